@@ -1,0 +1,255 @@
+//! The algebra of required node affinity: and, not, implies, satisfiable.
+//!
+//! An affinity is an OR of terms, and a term an AND of requirements. Everything here is proved from
+//! requirements on one label key at a time, and no node is consulted.
+
+use super::{Labels, Requirement, Selector, Term, label_values::some_value_meets};
+
+/// The most terms that narrowing may produce.
+pub const MAX_TERMS: usize = 256;
+/// The most cases that one proof of implication looks at. Giving up only adds a redundant
+/// requirement, so it errs on the narrow side.
+const PROOF_STEPS: usize = 256;
+
+/// A label selector made ready for proofs.
+#[derive(Clone, Debug, Default)]
+pub struct Region {
+    pub selector: Selector,
+    /// One region for each way to miss the selector; empty in those regions themselves.
+    outside: Vec<Region>,
+    negations: Vec<Requirement>,
+}
+
+impl Region {
+    /// The selector must hold only the four operators of a label selector.
+    pub fn new(selector: Selector) -> Self {
+        let negations: Vec<_> = selector.0.iter().filter_map(Requirement::negated).collect();
+        let outside = selector.0.iter().zip(&negations).map(|(requirement, negation)| Self {
+            selector: Selector(vec![negation.clone()]),
+            outside: Vec::new(),
+            negations: vec![requirement.clone()],
+        });
+        Self { outside: outside.collect(), selector, negations }
+    }
+
+    /// Regions that together are everything but this one.
+    pub fn complement(&self) -> impl Iterator<Item = &Self> {
+        self.outside.iter()
+    }
+
+    pub fn is_satisfiable(&self) -> bool {
+        is_satisfiable(&Labels::default(), &Term::of(self.selector.0.clone()))
+    }
+}
+
+/// What a node must meet: any one of these regions.
+pub type AnyOf<'a> = Vec<&'a Region>;
+
+/// What one of the pod's terms becomes: a copy for each list, with that list's requirements added.
+pub type Copies<'a> = Vec<Vec<&'a Requirement>>;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Impossible {
+    /// The condition with this index provably leaves no node.
+    Contradiction(usize),
+    TooManyTerms,
+}
+
+/// Whether some node could meet both the term and the `nodeSelector`.
+pub fn is_satisfiable(node_selector: &Labels, term: &Term) -> bool {
+    let mut by_key: Vec<_> = term.expressions.iter().collect();
+    by_key.sort_unstable_by_key(|requirement| &requirement.key);
+    !term.is_empty()
+        && some_value_meets(None, term.fields.iter())
+        && by_key
+            .chunk_by(|a, b| a.key == b.key)
+            .all(|same_key| some_value_meets(node_selector.value(&same_key[0].key), same_key.iter().copied()))
+}
+
+/// Works out the pod's own affinity AND each condition, term by term. `terms` is `None` for a pod
+/// with no required affinity, which counts as one term that allows every node. The result has an
+/// entry for each term, or is `None` where the pod already sees to every condition.
+pub fn narrow<'a>(
+    node_selector: &Labels,
+    terms: Option<&[Term]>,
+    conditions: &[AnyOf<'a>],
+) -> Result<Option<Vec<Copies<'a>>>, Impossible> {
+    if conditions.is_empty() {
+        return Ok(None);
+    }
+    let mut narrowed = Vec::new();
+    let (mut any_alive, mut any_changed, mut last_fatal, mut count) = (false, false, 0, 0);
+    let unconstrained = terms.is_none().then_some(None);
+    for term in terms.into_iter().flatten().map(Some).chain(unconstrained) {
+        // A dead term stays as it is: adding to an empty one would bring it to life.
+        let mut copies = vec![Vec::new()];
+        if term.is_none_or(|term| is_satisfiable(node_selector, term)) {
+            let own = term.map_or(&[][..], |term| &term.expressions);
+            let fatal;
+            (copies, fatal) = narrow_term(Branch::new(node_selector, own), conditions)?;
+            any_alive |= fatal.is_none();
+            last_fatal = last_fatal.max(fatal.unwrap_or(0));
+        }
+        any_changed |= copies.iter().any(|added| !added.is_empty());
+        count += copies.len();
+        if any_alive && any_changed && count > MAX_TERMS {
+            return Err(Impossible::TooManyTerms);
+        }
+        narrowed.push(copies);
+    }
+    if any_alive { Ok(any_changed.then_some(narrowed)) } else { Err(Impossible::Contradiction(last_fatal)) }
+}
+
+/// The copies of one term, and the index of the condition that kills it, if one does.
+fn narrow_term<'a>(own: Branch<'_, 'a>, conditions: &[AnyOf<'a>]) -> Result<(Copies<'a>, Option<usize>), Impossible> {
+    let mut branches = vec![own];
+    for (index, condition) in conditions.iter().enumerate() {
+        let mut next: Vec<Branch<'_, 'a>> = Vec::new();
+        for branch in &mut branches {
+            if branch.implies(condition) {
+                next.push(branch.clone());
+                continue;
+            }
+            for region in condition {
+                if branch.admits(&region.selector.0) {
+                    let narrower = branch.and(region);
+                    if next.iter().all(|other| other.added != narrower.added) {
+                        next.push(narrower);
+                    }
+                }
+                if next.len() > MAX_TERMS {
+                    return Err(Impossible::TooManyTerms);
+                }
+            }
+        }
+        if next.is_empty() {
+            // The term keeps its place, made unsatisfiable, so that it can be taken back later.
+            let mut dead = branches.swap_remove(0);
+            dead.added.extend(condition.first().into_iter().flat_map(|region| &region.selector.0));
+            return Ok((vec![dead.added], Some(index)));
+        }
+        branches = next;
+    }
+    Ok((branches.into_iter().map(|branch| branch.added).collect(), None))
+}
+
+/// One of the pod's terms, with the requirements added to it so far.
+#[derive(Clone)]
+struct Branch<'pod, 'a> {
+    node_selector: &'pod Labels,
+    own: &'pod [Requirement],
+    added: Vec<&'a Requirement>,
+}
+
+impl<'pod, 'a> Branch<'pod, 'a> {
+    fn new(node_selector: &'pod Labels, own: &'pod [Requirement]) -> Self {
+        Self { node_selector, own, added: Vec::new() }
+    }
+
+    /// Whether these further requirements leave it satisfiable.
+    fn admits(&self, further: &[Requirement]) -> bool {
+        further.iter().all(|Requirement { key, .. }| {
+            let all = self.own.iter().chain(self.added.iter().copied()).chain(further);
+            some_value_meets(self.node_selector.value(key), all.filter(|other| other.key == *key))
+        })
+    }
+
+    fn guarantees(&self, negation: &Requirement) -> bool {
+        !self.admits(std::slice::from_ref(negation))
+    }
+
+    /// Adds those of the region's requirements that do not hold already.
+    fn and(&self, region: &'a Region) -> Self {
+        let mut narrower = self.clone();
+        let pairs = region.selector.0.iter().zip(&region.negations);
+        let needed = pairs.filter(|(_, negation)| !self.guarantees(negation));
+        narrower.added.extend(needed.map(|(requirement, _)| requirement));
+        narrower
+    }
+
+    fn implies(&mut self, condition: &[&'a Region]) -> bool {
+        let lies_within = |region: &&Region| region.negations.iter().all(|n| self.guarantees(n));
+        condition.iter().any(lies_within) || (condition.len() > 1 && !self.may_escape(condition, &mut { PROOF_STEPS }))
+    }
+
+    /// Whether a node could meet this branch and miss all of these regions.
+    fn may_escape(&mut self, regions: &[&'a Region], steps: &mut usize) -> bool {
+        let Some((region, rest)) = regions.split_first() else {
+            return true;
+        };
+        region.negations.iter().any(|negation| {
+            if *steps == 0 {
+                return true;
+            }
+            *steps -= 1;
+            if self.guarantees(negation) {
+                return false;
+            }
+            self.added.push(negation);
+            let escapes = self.may_escape(rest, steps);
+            self.added.pop();
+            escapes
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::matching::Relation;
+
+    fn requirement(key: &str, operator: &str, values: &[&str]) -> Requirement {
+        Requirement::new(key, Relation::from(operator), values.iter().map(|&v| v.into()).collect())
+    }
+
+    fn region(key: &str, value: &str) -> Region {
+        Region::new(Selector(vec![Requirement::equals(key, value)]))
+    }
+
+    #[test]
+    fn satisfiable_agrees_with_trying_every_value() {
+        let all = [
+            requirement("k", "In", &["1", "x"]),
+            requirement("k", "In", &["1", "3"]),
+            requirement("k", "NotIn", &["1"]),
+            requirement("k", "NotIn", &["3", "x"]),
+            requirement("k", "Exists", &[]),
+            requirement("k", "DoesNotExist", &[]),
+            requirement("k", "Gt", &["1"]),
+            requirement("k", "Lt", &["2"]),
+            requirement("k", "Lt", &["3"]),
+        ];
+        let values = [None, Some("0"), Some("1"), Some("2"), Some("3"), Some("4"), Some("x")];
+        for subset in 1..1_usize << all.len() {
+            let chosen = all.iter().enumerate().filter(|(i, _)| subset >> i & 1 == 1);
+            let term = Term::of(chosen.map(|(_, requirement)| requirement.clone()).collect());
+            let expected = values.iter().any(|&v| term.expressions.iter().all(|r| r.accepts(v)));
+            assert_eq!(is_satisfiable(&Labels::default(), &term), expected, "{term:?}");
+        }
+    }
+
+    #[test]
+    fn a_term_that_spans_the_regions_needs_nothing_more() {
+        let (a, b) = (region("pool", "a"), region("pool", "b"));
+        let own = [Term::of(vec![requirement("pool", "In", &["a", "b"])])];
+        assert_eq!(narrow(&Labels::default(), Some(&own), &[vec![&a, &b]]), Ok(None));
+    }
+
+    #[test]
+    fn only_empty_terms_are_a_contradiction() {
+        let (a, own) = (region("pool", "a"), [Term::default()]);
+        let result = narrow(&Labels::default(), Some(&own), &[vec![&a]]);
+        assert_eq!(result, Err(Impossible::Contradiction(0)));
+    }
+
+    #[test]
+    fn the_term_limit_is_exact() {
+        let a = region("pool", "a");
+        let count = |terms| {
+            let own = vec![Term::of(vec![Requirement::equals("zone", "east")]); terms];
+            narrow(&Labels::default(), Some(&own), &[vec![&a]]).map(|n| n.map(|terms| terms.len()))
+        };
+        assert_eq!(count(MAX_TERMS), Ok(Some(MAX_TERMS)));
+        assert_eq!(count(MAX_TERMS + 1), Err(Impossible::TooManyTerms));
+    }
+}

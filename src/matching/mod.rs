@@ -1,0 +1,17 @@
+//! Kubernetes' own scheduling rules, with no I/O and no knowledge of pools or policies.
+
+pub mod affinity;
+mod label_values;
+pub mod names;
+mod pattern;
+mod quantity;
+mod selector;
+mod taint;
+mod toleration;
+pub mod wire;
+
+pub use pattern::Pattern;
+pub use quantity::Quantity;
+pub use selector::{Labels, PreferredTerm, Relation, Requirement, Selector, Term};
+pub use taint::{Effect, Taint, TaintChange};
+pub use toleration::{Operator, Stay, Toleration, first_match_stay, stay_under};

@@ -1,0 +1,264 @@
+//! Label selectors and node selector terms, and whether given labels meet them.
+
+use std::{collections::BTreeMap, fmt, ops};
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use super::{
+    names,
+    wire::{UnknownFields, nullable, open_enum},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub struct Labels(pub BTreeMap<String, String>);
+
+impl Labels {
+    pub fn value(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(String::as_str)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl ops::Deref for Labels {
+    type Target = BTreeMap<String, String>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+/// Reads a null map as empty, and a null value as the empty string, as the API server does.
+impl<'de> Deserialize<'de> for Labels {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = Labels;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a map of strings")
+            }
+
+            fn visit_unit<E>(self) -> Result<Labels, E> {
+                Ok(Labels::default())
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Labels, A::Error> {
+                let mut labels = BTreeMap::new();
+                while let Some((key, value)) = map.next_entry::<String, Option<String>>()? {
+                    labels.insert(key, value.unwrap_or_default());
+                }
+                Ok(Labels(labels))
+            }
+        }
+
+        deserializer.deserialize_any(Visitor)
+    }
+}
+
+open_enum! {
+    /// The operator of a requirement.
+    Relation {
+        Unset = "",
+        In = "In",
+        NotIn = "NotIn",
+        Exists = "Exists",
+        DoesNotExist = "DoesNotExist",
+        Gt = "Gt",
+        Lt = "Lt",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Requirement {
+    pub key: String,
+    pub operator: Relation,
+    #[serde(deserialize_with = "nullable", skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<String>,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
+}
+
+impl Requirement {
+    pub fn new(key: &str, operator: Relation, values: Vec<String>) -> Self {
+        Self { key: key.to_owned(), operator, values, unknown: UnknownFields::default() }
+    }
+
+    pub fn equals(key: &str, value: &str) -> Self {
+        Self::new(key, Relation::In, vec![value.to_owned()])
+    }
+
+    /// Whether a label with this value, or an absent one, meets it.
+    pub fn accepts(&self, value: Option<&str>) -> bool {
+        let is_listed = || self.values.iter().any(|listed| Some(listed.as_str()) == value);
+        let numbers = || value?.parse::<i64>().ok().zip(self.bound());
+        match self.operator {
+            Relation::In => is_listed(),
+            Relation::NotIn => !is_listed(),
+            Relation::Exists => value.is_some(),
+            Relation::DoesNotExist => value.is_none(),
+            Relation::Gt => numbers().is_some_and(|(value, bound)| value > bound),
+            Relation::Lt => numbers().is_some_and(|(value, bound)| value < bound),
+            Relation::Unset | Relation::Other(_) => false,
+        }
+    }
+
+    pub fn matches(&self, labels: &Labels) -> bool {
+        self.accepts(labels.value(&self.key))
+    }
+
+    pub(super) fn bound(&self) -> Option<i64> {
+        match self.values.as_slice() {
+            [only] => only.parse().ok(),
+            _ => None,
+        }
+    }
+
+    /// The requirement that holds exactly where this one does not. `Gt` and `Lt` have none.
+    pub fn negated(&self) -> Option<Self> {
+        let operator = match self.operator {
+            Relation::In => Relation::NotIn,
+            Relation::NotIn => Relation::In,
+            Relation::Exists => Relation::DoesNotExist,
+            Relation::DoesNotExist => Relation::Exists,
+            _ => return None,
+        };
+        Some(Self::new(&self.key, operator, self.values.clone()))
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let key = self.key.escape_debug();
+        let values = self.values.join(",");
+        let values = values.escape_debug();
+        match (&self.operator, self.values.len()) {
+            (Relation::Exists, _) => write!(f, "{key}"),
+            (Relation::DoesNotExist, _) => write!(f, "!{key}"),
+            (Relation::In, 1) => write!(f, "{key}={values}"),
+            (Relation::NotIn, 1) => write!(f, "{key}!={values}"),
+            (operator, _) => write!(f, "{key} {operator} ({values})"),
+        }
+    }
+}
+
+/// A label selector: requirements that must all hold. An empty one matches everything.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selector(pub Vec<Requirement>);
+
+impl Selector {
+    pub fn matches(&self, labels: &Labels) -> bool {
+        self.0.iter().all(|requirement| requirement.matches(labels))
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let requirements: Vec<_> = self.0.iter().map(Requirement::to_string).collect();
+        f.write_str(&requirements.join(","))
+    }
+}
+
+/// One alternative of a node affinity. Unlike a selector, an empty term matches no node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Term {
+    #[serde(rename = "matchExpressions", deserialize_with = "nullable", skip_serializing_if = "Vec::is_empty")]
+    pub expressions: Vec<Requirement>,
+    #[serde(rename = "matchFields", deserialize_with = "nullable", skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Requirement>,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
+}
+
+impl Term {
+    pub fn of(expressions: Vec<Requirement>) -> Self {
+        Self { expressions, ..Self::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.expressions.is_empty() && self.fields.is_empty()
+    }
+
+    pub fn matches(&self, node_name: &str, labels: &Labels) -> bool {
+        !self.is_empty() && self.first_unmet(node_name, labels).is_none()
+    }
+
+    pub fn first_unmet(&self, node_name: &str, labels: &Labels) -> Option<&Requirement> {
+        let unmet_label = self.expressions.iter().find(|expression| !expression.matches(labels));
+        unmet_label.or_else(|| self.fields.iter().find(|field| !field.accepts(Some(node_name))))
+    }
+
+    /// The one node that the term names, as the `DaemonSet` controller writes it.
+    pub fn named_node(&self) -> Option<&str> {
+        self.fields.iter().find_map(|field| match (&field.operator, field.values.as_slice()) {
+            (Relation::In, [name]) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(default)]
+pub struct PreferredTerm {
+    pub weight: i32,
+    #[serde(deserialize_with = "nullable")]
+    pub preference: Term,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
+}
+
+/// Reads a selector as `kubectl -l` takes it.
+impl std::str::FromStr for Selector {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut is_in_list = false;
+        let parts = text.split(|c| {
+            is_in_list = c == '(' || (is_in_list && c != ')');
+            c == ',' && !is_in_list
+        });
+        let remedy = "write key=value, key!=value, key, !key, or key in (a,b), with commas between";
+        let requirements =
+            parts.map(|part| requirement(part.trim()).ok_or_else(|| format!("{part:?} is no requirement; {remedy}")));
+        requirements.collect::<Result<_, _>>().map(Self)
+    }
+}
+
+fn requirement(text: &str) -> Option<Requirement> {
+    let (key, operator, values) = if let Some((head, list)) = text.split_once('(') {
+        let (key, word) = head.trim_end().rsplit_once(' ')?;
+        let operator =
+            [("in", Relation::In), ("notin", Relation::NotIn)].into_iter().find(|(known, _)| *known == word)?.1;
+        (key, operator, list.strip_suffix(')')?.split(',').collect())
+    } else if let Some((key, value)) = text.split_once("!=") {
+        (key, Relation::NotIn, vec![value])
+    } else if let Some((key, value)) = text.split_once("==").or_else(|| text.split_once('=')) {
+        (key, Relation::In, vec![value])
+    } else if let Some(key) = text.strip_prefix('!') {
+        (key, Relation::DoesNotExist, Vec::new())
+    } else {
+        (text, Relation::Exists, Vec::new())
+    };
+    let values: Vec<_> = values.into_iter().map(|value| value.trim().to_owned()).collect();
+    (names::is_key(key.trim()) && values.iter().all(|value| names::is_value(value)))
+        .then(|| Requirement::new(key.trim(), operator, values))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_selectors_as_kubectl_does() {
+        let selector: Selector = "a=1, b==2,c!=3,d,!e,f in (x, y),g notin (z)".parse().unwrap();
+        assert_eq!(selector.to_string(), "a=1,b=2,c!=3,d,!e,f In (x,y),g!=z");
+        for text in ["", "a=b=c", "a in x", "a in (x", "a,,b", "a is (x)"] {
+            assert!(text.parse::<Selector>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! What Kubernetes itself adds to a pod before any webhook sees it.
+
+use std::collections::HashSet;
+
+use super::{Pod, RuntimeClass};
+use crate::matching::{Effect, Operator, Stay, Taint, Toleration};
+
+pub const DEFAULT_STAY: Stay = Stay::Seconds(300);
+const NODE_FAILURES: [&str; 2] = [Taint::NOT_READY, Taint::UNREACHABLE];
+const MEMORY_PRESSURE: &str = "node.kubernetes.io/memory-pressure";
+
+/// The `Priority`, `DefaultTolerationSeconds` and `RuntimeClass` plugins, which every API server runs.
+pub fn add_plugin_defaults(pod: &mut Pod, runtime_class: Option<&RuntimeClass>, default_priority: Option<&str>) {
+    let scheduling = &mut pod.scheduling;
+    if scheduling.priority_class.is_empty() {
+        default_priority.unwrap_or_default().clone_into(&mut scheduling.priority_class);
+    }
+    for key in NODE_FAILURES {
+        if !scheduling.tolerations.iter().any(|own| own.reaches(key, &Effect::NoExecute)) {
+            let seconds = DEFAULT_STAY.seconds();
+            scheduling.tolerations.push(Toleration { seconds, ..Toleration::exists(key, Effect::NoExecute) });
+        }
+    }
+    let Some(class) = runtime_class else { return };
+    for (key, value) in class.node_selector.iter() {
+        scheduling.node_selector.0.entry(key.clone()).or_insert_with(|| value.clone());
+    }
+    for toleration in &class.tolerations {
+        if !scheduling.tolerations.iter().any(|own| own.covers(toleration)) {
+            scheduling.tolerations.push(toleration.clone());
+        }
+    }
+}
+
+/// The tolerations that the `ExtendedResourceToleration` plugin adds, where it is on.
+pub fn extended_resource_tolerations(pod: &Pod) -> Vec<Toleration> {
+    let names = pod.extended_resources().into_iter();
+    names.map(|name| Toleration::exists(name, Effect::NoSchedule)).collect()
+}
+
+/// What the DaemonSet controller adds to each pod, replacing a timed one of the same spelling.
+pub fn add_daemon_tolerations(pod: &mut Pod) {
+    for added in daemon_tolerations(pod) {
+        let tolerations = &mut pod.scheduling.tolerations;
+        match tolerations.iter_mut().find(|own| own.identity() == added.identity()) {
+            Some(own) => own.seconds = None,
+            None => tolerations.push(added),
+        }
+    }
+}
+
+fn daemon_tolerations(pod: &Pod) -> Vec<Toleration> {
+    let conditions =
+        ["node.kubernetes.io/disk-pressure", MEMORY_PRESSURE, "node.kubernetes.io/pid-pressure", Taint::UNSCHEDULABLE];
+    let network = pod.host_network.then_some("node.kubernetes.io/network-unavailable");
+    let evictions = NODE_FAILURES.into_iter().map(|key| Toleration::exists(key, Effect::NoExecute));
+    let refusals = conditions.into_iter().chain(network).map(|key| Toleration::exists(key, Effect::NoSchedule));
+    evictions.chain(refusals).collect()
+}
+
+/// Whether it is spelled like a default toleration. Clusters configure the seconds.
+pub fn is_default_toleration(toleration: &Toleration) -> bool {
+    NODE_FAILURES.contains(&toleration.key.as_str())
+        && toleration.operator == Operator::Exists
+        && toleration.effect == Effect::NoExecute
+        && toleration.seconds.is_some()
+}
+
+/// Tells the tolerations that some part of Kubernetes may add to this pod.
+pub fn added_by_kubernetes(
+    pod: &Pod,
+    is_daemon: bool,
+    runtime_class: Option<&RuntimeClass>,
+) -> impl Fn(&Toleration) -> bool {
+    let mut exact: HashSet<_> = extended_resource_tolerations(pod).into_iter().collect();
+    if is_daemon {
+        exact.extend(daemon_tolerations(pod));
+    }
+    // The `PodTolerationRestriction` plugin adds this to every pod that is not BestEffort.
+    if pod.resources().any(|(name, amount)| matches!(name, "cpu" | "memory") && amount.is_positive()) {
+        exact.insert(Toleration::exists(MEMORY_PRESSURE, Effect::NoSchedule));
+    }
+    move |toleration| {
+        is_default_toleration(toleration)
+            || exact.contains(toleration)
+            || runtime_class.is_some_and(|class| class.tolerations.iter().any(|added| added.covers(toleration)))
+    }
+}

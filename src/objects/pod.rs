@@ -1,0 +1,116 @@
+//! A pod, or a pod template, as the decision sees it.
+
+use serde::Deserialize;
+
+use super::Resources;
+use crate::matching::{Labels, PreferredTerm, Quantity, Term, Toleration, names, wire::nullable};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "super::PodJson")]
+#[expect(clippy::struct_excessive_bools, reason = "each is a separate field of the pod")]
+pub struct Pod {
+    /// For a controller's pod, which has no name yet, the `generateName`.
+    pub name: String,
+    pub namespace: String,
+    pub labels: Labels,
+    pub claims_to_be_mirror: bool,
+    pub claims_to_be_daemon: bool,
+    pub is_terminating: bool,
+    pub node_name: String,
+    pub host_network: bool,
+    pub runtime_class: String,
+    pub containers: Vec<Container>,
+    pub init_containers: Vec<Container>,
+    pub claims: Vec<ClaimSource>,
+    pub scheduling: Scheduling,
+    pub layout: Layout,
+}
+
+/// All that Usher may change.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Scheduling {
+    pub tolerations: Vec<Toleration>,
+    pub node_selector: Labels,
+    /// `None` allows every node; an empty list allows none.
+    pub required: Option<Vec<Term>>,
+    pub preferred: Vec<PreferredTerm>,
+    pub priority_class: String,
+    pub notes: Notes,
+}
+
+/// Usher's own annotations.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Notes {
+    pub added: Option<String>,
+    pub policies: Option<String>,
+    pub pools: Option<String>,
+}
+
+/// Which optional objects the JSON has, since a patch can only add to what exists.
+#[derive(Clone, Copy, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a separate fact about the JSON")]
+pub struct Layout {
+    pub metadata: bool,
+    pub annotations: bool,
+    pub spec: bool,
+    pub affinity: bool,
+    pub node_affinity: bool,
+    pub priority: bool,
+    pub preemption_policy: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Container {
+    #[serde(deserialize_with = "nullable")]
+    pub resources: ContainerResources,
+    pub restart_policy: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ContainerResources {
+    pub requests: Resources,
+    pub limits: Resources,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ClaimSource {
+    #[serde(rename = "resourceClaimName")]
+    pub claim: Option<String>,
+    #[serde(rename = "resourceClaimTemplateName")]
+    pub template: Option<String>,
+}
+
+impl Pod {
+    /// Every request and limit of every container, init container and sidecar.
+    pub fn resources(&self) -> impl Iterator<Item = (&str, Quantity)> {
+        let containers = self.containers.iter().chain(&self.init_containers);
+        containers.flat_map(|container| container.resources.requests.iter().chain(container.resources.limits.iter()))
+    }
+
+    /// The extended resources that it names, even at zero; sorted, each once.
+    pub fn extended_resources(&self) -> Vec<&str> {
+        let named = self.resources().map(|(name, _)| name);
+        let mut extended: Vec<_> = named.filter(|name| names::is_extended_resource(name)).collect();
+        extended.sort_unstable();
+        extended.dedup();
+        extended
+    }
+}
+
+impl Scheduling {
+    /// Whether the node meets the `nodeSelector` and the required affinity.
+    pub fn selects(&self, node_name: &str, labels: &Labels) -> bool {
+        self.node_selector.iter().all(|(key, value)| labels.get(key) == Some(value))
+            && self.required.as_ref().is_none_or(|terms| terms.iter().any(|term| term.matches(node_name, labels)))
+    }
+}
+
+impl ContainerResources {
+    /// The requests, with a limit standing in for one that is not given.
+    pub fn effective_requests(&self) -> impl Iterator<Item = (&str, Quantity)> {
+        self.requests.iter().chain(self.limits.iter().filter(|(name, _)| self.requests.get(name).is_none()))
+    }
+}

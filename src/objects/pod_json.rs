@@ -1,0 +1,131 @@
+//! The shape of a pod's JSON, as far as Usher reads it.
+
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::{ClaimSource, Container, Layout, Notes, Pod, Resources, Scheduling};
+use crate::matching::{Labels, PreferredTerm, Term, Toleration, wire::nullable};
+
+/// Admission skips the volumes and the status, which only the commands need.
+#[derive(Debug, Deserialize)]
+#[serde(bound = "Volumes: Deserialize<'de> + Default, Status: Deserialize<'de>")]
+pub struct PodJson<Volumes = IgnoredAny, Status = IgnoredAny> {
+    pub metadata: Option<Metadata>,
+    pub spec: Option<SpecJson<Volumes>>,
+    pub status: Option<Status>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    name: Option<String>,
+    generate_name: Option<String>,
+    namespace: Option<String>,
+    labels: Labels,
+    annotations: Option<Annotations>,
+    deletion_timestamp: Option<IgnoredAny>,
+    #[serde(deserialize_with = "nullable")]
+    pub owner_references: Vec<Owner>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Owner {
+    pub kind: String,
+    pub name: String,
+    pub controller: Option<bool>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+struct Annotations {
+    #[serde(rename = "kube-usher.io/added")]
+    added: Option<String>,
+    #[serde(rename = "kube-usher.io/policies")]
+    policies: Option<String>,
+    #[serde(rename = "kube-usher.io/pools")]
+    pools: Option<String>,
+    #[serde(rename = "kubernetes.io/config.mirror")]
+    mirror: Option<IgnoredAny>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SpecJson<Volumes> {
+    pub volumes: Option<Volumes>,
+    tolerations: Option<Vec<Toleration>>,
+    node_selector: Labels,
+    affinity: Option<Affinity>,
+    node_name: Option<String>,
+    host_network: Option<bool>,
+    runtime_class_name: Option<String>,
+    priority_class_name: Option<String>,
+    containers: Option<Vec<Container>>,
+    init_containers: Option<Vec<Container>>,
+    resource_claims: Option<Vec<ClaimSource>>,
+    pub priority: Option<i32>,
+    pub preemption_policy: Option<String>,
+    pub overhead: Option<Resources>,
+    /// Resources of the pod as a whole.
+    pub resources: Option<super::pod::ContainerResources>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Affinity {
+    node_affinity: Option<NodeAffinity>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+struct NodeAffinity {
+    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+    required: Option<Required>,
+    #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+    preferred: Option<Vec<PreferredTerm>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Required {
+    node_selector_terms: Option<Vec<Term>>,
+}
+
+impl<Volumes: Default, Status> From<PodJson<Volumes, Status>> for Pod {
+    fn from(json: PodJson<Volumes, Status>) -> Self {
+        let (has_metadata, has_spec) = (json.metadata.is_some(), json.spec.is_some());
+        let (metadata, spec) = (json.metadata.unwrap_or_default(), json.spec.unwrap_or_default());
+        let layout = Layout {
+            metadata: has_metadata,
+            annotations: metadata.annotations.is_some(),
+            spec: has_spec,
+            affinity: spec.affinity.is_some(),
+            node_affinity: spec.affinity.as_ref().is_some_and(|a| a.node_affinity.is_some()),
+            priority: spec.priority.is_some(),
+            preemption_policy: spec.preemption_policy.is_some(),
+        };
+        let Annotations { added, policies, pools, mirror } = metadata.annotations.unwrap_or_default();
+        let affinity = spec.affinity.and_then(|a| a.node_affinity).unwrap_or_default();
+        let name = metadata.name.filter(|name| !name.is_empty());
+        Self {
+            name: name.or(metadata.generate_name).unwrap_or_default(),
+            namespace: metadata.namespace.unwrap_or_default(),
+            labels: metadata.labels,
+            claims_to_be_mirror: mirror.is_some(),
+            claims_to_be_daemon: metadata.owner_references.iter().any(|owner| owner.kind == "DaemonSet"),
+            is_terminating: metadata.deletion_timestamp.is_some(),
+            node_name: spec.node_name.unwrap_or_default(),
+            host_network: spec.host_network.unwrap_or_default(),
+            runtime_class: spec.runtime_class_name.unwrap_or_default(),
+            containers: spec.containers.unwrap_or_default(),
+            init_containers: spec.init_containers.unwrap_or_default(),
+            claims: spec.resource_claims.unwrap_or_default(),
+            scheduling: Scheduling {
+                tolerations: spec.tolerations.unwrap_or_default(),
+                node_selector: spec.node_selector,
+                required: affinity.required.map(|r| r.node_selector_terms.unwrap_or_default()),
+                preferred: affinity.preferred.unwrap_or_default(),
+                priority_class: spec.priority_class_name.unwrap_or_default(),
+                notes: Notes { added, policies, pools },
+            },
+            layout,
+        }
+    }
+}

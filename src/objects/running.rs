@@ -1,0 +1,164 @@
+//! A pod that exists, with what the scheduler and its owner know of it.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::{Container, Pod, PodJson, Resources, pod::ContainerResources};
+use crate::matching::Quantity;
+
+#[derive(Debug, Deserialize)]
+#[serde(from = "PodJson<Vec<Volume>, Status>")]
+pub struct RunningPod {
+    /// Its containers are folded into one, which is all that a decision needs of them.
+    pub pod: Pod,
+    pub workload: Workload,
+    pub priority: Option<i32>,
+    pub preemption_policy: Option<String>,
+    /// What it takes up on its node, overhead included.
+    pub requests: Resources,
+    pub has_host_path: bool,
+    pub volume_claims: Vec<String>,
+    pub started: Option<String>,
+    pub is_finished: bool,
+}
+
+/// What people know a pod by: its top owner, or else itself.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct Workload {
+    pub namespace: String,
+    pub kind: String,
+    pub name: String,
+}
+
+impl fmt::Display for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{} {}{slash}{}", self.kind.escape_debug(), self.namespace.escape_debug(), self.name.escape_debug())
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Volume {
+    host_path: Option<IgnoredAny>,
+    persistent_volume_claim: Option<VolumeClaim>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct VolumeClaim {
+    claim_name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Status {
+    phase: Option<String>,
+    start_time: Option<String>,
+}
+
+impl From<PodJson<Vec<Volume>, Status>> for RunningPod {
+    fn from(mut json: PodJson<Vec<Volume>, Status>) -> Self {
+        let status = json.status.take().unwrap_or_default();
+        let owners = json.metadata.iter().flat_map(|metadata| &metadata.owner_references);
+        let owner =
+            owners.min_by_key(|owner| owner.controller != Some(true)).filter(|owner| owner.kind != "Node").cloned();
+        let spec = json.spec.get_or_insert_default();
+        let (volumes, overhead, of_whole_pod) =
+            (spec.volumes.take().unwrap_or_default(), spec.overhead.take(), spec.resources.take());
+        let (priority, preemption_policy) = (spec.priority, spec.preemption_policy.clone());
+
+        let mut pod = Pod::from(json);
+        let requests = requests(&pod, of_whole_pod.as_ref(), overhead.as_ref());
+        fold_containers(&mut pod);
+        let (kind, name) =
+            owner.map_or_else(|| ("Pod".to_owned(), pod.name.clone()), |owner| top_owner(&pod, owner.kind, owner.name));
+        Self {
+            workload: Workload { namespace: pod.namespace.clone(), kind, name },
+            pod,
+            priority,
+            preemption_policy,
+            requests,
+            has_host_path: volumes.iter().any(|volume| volume.host_path.is_some()),
+            volume_claims: volumes
+                .into_iter()
+                .filter_map(|volume| Some(volume.persistent_volume_claim?.claim_name))
+                .collect(),
+            started: status.start_time,
+            is_finished: matches!(status.phase.as_deref(), Some("Succeeded" | "Failed")),
+        }
+    }
+}
+
+/// A Deployment names each ReplicaSet after itself and the template's hash.
+fn top_owner(pod: &Pod, kind: String, name: String) -> (String, String) {
+    let hash = pod.labels.value("pod-template-hash").filter(|_| kind == "ReplicaSet");
+    match hash.and_then(|hash| name.strip_suffix(hash)?.strip_suffix('-')) {
+        Some(deployment) => ("Deployment".to_owned(), deployment.to_owned()),
+        None => (kind, name),
+    }
+}
+
+type Amounts<'a> = BTreeMap<&'a str, Quantity>;
+
+fn combine<'a>(
+    into: &mut Amounts<'a>,
+    amounts: impl IntoIterator<Item = (&'a str, Quantity)>,
+    how: fn(Quantity, Quantity) -> Quantity,
+) {
+    for (name, amount) in amounts {
+        into.entry(name).and_modify(|total| *total = how(*total, amount)).or_insert(amount);
+    }
+}
+
+/// The scheduler's sum: containers and sidecars together, or the hungriest init container beside
+/// the sidecars that start before it, whichever is more.
+fn requests(pod: &Pod, of_whole_pod: Option<&ContainerResources>, overhead: Option<&Resources>) -> Resources {
+    let add = std::ops::Add::add;
+    let (mut running, mut peak) = (Amounts::new(), Amounts::new());
+    for init in &pod.init_containers {
+        let mut meanwhile = running.clone();
+        combine(&mut meanwhile, init.resources.effective_requests(), add);
+        if init.restart_policy.as_deref() == Some("Always") {
+            running.clone_from(&meanwhile);
+        }
+        combine(&mut peak, meanwhile, Quantity::max);
+    }
+    combine(&mut running, pod.containers.iter().flat_map(|container| container.resources.effective_requests()), add);
+    combine(&mut running, peak, Quantity::max);
+    if let Some(whole) = of_whole_pod {
+        combine(&mut running, whole.limits.iter(), |of_containers, _| of_containers);
+        running.extend(whole.requests.iter());
+    }
+    combine(&mut running, overhead.into_iter().flat_map(Resources::iter), add);
+    running.into()
+}
+
+fn fold_containers(pod: &mut Pod) {
+    let mut largest = Amounts::new();
+    combine(&mut largest, pod.resources(), Quantity::max);
+    let resources = ContainerResources { requests: largest.into(), limits: Resources::default() };
+    (pod.containers, pod.init_containers) = (vec![Container { resources, restart_policy: None }], Vec::new());
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_init_container_runs_beside_the_sidecars_before_it() {
+        let cpu = |amount: &str| json!({"resources": {"limits": {"cpu": amount}}});
+        let mut sidecar = cpu("1");
+        sidecar["restartPolicy"] = json!("Always");
+        let total = |init| {
+            let pod = json!({"spec": {"containers": [cpu("2")], "initContainers": init, "overhead": {"cpu": "100m"}}});
+            RunningPod::deserialize(pod).unwrap().requests.get("cpu").unwrap().to_string()
+        };
+        assert_eq!(total(json!([sidecar, cpu("4")])), "5100m");
+        assert_eq!(total(json!([cpu("4"), sidecar])), "4100m");
+        assert_eq!(total(json!([sidecar])), "3100m");
+    }
+}
