@@ -1,0 +1,100 @@
+//! Refuses pods that would take far more memory to read than their JSON suggests.
+//!
+//! `{},` is three bytes of JSON and over a hundred as a toleration, and the API server calls the
+//! mutating webhook before it validates a pod.
+
+use crate::objects::FieldError;
+
+/// A body up to this size is harmless whatever it holds.
+pub const ORDINARY_BYTES: usize = 64 * 1024;
+const MAX_OBJECTS: usize = 100_000;
+const MAX_VALUES: usize = 400_000;
+
+/// Fields that Usher keeps in full, and fields of which it keeps a little for each item.
+const KEPT: [&[u8]; 7] =
+    [b"tolerations", b"nodeAffinity", b"nodeSelector", b"labels", b"resources", b"resourceClaims", b"ownerReferences"];
+const ITEMS_KEPT: [&[u8]; 2] = [b"containers", b"initContainers"];
+
+pub fn excess(body: &[u8]) -> Option<FieldError> {
+    if body.len() <= ORDINARY_BYTES {
+        return None;
+    }
+    let (objects, values) = count_kept(body);
+    (objects > MAX_OBJECTS || values > MAX_VALUES).then(|| {
+        let message = format!(
+            "its tolerations, node affinity, labels, containers and resources hold more than {MAX_OBJECTS} objects \
+             or {MAX_VALUES} values together"
+        );
+        FieldError::new("spec", message)
+    })
+}
+
+fn count_kept(body: &[u8]) -> (usize, usize) {
+    let (mut objects, mut values, mut depth) = (0, 0, 0_usize);
+    // The depth at which the field that is being counted began.
+    let (mut kept_from, mut items_at) = (None, None);
+    let (mut rest, mut last_string) = (body, &body[..0]);
+    while let Some((&byte, after)) = rest.split_first() {
+        rest = after;
+        match byte {
+            b'"' => (last_string, rest) = split_string(rest),
+            b'{' | b'[' => {
+                let is_counted = kept_from.is_some() || items_at == Some(depth);
+                objects += usize::from(is_counted);
+                depth += 1;
+                // A name with an escape in it could be any of the fields.
+                if kept_from.is_none() && (KEPT.contains(&last_string) || hides_letters(last_string)) {
+                    kept_from = Some(depth);
+                } else if items_at.is_none() && ITEMS_KEPT.contains(&last_string) {
+                    items_at = Some(depth);
+                }
+                last_string = &[];
+            }
+            b'}' | b']' => {
+                kept_from.take_if(|from| *from == depth);
+                items_at.take_if(|at| *at == depth);
+                depth = depth.saturating_sub(1);
+            }
+            b',' => values += usize::from(kept_from.is_some()),
+            _ => {}
+        }
+    }
+    (objects, values)
+}
+
+fn hides_letters(name: &[u8]) -> bool {
+    name.windows(2).any(|pair| pair == b"\\u")
+}
+
+/// Splits after an opening quote into the string's content and what follows its closing quote.
+fn split_string(text: &[u8]) -> (&[u8], &[u8]) {
+    let mut from = 0;
+    while let Some(found) = text.get(from..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        let at = from + found;
+        if text[at] == b'"' {
+            return (&text[..at], &text[at + 1..]);
+        }
+        from = at + 2;
+    }
+    (text, &[])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn list(field: &str, item: &str, count: usize) -> String {
+        format!(r#"{{"a":"\"{{","{field}":[{}]}}"#, vec![item; count].join(","))
+    }
+
+    #[test]
+    fn only_what_is_kept_counts() {
+        let is_refused = |json: String| excess(json.as_bytes()).is_some();
+        assert!(!is_refused(list("tolerations", "{}", MAX_OBJECTS)));
+        assert!(is_refused(list("tolerations", "{}", MAX_OBJECTS + 1)));
+        assert!(is_refused(list("toleration\\u0073", "{}", MAX_OBJECTS + 1)));
+        assert!(is_refused(list("containers", "{}", MAX_OBJECTS + 1)));
+        assert!(is_refused(list("nodeAffinity", "\"\"", MAX_VALUES + 2)));
+        assert!(!is_refused(list("containers", &list("env", "{}", MAX_OBJECTS), 3)));
+    }
+}

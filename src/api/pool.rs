@@ -1,0 +1,97 @@
+//! PlacementPool: a set of nodes, and what keeps other pods off it.
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    LabelSelector, Mode, PoolStatus, PoolTaint, Spec, at_most, require,
+    text::{NamePattern, ResourcePattern},
+};
+use crate::{
+    matching::{Taint, wire::nullable},
+    objects::FieldError,
+};
+
+const SELECTOR_RULE: &str = "give at least one label or expression; an empty selector would take in every node";
+const GUARD_RULE: &str = "reservedFor needs a NoSchedule or NoExecute taint to keep other pods out";
+const RESERVATION_RULE: &str = "list at least one resource or device class, or remove reservedFor";
+
+/// Which nodes are in the pool, and whom it is for.
+#[derive(CustomResource, Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[kube(
+    group = "kube-usher.io",
+    version = "v1alpha1",
+    kind = "PlacementPool",
+    category = "usher",
+    status = "PoolStatus",
+    doc = "A PlacementPool is a set of nodes, known by their labels and taints. A PlacementPolicy sends pods to it, and Usher keeps all other pods out.",
+    printcolumn = r#"{"name": "Nodes", "type": "integer", "jsonPath": ".status.nodes"}"#,
+    printcolumn = r#"{"name": "Drifted", "type": "integer", "jsonPath": ".status.driftedNodes"}"#,
+    printcolumn = r#"{"name": "Mode", "type": "string", "jsonPath": ".spec.mode"}"#,
+    printcolumn = r#"{"name": "Ready", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Ready\")].status"}"#,
+    printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#
+)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [
+    {
+        "rule": "has(self.nodeSelector.matchLabels) && size(self.nodeSelector.matchLabels) > 0 \
+            || has(self.nodeSelector.matchExpressions) && size(self.nodeSelector.matchExpressions) > 0",
+        "fieldPath": ".nodeSelector",
+        "message": SELECTOR_RULE,
+    },
+    {
+        "rule": "!has(self.reservedFor) || has(self.taints) && self.taints.exists(t, t.effect != 'PreferNoSchedule')",
+        "fieldPath": ".reservedFor",
+        "message": GUARD_RULE,
+    },
+]))]
+pub struct PlacementPoolSpec {
+    /// The taints that every node of the pool carries, spelled as on a Node. Usher does not set them. With none that blocks, the pool attracts pods but keeps nobody out.
+    #[schemars(length(max = 16), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["key", "effect"]))]
+    pub taints: Option<Vec<PoolTaint>>,
+    /// Selects the pool's nodes by label, and becomes the node affinity of its pods. Use labels that a node has from birth, so that an autoscaler can grow the pool from zero.
+    pub node_selector: LabelSelector,
+    /// Keeps the pool for pods that ask for one of these resources or device classes, such as GPUs. Needs a blocking taint.
+    pub reserved_for: Option<Reservation>,
+    /// How other pods are kept out. Enforce refuses them, Warn admits them with a warning, and Audit only records them.
+    #[serde(default, deserialize_with = "nullable")]
+    pub mode: Mode,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.resources) && size(self.resources) > 0 || has(self.deviceClasses) && size(self.deviceClasses) > 0",
+    "message": RESERVATION_RULE,
+}]))]
+pub struct Reservation {
+    /// Resource names, such as nvidia.com/gpu or nvidia.com/mig-*. A request or limit above zero in any container counts.
+    #[schemars(length(max = 64))]
+    pub resources: Option<Vec<ResourcePattern>>,
+    /// Device class names, such as gpu.nvidia.com; * matches any characters. A pod's resource claims and claim templates count.
+    #[schemars(length(max = 64))]
+    pub device_classes: Option<Vec<NamePattern>>,
+}
+
+impl Spec for PlacementPoolSpec {
+    fn check(&self) -> Result<(), FieldError> {
+        let taints: Vec<_> = self.taints.iter().flatten().map(PoolTaint::compile).collect();
+        at_most(16, taints.len(), "spec.taints")?;
+        for (index, taint) in taints.iter().enumerate() {
+            let is_first = !taints[..index].iter().any(|t| t.key == taint.key && t.effect == taint.effect);
+            let remedy = "a node has only one taint for a key and effect; remove the repeat";
+            require(is_first, &format!("spec.taints[{index}]"), remedy)?;
+        }
+        require(!self.node_selector.is_empty(), "spec.nodeSelector", SELECTOR_RULE)?;
+        self.node_selector.check("spec.nodeSelector")?;
+
+        let Some(reservation) = &self.reserved_for else { return Ok(()) };
+        let resources = reservation.resources.iter().flatten().count();
+        let classes = reservation.device_classes.iter().flatten().count();
+        require(taints.iter().any(Taint::is_blocking), "spec.reservedFor", GUARD_RULE)?;
+        require(resources + classes > 0, "spec.reservedFor", RESERVATION_RULE)?;
+        at_most(64, resources, "spec.reservedFor.resources")?;
+        at_most(64, classes, "spec.reservedFor.deviceClasses")
+    }
+}

@@ -1,0 +1,199 @@
+//! The `kube-usher.io/added` annotation: what Usher added, so that it can decide again.
+//!
+//! Anyone can write the annotation. Taking back only removes things from the writer's own pod, and
+//! what is left is judged in full, so a forged record gains nothing.
+
+use std::{borrow::Cow, collections::HashMap, hash::Hash};
+
+use serde::{Deserialize, Serialize};
+
+use super::Context;
+use crate::{
+    matching::{
+        Labels, PreferredTerm, Requirement, Term, Toleration,
+        affinity::{Copies, MAX_TERMS},
+    },
+    objects::Scheduling,
+};
+
+const VERSION: u32 = 1;
+/// The API server allows no more for all of an object's annotations together.
+const MAX_BYTES: usize = 256 * 1024;
+
+#[derive(Debug, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Record {
+    v: u32,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tolerations: Vec<Toleration>,
+    /// The pod's own tolerations that an injected one with other seconds took the place of.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replaced: Vec<Toleration>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    requirements: Vec<Requirement>,
+    /// For each of the pod's own terms, for each copy of it, the positions in `requirements` of
+    /// what that copy gained.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    terms: Vec<Vec<Vec<usize>>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub preferred: Vec<PreferredTerm>,
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    pub node_selector: Labels,
+}
+
+impl Default for Record {
+    fn default() -> Self {
+        Self {
+            v: VERSION,
+            tolerations: Vec::new(),
+            replaced: Vec::new(),
+            requirements: Vec::new(),
+            terms: Vec::new(),
+            preferred: Vec::new(),
+            node_selector: Labels::default(),
+        }
+    }
+}
+
+/// Removes what the record says Usher added, where it is still there and on a key that Usher uses.
+pub fn take_back(context: Context<'_>, scheduling: &mut Scheduling) {
+    let Some(record) = Record::of(scheduling) else { return };
+    let rules = &context.snapshot.rules;
+    let is_ours = |requirement: &Requirement| rules.uses_label_key(&requirement.key);
+
+    record.take_back_tolerations(context, &mut scheduling.tolerations);
+    if let Some(terms) = &scheduling.required
+        && let Some(own) = record.own_terms(terms, &is_ours)
+    {
+        scheduling.required = own.into_required();
+    }
+    let preferred = record.preferred.iter().filter(|term| term.preference.expressions.iter().all(is_ours));
+    let mut is_recorded = once_each(preferred);
+    scheduling.preferred.retain(|term| !is_recorded(term));
+    scheduling.node_selector.0.retain(|key, value| {
+        let is_used = rules.uses_label_key(key) || context.tenant.annotated.node_selector.contains_key(key);
+        !(is_used && record.node_selector.get(key) == Some(value))
+    });
+}
+
+/// The tolerations as they were before Usher added to them.
+pub fn own_tolerations<'a>(context: Context<'_>, scheduling: &'a Scheduling) -> Cow<'a, [Toleration]> {
+    let mut tolerations = Cow::Borrowed(scheduling.tolerations.as_slice());
+    if let Some(record) = Record::of(scheduling) {
+        record.take_back_tolerations(context, tolerations.to_mut());
+    }
+    tolerations
+}
+
+/// Answers yes as many times for an item as it occurs among these.
+fn once_each<'a, T: Eq + Hash + 'a>(items: impl Iterator<Item = &'a T>) -> impl FnMut(&T) -> bool {
+    let mut left = HashMap::<&T, usize>::new();
+    for item in items {
+        *left.entry(item).or_default() += 1;
+    }
+    move |item| {
+        let count = left.get_key_value(item).map(|(&key, &count)| (key, count));
+        count.is_some_and(|(key, count)| count > 0 && left.insert(key, count - 1).is_some())
+    }
+}
+
+struct OwnTerms {
+    terms: Vec<Term>,
+    /// One term was all Usher's, so the pod itself allows every node.
+    allows_all: bool,
+}
+
+impl OwnTerms {
+    fn into_required(self) -> Option<Vec<Term>> {
+        (!self.allows_all).then_some(self.terms)
+    }
+}
+
+impl Record {
+    /// A record that cannot be read is no record: all that the pod has then counts as its own.
+    fn of(scheduling: &Scheduling) -> Option<Self> {
+        let text = scheduling.notes.added.as_deref().filter(|text| text.len() <= MAX_BYTES)?;
+        let record: Self = serde_json::from_str(text).ok()?;
+        let is_sound = record.v == VERSION
+            && record.terms.iter().map(Vec::len).sum::<usize>() <= MAX_TERMS
+            && record.terms.iter().all(|copies| !copies.is_empty())
+            && record.terms.iter().flatten().flatten().all(|&position| position < record.requirements.len());
+        is_sound.then_some(record)
+    }
+
+    pub fn to_annotation(&self) -> Option<String> {
+        (*self != Self::default()).then(|| serde_json::to_string(self).ok())?
+    }
+
+    pub fn set_terms(&mut self, narrowed: &[Copies<'_>]) {
+        let requirements = &mut self.requirements;
+        let mut position = |added: &&Requirement| {
+            requirements.iter().position(|known| known == *added).unwrap_or_else(|| {
+                requirements.push((*added).clone());
+                requirements.len() - 1
+            })
+        };
+        let mut positions =
+            |copies: &Copies<'_>| copies.iter().map(|added| added.iter().map(&mut position).collect()).collect();
+        self.terms = narrowed.iter().map(&mut positions).collect();
+    }
+
+    fn take_back_tolerations(&self, context: Context<'_>, tolerations: &mut Vec<Toleration>) {
+        let of_namespace = &context.tenant.annotated.default_tolerations;
+        let mut is_recorded = once_each(self.tolerations.iter().filter(|added| {
+            context.snapshot.rules.uses_toleration_key(&added.key) || of_namespace.iter().any(|t| t.key == added.key)
+        }));
+        let mut replaced: HashMap<_, _> = self.replaced.iter().map(|own| (own.identity(), own)).collect();
+        let kept = std::mem::take(tolerations).into_iter().filter_map(|toleration| {
+            if !is_recorded(&toleration) {
+                return Some(toleration);
+            }
+            let own = *replaced.get(&toleration.identity())?;
+            replaced.remove(&own.identity()).cloned()
+        });
+        *tolerations = kept.collect();
+    }
+
+    /// The pod's terms without Usher's part, or `None` if that part is no longer all there. A pod
+    /// whose author kept only some of the copies has narrowed it, and must not be widened again.
+    fn own_terms(&self, terms: &[Term], is_ours: &impl Fn(&Requirement) -> bool) -> Option<OwnTerms> {
+        let first = self.terms.first()?;
+        let pattern_repeats = self.terms.iter().all(|copies| copies == first);
+        let mut own = OwnTerms { terms: Vec::new(), allows_all: false };
+        let (mut rest, mut found, mut has_foreign_terms) = (terms, 0, false);
+        while let Some((term, after)) = rest.split_first() {
+            let expected = self.terms.get(found).filter(|copies| self.are_copies(rest, copies));
+            let Some(copies) = expected else {
+                own.terms.push(term.clone());
+                (rest, has_foreign_terms) = (after, true);
+                continue;
+            };
+            let mut stripped: Vec<_> =
+                rest.iter().zip(copies).filter_map(|(term, added)| self.strip(term, added, is_ours)).collect();
+            stripped.dedup();
+            own.allows_all |= !term.is_empty() && stripped.iter().any(Term::is_empty);
+            own.terms.extend(stripped);
+            (rest, found) = (&rest[copies.len()..], found + 1);
+        }
+        // The author may also have deleted one of the pod's own terms, with all its copies.
+        (found == self.terms.len() || (pattern_repeats && !has_foreign_terms)).then_some(own)
+    }
+
+    /// Whether the first terms are one term with each of these additions in turn.
+    fn are_copies(&self, terms: &[Term], copies: &[Vec<usize>]) -> bool {
+        let mut originals = terms.iter().zip(copies).map(|(term, added)| self.strip(term, added, &|_| true));
+        let first = originals.next().flatten();
+        terms.len() >= copies.len() && first.is_some() && originals.all(|original| original == first)
+    }
+
+    /// The term without those added requirements that pass the test; `None` if it lacks any of them.
+    fn strip(&self, term: &Term, added: &[usize], should_go: &impl Fn(&Requirement) -> bool) -> Option<Term> {
+        let mut sought = added.iter().rev().map(|&position| &self.requirements[position]).peekable();
+        let kept =
+            term.expressions.iter().rev().filter(|&found| sought.next_if_eq(&found).is_none() || !should_go(found));
+        let mut expressions: Vec<_> = kept.cloned().collect();
+        expressions.reverse();
+        let stripped = || Term { expressions, fields: term.fields.clone(), unknown: term.unknown.clone() };
+        sought.peek().is_none().then(stripped)
+    }
+}

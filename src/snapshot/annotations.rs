@@ -1,0 +1,99 @@
+//! The namespace annotations of the `PodTolerationRestriction` and `PodNodeSelector` plugins.
+
+use serde_json::{Map, Value};
+
+use crate::{
+    matching::{Labels, Toleration, names},
+    objects::{FieldError, NamespaceAnnotations, parse},
+};
+
+#[derive(Debug, Default)]
+pub struct Annotated {
+    pub default_tolerations: Vec<Toleration>,
+    /// An empty whitelist allows everything.
+    pub whitelist: Vec<Toleration>,
+    pub node_selector: Labels,
+    /// For each malformed annotation, its name and what is wrong.
+    pub errors: Vec<FieldError>,
+}
+
+impl Annotated {
+    pub const DEFAULT_TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/defaultTolerations";
+    pub const WHITELIST: &str = "scheduler.alpha.kubernetes.io/tolerationsWhitelist";
+    pub const NODE_SELECTOR: &str = "scheduler.alpha.kubernetes.io/node-selector";
+
+    pub fn read(given: &NamespaceAnnotations) -> Self {
+        fn read_one<T: Default>(
+            errors: &mut Vec<FieldError>,
+            name: &str,
+            text: Option<&String>,
+            read: impl Fn(&str) -> Result<T, String>,
+        ) -> T {
+            let result = text.filter(|text| !text.is_empty()).map(|text| read(text));
+            result
+                .transpose()
+                .map_err(|cause| errors.push(FieldError::new(name, cause)))
+                .ok()
+                .flatten()
+                .unwrap_or_default()
+        }
+
+        let (selector_name, selector) = match &given.node_selector {
+            Some(upstream) => (Self::NODE_SELECTOR, Some(upstream)),
+            None => ("openshift.io/node-selector", given.openshift_node_selector.as_ref()),
+        };
+        let mut errors = Vec::new();
+        Self {
+            default_tolerations: read_one(
+                &mut errors,
+                Self::DEFAULT_TOLERATIONS,
+                given.default_tolerations.as_ref(),
+                valid_tolerations,
+            ),
+            whitelist: read_one(&mut errors, Self::WHITELIST, given.whitelist.as_ref(), tolerations),
+            node_selector: read_one(&mut errors, selector_name, selector, node_selector),
+            errors,
+        }
+    }
+}
+
+/// A pod with hundreds of tolerations from its namespace would make each decision slow.
+const MAX_TOLERATIONS: usize = 128;
+
+/// Go reads field names in any case, and ignores those that it does not know.
+fn tolerations(text: &str) -> Result<Vec<Toleration>, String> {
+    const FIELDS: [&str; 5] = ["key", "operator", "value", "effect", "tolerationSeconds"];
+    let remedy = |error| format!("{error}; write a JSON list of tolerations");
+    let entries: Option<Vec<Option<Map<String, Value>>>> = parse(text).map_err(remedy)?;
+    let respelled = entries.into_iter().flatten().map(|entry| {
+        let known = entry.into_iter().flatten().filter_map(|(name, value)| {
+            Some(((*FIELDS.iter().find(|field| field.eq_ignore_ascii_case(&name))?).to_owned(), value))
+        });
+        Value::Object(known.collect())
+    });
+    let list: Vec<_> = parse(&Value::Array(respelled.collect()).to_string()).map_err(remedy)?;
+    if list.len() > MAX_TOLERATIONS {
+        return Err(format!("has {} tolerations; keep it to {MAX_TOLERATIONS}", list.len()));
+    }
+    Ok(list)
+}
+
+/// These go into pods, which the API server would then refuse without naming the namespace.
+fn valid_tolerations(text: &str) -> Result<Vec<Toleration>, String> {
+    let list = tolerations(text)?;
+    let fault = list.iter().enumerate().find_map(|(index, toleration)| Some((index, toleration.fault()?)));
+    fault.map_or(Ok(list), |(index, (field, remedy))| Err(format!("[{index}].{field}: {remedy}")))
+}
+
+fn node_selector(text: &str) -> Result<Labels, String> {
+    let pairs = text.split(',').map(|pair| {
+        let split = pair.split_once('=').map(|(key, value)| (key.trim(), value.trim()));
+        let valid = split.filter(|(key, value)| names::is_key(key) && names::is_value(value));
+        let (key, value) = valid.ok_or_else(|| {
+            let shown: String = pair.chars().take(100).collect();
+            format!("{shown:?} is no label; write key=value pairs with commas between them")
+        })?;
+        Ok((key.to_owned(), value.to_owned()))
+    });
+    pairs.collect::<Result<_, String>>().map(Labels)
+}

@@ -1,0 +1,160 @@
+//! A policy, ready for look-up.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Pool, Readable};
+use crate::{
+    api::{Attraction, Broad, DaemonSets, LabelSelector, Match, Mode, PlacementPolicySpec},
+    matching::{Effect, Labels, Pattern, Selector, Toleration},
+    objects::{FieldError, Namespace},
+};
+
+#[derive(Debug, Default)]
+pub struct Policy {
+    pub name: String,
+    pub mode: Mode,
+    pub precedence: i32,
+    /// `None` where it cannot be told which pods the policy is for.
+    scope: Option<Scope>,
+    pub is_exempt: bool,
+    pub pools: Vec<Listed>,
+    pub missing_pools: Vec<String>,
+    pub attraction: Attraction,
+    pub broad: Option<Broad>,
+    pub inject: Vec<Toleration>,
+    pub allow: Option<Vec<Toleration>>,
+    pub max_seconds: Option<i64>,
+    pub default_priority: Option<String>,
+    pub allowed_priorities: Option<Vec<Pattern>>,
+    pub error: Option<FieldError>,
+    /// No version of it was ever readable, so the pods that it matches are refused.
+    pub is_broken: bool,
+}
+
+/// A pool as one policy lists it.
+#[derive(Debug)]
+pub struct Listed {
+    pub pool: Arc<Pool>,
+    pub weight: Option<i32>,
+    pub is_opt_in: bool,
+}
+
+#[derive(Debug)]
+struct Scope {
+    namespaces: Option<Vec<Pattern>>,
+    namespace_selector: Selector,
+    pod_selector: Selector,
+    daemon_sets: DaemonSets,
+}
+
+impl Policy {
+    pub(super) fn compile(
+        name: &str,
+        stored: &Readable<PlacementPolicySpec>,
+        find_pool: impl Fn(&str) -> Option<Arc<Pool>>,
+    ) -> Self {
+        let base = Self { name: name.to_owned(), error: stored.error().cloned(), ..Self::default() };
+        let spec = match stored {
+            Readable::Good(spec) | Readable::Outdated(spec, _) => spec,
+            Readable::Broken(spec, _) => {
+                let mode = Mode::deserialize(&spec["mode"]).unwrap_or_default();
+                let scope = readable_criteria(spec).as_ref().map(Scope::compile);
+                return Self { mode, scope, is_broken: true, ..base };
+            }
+        };
+        let (mut pools, mut missing_pools) = (Vec::new(), Vec::new());
+        for entry in spec.pools.iter().flatten() {
+            match find_pool(&entry.name) {
+                Some(pool) => pools.push(Listed { pool, weight: entry.weight, is_opt_in: entry.opt_in }),
+                None => missing_pools.push(entry.name.to_string()),
+            }
+        }
+        let tolerations = spec.tolerations.clone().unwrap_or_default();
+        let priority = spec.priority_class.clone().unwrap_or_default();
+        Self {
+            mode: spec.mode,
+            precedence: spec.precedence,
+            scope: Some(Scope::compile(&spec.scope.clone().unwrap_or_default())),
+            is_exempt: spec.exempt,
+            pools,
+            missing_pools,
+            attraction: spec.attraction,
+            broad: tolerations.broad,
+            inject: tolerations.inject.into_iter().flatten().map(|t| t.compile()).collect(),
+            allow: tolerations.allow.map(|list| list.into_iter().map(|t| t.compile()).collect()),
+            max_seconds: tolerations.max_seconds,
+            default_priority: priority.default.map(|class| class.to_string()),
+            allowed_priorities: priority.allow.map(|list| list.iter().map(|p| Pattern::new(p)).collect()),
+            ..base
+        }
+    }
+
+    pub fn matches_namespace(&self, namespace: &Namespace) -> bool {
+        self.scope.as_ref().is_some_and(|scope| {
+            scope.namespaces.as_ref().is_none_or(|all| all.iter().any(|p| p.matches(&namespace.name)))
+                && scope.namespace_selector.matches(&namespace.labels)
+        })
+    }
+
+    pub fn matches_pod(&self, labels: &Labels, is_daemon: bool) -> bool {
+        self.scope.as_ref().is_some_and(|scope| {
+            let left_out = if is_daemon { DaemonSets::Exclude } else { DaemonSets::Only };
+            scope.daemon_sets != left_out && scope.pod_selector.matches(labels)
+        })
+    }
+
+    pub fn lists(&self, pool: &str) -> bool {
+        self.pools.iter().any(|listed| listed.pool.name == pool) || self.missing_pools.iter().any(|name| name == pool)
+    }
+
+    /// The `optIn` pools that no taint sets apart from what this policy gives a pod anyway.
+    pub fn pools_closed_to_opting_in(&self) -> impl Iterator<Item = &Pool> {
+        let opt_ins = self.pools.iter().filter(|listed| listed.is_opt_in).map(|listed| &*listed.pool);
+        opt_ins.filter(|pool| {
+            let is_granted_with_it = |other: &Pool| {
+                !other.is_reserved()
+                    || (pool.is_reserved()
+                        && pool.resources.iter().all(|pattern| other.resources.contains(pattern))
+                        && pool.device_classes.iter().all(|pattern| other.device_classes.contains(pattern)))
+            };
+            let others = self.pools.iter().filter(|other| !other.is_opt_in && is_granted_with_it(&other.pool));
+            // Every pod that needs the pool's one resource is entitled to Kubernetes' toleration for it.
+            let from_kubernetes = match (pool.resources.as_slice(), pool.device_classes.is_empty()) {
+                ([only], true) => Some(Toleration::exists(only.as_str(), Effect::NoSchedule)),
+                _ => None,
+            };
+            let given = others.flat_map(|other| &other.pool.tolerations).chain(&self.inject).chain(&from_kubernetes);
+            pool.taints_apart_from(&given).is_empty()
+        })
+    }
+}
+
+impl Scope {
+    fn compile(scope: &Match) -> Self {
+        let selector = |given: &Option<LabelSelector>| given.as_ref().map(LabelSelector::compile).unwrap_or_default();
+        Self {
+            namespaces: scope.namespaces.as_ref().map(|all| all.iter().map(|p| Pattern::new(p)).collect()),
+            namespace_selector: selector(&scope.namespace_selector),
+            pod_selector: selector(&scope.pod_selector),
+            daemon_sets: scope.daemon_sets,
+        }
+    }
+}
+
+/// What can be told of the pods that an unreadable policy is for. Where `match` itself is damaged,
+/// only a readable namespace criterion counts, so that one typo cannot stop the whole cluster.
+fn readable_criteria(spec: &Value) -> Option<Match> {
+    let read = |value: &Value| Match::deserialize(value).ok().filter(|scope| scope.check().is_ok());
+    let given = match spec.as_object()?.get("match") {
+        None | Some(Value::Null) => return Some(Match::default()),
+        Some(given) => given,
+    };
+    read(given).or_else(|| {
+        let mut criteria = given.as_object()?.clone();
+        criteria.retain(|name, criterion| read(&json!({name: criterion})).is_some());
+        read(&criteria.into()).filter(Match::has_namespace_criterion)
+    })
+}

@@ -1,0 +1,143 @@
+//! A pool, ready for look-up.
+
+use std::fmt;
+
+use serde::Deserialize;
+
+use super::Readable;
+use crate::{
+    api::{LabelSelector, Mode, PlacementPoolSpec, PoolTaint},
+    matching::{Operator, Pattern, Taint, Toleration, affinity::Region},
+    objects::{FieldError, Node},
+};
+
+#[derive(Debug, Default)]
+pub struct Pool {
+    pub name: String,
+    pub mode: Mode,
+    /// A taint with no value stands for any value.
+    pub taints: Vec<Taint>,
+    /// One for each taint.
+    pub tolerations: Vec<Toleration>,
+    pub region: Region,
+    pub resources: Vec<Pattern>,
+    pub device_classes: Vec<Pattern>,
+    pub error: Option<FieldError>,
+    /// No version of it was ever readable. It is guarded as far as can be told, and never granted.
+    pub is_broken: bool,
+}
+
+/// Something that a pod asks for and some pool may be reserved for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need<'a> {
+    Resource(&'a str),
+    DeviceClass(&'a str),
+}
+
+impl<'a> Need<'a> {
+    pub fn of_resource(name: &'a str) -> Self {
+        name.strip_prefix("deviceclass.resource.kubernetes.io/").map_or(Self::Resource(name), Self::DeviceClass)
+    }
+}
+
+impl fmt::Display for Need<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Resource(name) => write!(f, "{}", name.escape_debug()),
+            Self::DeviceClass(name) => write!(f, "device class {}", name.escape_debug()),
+        }
+    }
+}
+
+/// Whether the toleration opens a pool's taint. Where that has no value, any value counts.
+pub fn opens_taint(toleration: &Toleration, taint: &Taint) -> bool {
+    if taint.value.is_empty() { toleration.reaches(&taint.key, &taint.effect) } else { toleration.may_tolerate(taint) }
+}
+
+/// Whether a node with these taints is sure to carry a pool's taint.
+pub fn carries(taints: &[Taint], pool_taint: &Taint) -> bool {
+    taints.iter().any(|taint| {
+        taint.key == pool_taint.key
+            && taint.effect == pool_taint.effect
+            && (pool_taint.value.is_empty() || taint.value == pool_taint.value)
+    })
+}
+
+impl Pool {
+    pub(super) fn compile(name: &str, stored: &Readable<PlacementPoolSpec>) -> Self {
+        let mut pool = Self { name: name.to_owned(), error: stored.error().cloned(), ..Self::default() };
+        match stored {
+            Readable::Good(spec) | Readable::Outdated(spec, _) => {
+                pool.mode = spec.mode;
+                pool.taints = spec.taints.iter().flatten().map(PoolTaint::compile).collect();
+                pool.region = Region::new(spec.node_selector.compile());
+                if let Some(reserved) = &spec.reserved_for {
+                    pool.resources = reserved.resources.iter().flatten().map(|p| Pattern::new(p)).collect();
+                    pool.device_classes = reserved.device_classes.iter().flatten().map(|p| Pattern::new(p)).collect();
+                }
+            }
+            Readable::Broken(spec, _) => {
+                pool.is_broken = true;
+                pool.mode = Mode::deserialize(&spec["mode"]).unwrap_or_default();
+                let taints = spec["taints"].as_array().into_iter().flatten();
+                pool.taints = taints.filter_map(|taint| Taint::deserialize(taint).ok()).collect();
+                pool.taints.retain(|taint| !taint.key.is_empty());
+                // An unreadable selector stays empty, which takes in every node.
+                let selector = LabelSelector::deserialize(&spec["nodeSelector"]).ok();
+                let selector = selector.filter(|selector| selector.check("").is_ok());
+                pool.region = Region::new(selector.unwrap_or_default().compile());
+            }
+        }
+        pool.tolerations = pool.taints.iter().map(toleration_of).collect();
+        pool
+    }
+
+    pub fn blocking_taints(&self) -> impl Iterator<Item = &Taint> + Clone {
+        self.taints.iter().filter(|taint| taint.is_blocking())
+    }
+
+    pub fn is_guarded(&self) -> bool {
+        self.blocking_taints().next().is_some()
+    }
+
+    pub fn is_reserved(&self) -> bool {
+        !self.resources.is_empty() || !self.device_classes.is_empty()
+    }
+
+    pub fn is_reserved_for(&self, need: Need<'_>) -> bool {
+        match need {
+            Need::Resource(name) => self.resources.iter().any(|pattern| pattern.matches(name)),
+            Need::DeviceClass(name) => self.device_classes.iter().any(|pattern| pattern.matches(name)),
+        }
+    }
+
+    pub fn is_opened_by<'a>(&self, tolerations: &(impl Iterator<Item = &'a Toleration> + Clone)) -> bool {
+        self.blocking_taints().all(|taint| tolerations.clone().any(|t| opens_taint(t, taint)))
+    }
+
+    pub fn has_blocking_taints_of(&self, other: &Self) -> bool {
+        other.blocking_taints().all(|taint| carries(&self.taints, taint))
+    }
+
+    /// The taints that none of these tolerations opens.
+    pub fn taints_apart_from<'a>(&self, tolerations: &(impl Iterator<Item = &'a Toleration> + Clone)) -> Vec<&Taint> {
+        self.taints.iter().filter(|taint| !tolerations.clone().any(|t| opens_taint(t, taint))).collect()
+    }
+
+    pub fn selects(&self, node: &Node) -> bool {
+        self.region.selector.matches(&node.labels)
+    }
+
+    pub fn taints_are_on(&self, node: &Node) -> bool {
+        self.taints.iter().all(|taint| carries(&node.taints, taint))
+    }
+
+    pub fn holds(&self, node: &Node) -> bool {
+        self.taints_are_on(node) && self.selects(node)
+    }
+}
+
+fn toleration_of(taint: &Taint) -> Toleration {
+    let operator = if taint.value.is_empty() { Operator::Exists } else { Operator::Equal };
+    Toleration { operator, value: taint.value.clone(), ..Toleration::exists(&taint.key, taint.effect.clone()) }
+}
