@@ -1,0 +1,170 @@
+//! Writes a policy for each namespace, from where its pods run and from its annotations.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde_json::{Value, json};
+
+use super::{
+    Proposal,
+    pools::{Found, lasting_taints},
+};
+use crate::{
+    analysis::{Inventory, fit, inventory::role_of, known_labels},
+    decision::Role,
+    matching::{Labels, Toleration},
+    objects::{Pod, Scheduling},
+    snapshot::{Annotated, Kind, Snapshot},
+};
+
+pub fn of_namespaces<'a>(
+    snapshot: &'a Snapshot,
+    inventory: &Inventory,
+    pools: &mut Vec<Found<'a>>,
+    proposal: &mut Proposal,
+) {
+    let mut pods_of: BTreeMap<&str, Vec<&Pod>> =
+        snapshot.namespaces.keys().map(|name| (name.as_str(), Vec::new())).collect();
+    for running in
+        inventory.pods.iter().filter(|running| role_of(running) == Role::Ordinary && !running.pod.node_name.is_empty())
+    {
+        pods_of.entry(&running.pod.namespace).or_default().push(&running.pod);
+    }
+    let of_taints = pools.len();
+    for (namespace, pods) in pods_of.into_iter().filter(|(namespace, _)| !snapshot.options.is_exempt(namespace)) {
+        let annotated = Annotated::read(&snapshot.tenant_or_bare(namespace).namespace.annotations);
+        proposal.comments.extend(
+            annotated
+                .errors
+                .iter()
+                .map(|error| format!("Namespace {namespace:?} has an annotation that cannot be converted: {error}.")),
+        );
+        let home = (!annotated.node_selector.is_empty())
+            .then(|| pool_for_selector(snapshot, namespace, &annotated, pools, proposal));
+        let mut draft = Draft::from_pods(&pods, &pools[..of_taints]);
+        draft.convert(&annotated, home, pools, of_taints);
+        if let Some(spec) = draft.spec(namespace, pools, &annotated) {
+            let is_converted =
+                home.is_some() || !annotated.default_tolerations.is_empty() || !annotated.whitelist.is_empty();
+            let source =
+                if is_converted { "its annotations, which can go once this is enforced" } else { "where its pods run" };
+            proposal.add(Kind::Policy, namespace, spec, format!("Namespace {namespace}, from {source}."));
+        }
+    }
+}
+
+/// The pool whose nodes the annotation selects, made new if there is none.
+fn pool_for_selector<'a>(
+    snapshot: &'a Snapshot,
+    namespace: &str,
+    annotated: &Annotated,
+    pools: &mut Vec<Found<'a>>,
+    proposal: &mut Proposal,
+) -> usize {
+    let selector: &Labels = &annotated.node_selector;
+    let scheduling = Scheduling { node_selector: selector.clone(), ..Scheduling::default() };
+    let selected: Vec<_> =
+        snapshot.nodes.values().filter(|node| scheduling.selects(&node.name, &node.labels)).collect();
+    let nodes: HashSet<_> = selected.iter().map(|node| node.name.as_str()).collect();
+    if let Some(same) = pools.iter().position(|pool| pool.nodes == nodes && !nodes.is_empty()) {
+        return same;
+    }
+    let mut taints = selected.first().map(|node| lasting_taints(node)).unwrap_or_default();
+    taints.retain(|taint| {
+        selected.iter().all(|node| node.taints.contains(taint)) && fit::tolerates(&annotated.default_tolerations, taint)
+    });
+    let spec = json!({"mode": "Warn", "taints": taints, "nodeSelector": {"matchLabels": selector}});
+    let name = proposal.add(
+        Kind::Pool,
+        &format!("{namespace}-nodes"),
+        spec,
+        format!("The node-selector annotation of namespace {namespace}."),
+    );
+    pools.push(Found { name, taints, nodes, is_reserved: false });
+    pools.len() - 1
+}
+
+/// Pools by their position among those found.
+#[derive(Default)]
+struct Draft {
+    usual: BTreeSet<usize>,
+    opt_in: BTreeSet<usize>,
+    /// Some pod has a pool's toleration and runs elsewhere, so the pools must not confine.
+    is_loose: bool,
+}
+
+impl Found<'_> {
+    fn is_opened_by(&self, tolerations: &[Toleration]) -> bool {
+        !self.taints.is_empty() && self.taints.iter().all(|taint| fit::tolerates(tolerations, taint))
+    }
+}
+
+impl Draft {
+    /// Grants only the pools that pods run in. A toleration alone may be the very mistake to find.
+    fn from_pods(pods: &[&Pod], pools: &[Found<'_>]) -> Self {
+        let pool_of = |pod: &Pod| pools.iter().position(|pool| pool.nodes.contains(pod.node_name.as_str()));
+        let has_gpu = |pod: &Pod| {
+            pod.resources().any(|(name, amount)| amount.is_positive() && known_labels::is_accelerator(name))
+        };
+        let (with_gpus, plain): (Vec<&Pod>, Vec<&Pod>) = pods.iter().partition(|pod| has_gpu(pod));
+        let homes: Vec<_> = plain.iter().map(|pod| pool_of(pod).filter(|&pool| !pools[pool].is_reserved)).collect();
+
+        let mut draft = Self { usual: with_gpus.iter().filter_map(|pod| pool_of(pod)).collect(), ..Self::default() };
+        let used: BTreeSet<_> = homes.iter().flatten().copied().collect();
+        if used.len() == 1 && homes.iter().all(Option::is_some) {
+            draft.usual.extend(used);
+        } else {
+            let strays = |pod: &&Pod| {
+                pool_of(pod).is_none() && used.iter().any(|&pool| pools[pool].is_opened_by(&pod.scheduling.tolerations))
+            };
+            draft.is_loose = plain.iter().any(strays);
+            draft.opt_in = used;
+        }
+        draft
+    }
+
+    fn convert(&mut self, annotated: &Annotated, home: Option<usize>, pools: &[Found<'_>], of_taints: usize) {
+        let opened = (0..of_taints).filter(|&pool| pools[pool].is_opened_by(&annotated.default_tolerations));
+        if let Some(home) = home {
+            // The selector confined every pod, so it outweighs where they happen to run.
+            self.usual.retain(|&pool| pools[pool].is_reserved);
+            self.opt_in.clear();
+            self.usual.insert(home);
+            self.is_loose = false;
+            if pools[home].taints.is_empty() {
+                self.opt_in.extend(opened.filter(|&pool| !pools[pool].nodes.is_disjoint(&pools[home].nodes)));
+            }
+        } else {
+            for pool in opened {
+                self.opt_in.remove(&pool);
+                self.is_loose |= self.usual.insert(pool);
+            }
+        }
+    }
+
+    fn spec(&self, namespace: &str, pools: &[Found<'_>], annotated: &Annotated) -> Option<Value> {
+        let usual = self.usual.iter().map(|&pool| json!({"name": pools[pool].name}));
+        let entries: Vec<_> =
+            usual.chain(self.opt_in.iter().map(|&pool| json!({"name": pools[pool].name, "optIn": true}))).collect();
+        let is_a_pools = |toleration: &&Toleration| {
+            toleration.seconds.is_none()
+                && self.usual.iter().flat_map(|&pool| &pools[pool].taints).any(|taint| toleration.tolerates(taint))
+        };
+        let inject: Vec<_> =
+            annotated.default_tolerations.iter().filter(|toleration| !is_a_pools(toleration)).collect();
+
+        let mut spec = json!({"mode": "Warn", "match": {"namespaces": [namespace]}});
+        if !entries.is_empty() {
+            spec["pools"] = json!(entries);
+        }
+        if self.is_loose {
+            spec["attraction"] = json!("Preferred");
+        }
+        if !inject.is_empty() {
+            spec["tolerations"]["inject"] = json!(inject);
+        }
+        if !annotated.whitelist.is_empty() {
+            spec["tolerations"]["allow"] = json!(annotated.whitelist);
+        }
+        (!entries.is_empty() || spec.get("tolerations").is_some()).then_some(spec)
+    }
+}

@@ -1,0 +1,138 @@
+//! Finds the pools: groups of nodes with the same lasting taints, and a label that sets each apart.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde_json::{Value, json};
+
+use super::Proposal;
+use crate::{
+    analysis::{Inventory, known_labels},
+    decision::listing,
+    matching::{Relation, Requirement, Taint},
+    objects::{Node, Resources},
+    snapshot::{Kind, Snapshot},
+};
+
+pub struct Found<'a> {
+    pub name: String,
+    pub taints: Vec<Taint>,
+    /// The nodes that it was found on.
+    pub nodes: HashSet<&'a str>,
+    pub is_reserved: bool,
+}
+
+pub fn lasting_taints(node: &Node) -> Vec<Taint> {
+    let mut taints: Vec<_> =
+        node.taints.iter().filter(|taint| taint.is_blocking() && !known_labels::is_passing(taint)).cloned().collect();
+    taints.sort();
+    taints
+}
+
+pub fn of_tainted_nodes<'a>(snapshot: &'a Snapshot, inventory: &Inventory, proposal: &mut Proposal) -> Vec<Found<'a>> {
+    let mut groups = BTreeMap::<_, Vec<&Node>>::new();
+    for node in snapshot.nodes_by_name() {
+        groups.entry(lasting_taints(node)).or_default().push(node);
+    }
+    let mut found = Vec::new();
+    for (taints, nodes) in &groups {
+        let names = |nodes: &[&Node]| listing(nodes.iter().map(|node| &node.name));
+        if taints.is_empty() {
+            let with_gpus: Vec<_> =
+                nodes.iter().copied().filter(|node| !accelerators(inventory, &[node]).is_empty()).collect();
+            if !with_gpus.is_empty() {
+                proposal.comments.push(format!("These nodes have GPUs and no taint, so any pod can land on them: {}. Taint them, and run discover again.", names(&with_gpus)));
+            }
+            continue;
+        }
+        // Nodes that carry these taints and more may share the label: their pool is nested in this one.
+        let others = |with_nested: bool| -> Vec<&Node> {
+            let outside = groups.iter().filter(|(other, _)| {
+                *other != taints && (with_nested || !taints.iter().all(|taint| other.contains(taint)))
+            });
+            outside.flat_map(|(_, nodes)| nodes.iter().copied()).collect()
+        };
+        let Some(requirement) = distinguishing_label(taints, nodes, &others(true))
+            .or_else(|| distinguishing_label(taints, nodes, &others(false)))
+        else {
+            proposal.comments.push(format!(
+                "No label sets apart the nodes tainted {}, so they get no pool: {}. Label them, and run discover again.",
+                listing(taints),
+                names(nodes)
+            ));
+            continue;
+        };
+        let mut spec = json!({"mode": "Warn", "taints": taints, "nodeSelector": selector(&requirement)});
+        let resources = accelerators(inventory, nodes);
+        if !resources.is_empty() {
+            spec["reservedFor"] = json!({"resources": resources});
+        }
+        let late = if known_labels::appears_after_boot(&requirement.key) {
+            " Its label appears only after boot, so the pool cannot grow from zero."
+        } else {
+            ""
+        };
+        let name =
+            proposal.add(Kind::Pool, &name_for(taints, &requirement), spec, format!("Nodes: {}.{late}", names(nodes)));
+        let nodes = nodes.iter().map(|node| node.name.as_str()).collect();
+        found.push(Found { name, taints: taints.clone(), nodes, is_reserved: !resources.is_empty() });
+    }
+    found
+}
+
+fn accelerators<'a>(inventory: &'a Inventory, nodes: &[&Node]) -> BTreeSet<&'a str> {
+    let resources = nodes.iter().filter_map(|node| inventory.allocatable.get(&node.name)).flat_map(Resources::iter);
+    let found = resources.filter(|(name, amount)| amount.is_positive() && known_labels::is_accelerator(name));
+    // A node's MIG layout can be changed at any time.
+    found.map(|(name, _)| if name.starts_with("nvidia.com/mig-") { "nvidia.com/mig-*" } else { name }).collect()
+}
+
+/// The best label whose values on these nodes occur on none of the others.
+fn distinguishing_label(taints: &[Taint], nodes: &[&Node], others: &[&Node]) -> Option<Requirement> {
+    let keys = nodes.first()?.labels.keys().filter(|key| !known_labels::is_incidental(key));
+    let candidates = keys.filter_map(|key| {
+        let values: BTreeSet<_> = nodes.iter().map(|node| node.labels.get(key)).collect::<Option<_>>()?;
+        // A label with another value on each node names nodes, not a pool.
+        let is_per_node =
+            values.len() > 1 && values.len() == nodes.len() && !known_labels::is_declared_by_provider(key);
+        let is_shared = || others.iter().any(|other| other.labels.get(key).is_some_and(|value| values.contains(value)));
+        (!is_per_node && !is_shared())
+            .then(|| Requirement::new(key, Relation::In, values.into_iter().cloned().collect()))
+    });
+    candidates.min_by_key(|Requirement { key, values, .. }| {
+        let mirrors_a_taint = taints.iter().any(|taint| taint.key == *key);
+        let is_built_in = key.contains("kubernetes.io/");
+        (
+            known_labels::appears_after_boot(key),
+            !known_labels::is_declared_by_provider(key),
+            !mirrors_a_taint,
+            values.len(),
+            is_built_in,
+        )
+    })
+}
+
+fn selector(requirement: &Requirement) -> Value {
+    match requirement.values.as_slice() {
+        [value] => json!({"matchLabels": {&requirement.key: value}}),
+        _ => json!({"matchExpressions": [requirement]}),
+    }
+}
+
+fn name_for(taints: &[Taint], requirement: &Requirement) -> String {
+    let says_something = |value: &&str| !["", "true", "yes", "present", "1"].contains(value);
+    let mut words: Vec<_> = taints
+        .iter()
+        .map(|taint| {
+            let last_of_key = taint.key.rsplit('/').next().unwrap_or_default();
+            Some(taint.value.as_str()).filter(says_something).unwrap_or(last_of_key)
+        })
+        .collect();
+    words.dedup();
+    match requirement.values.as_slice() {
+        [pool] if known_labels::is_declared_by_provider(&requirement.key) => pool.clone(),
+        [value] if says_something(&value.as_str()) && taints.iter().all(|taint| taint.value != words[0]) => {
+            format!("{}-{value}", words.join("-"))
+        }
+        _ => words.join("-"),
+    }
+}

@@ -1,0 +1,106 @@
+//! What runs in the cluster, and how much room its nodes have.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::{Deserialize, de::IgnoredAny};
+
+use crate::{
+    api::Mode,
+    decision::{self, Context, Preview, Role},
+    objects::{FieldError, Identity, Resources, RunningPod, parse},
+    snapshot::{Snapshot, Tenant},
+};
+
+#[derive(Default)]
+pub struct Inventory {
+    /// Finished pods take no room and will not come back, so they are left out.
+    pub pods: Vec<RunningPod>,
+    pub allocatable: HashMap<String, Resources>,
+    /// The namespace and name of each volume claim whose data is on one node's disk.
+    local_claims: HashSet<(String, String)>,
+}
+
+impl Inventory {
+    pub fn add_pod(&mut self, json: &str) -> Result<(), FieldError> {
+        let mut running: RunningPod = parse(json)?;
+        if running.pod.namespace.is_empty() {
+            "default".clone_into(&mut running.pod.namespace);
+            "default".clone_into(&mut running.workload.namespace);
+        }
+        self.pods.extend((!running.is_finished).then_some(running));
+        Ok(())
+    }
+
+    pub fn add_node(&mut self, json: &str) -> Result<(), FieldError> {
+        #[derive(Deserialize)]
+        struct Node {
+            #[serde(default)]
+            metadata: Identity,
+            status: Option<Status>,
+        }
+        #[derive(Deserialize)]
+        struct Status {
+            allocatable: Option<Resources>,
+        }
+
+        let node: Node = parse(json)?;
+        self.allocatable.extend(node.status.and_then(|status| Some((node.metadata.name, status.allocatable?))));
+        Ok(())
+    }
+
+    pub fn add_volume(&mut self, json: &str) -> Result<(), FieldError> {
+        #[derive(Deserialize)]
+        struct Volume {
+            spec: Option<Spec>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Spec {
+            claim_ref: Option<Identity>,
+            local: Option<IgnoredAny>,
+            host_path: Option<IgnoredAny>,
+        }
+
+        let local = parse::<Volume>(json)?.spec.filter(|spec| spec.local.is_some() || spec.host_path.is_some());
+        self.local_claims.extend(local.and_then(|spec| spec.claim_ref).map(|claim| (claim.namespace, claim.name)));
+        Ok(())
+    }
+
+    /// Puts the pods in order, and keeps only the last of a pod that several files hold.
+    pub fn settle(&mut self) {
+        self.pods.reverse();
+        self.pods.sort_by(|a, b| (&a.pod.namespace, &a.pod.name).cmp(&(&b.pod.namespace, &b.pod.name)));
+        self.pods.dedup_by(|a, b| (&a.pod.namespace, &a.pod.name) == (&b.pod.namespace, &b.pod.name));
+    }
+
+    pub fn has_local_data(&self, running: &RunningPod) -> bool {
+        let is_local = |claim: &String| self.local_claims.contains(&(running.pod.namespace.clone(), claim.clone()));
+        running.has_host_path || running.volume_claims.iter().any(is_local)
+    }
+
+    pub fn pods_by_node(&self) -> HashMap<&str, Vec<&RunningPod>> {
+        let mut by_node = HashMap::<_, Vec<_>>::new();
+        for running in &self.pods {
+            by_node.entry(running.pod.node_name.as_str()).or_default().push(running);
+        }
+        by_node
+    }
+}
+
+/// A stored pod has passed admission, so what it says of itself is taken as true.
+pub fn role_of(running: &RunningPod) -> Role {
+    match &running.pod {
+        pod if pod.claims_to_be_mirror => Role::Mirror,
+        pod if pod.claims_to_be_daemon => Role::Daemon,
+        _ => Role::Ordinary,
+    }
+}
+
+/// What the pod would meet if its owner made it again today.
+pub fn recreate<'a>(snapshot: &'a Snapshot, tenant: &'a Tenant, running: &RunningPod, level: Mode) -> Preview<'a> {
+    let (role, mut pod) = (role_of(running), running.pod.clone());
+    if role == Role::Ordinary {
+        pod.node_name.clear();
+    }
+    decision::preview(Context { level, ..Context::new(snapshot, tenant, role) }, pod)
+}

@@ -1,0 +1,82 @@
+//! What Kubernetes, the clouds and the device vendors put on nodes.
+
+use crate::matching::{Pattern, Taint};
+
+fn is_among(patterns: &[&str], name: &str) -> bool {
+    patterns.iter().any(|pattern| Pattern::new(pattern).matches(name))
+}
+
+/// A taint that comes and goes with a node's condition, birth or end, and so marks no pool.
+pub fn is_passing(taint: &Taint) -> bool {
+    const KEYS: [&str; 15] = [
+        "node.kubernetes.io/*",
+        "node.alpha.kubernetes.io/*",
+        "node.cloudprovider.kubernetes.io/*",
+        "node.cluster.x-k8s.io/*",
+        "readiness.k8s.io/*",
+        "ToBeDeletedByClusterAutoscaler",
+        "DeletionCandidateOfClusterAutoscaler",
+        "*.cluster-autoscaler.kubernetes.io/*",
+        "karpenter.sh/disrupt*",
+        "karpenter.sh/unregistered",
+        "aws-node-termination-handler/*",
+        "cloud.google.com/impending-node-termination",
+        "cloud.google.com/active-node-maintenance",
+        "remediator.kubernetes.azure.com/*",
+        "*/agent-not-ready",
+    ];
+    is_among(&KEYS, &taint.key)
+}
+
+/// A label that a provider declares on its node pool, so that its autoscaler knows it in advance.
+pub fn is_declared_by_provider(key: &str) -> bool {
+    const KEYS: [&str; 10] = [
+        "cloud.google.com/gke-nodepool",
+        "eks.amazonaws.com/nodegroup",
+        "alpha.eksctl.io/nodegroup-name",
+        "karpenter.sh/nodepool",
+        "kubernetes.azure.com/agentpool",
+        "agentpool",
+        "kops.k8s.io/instancegroup",
+        "doks.digitalocean.com/node-pool",
+        "worker.gardener.cloud/pool",
+        "cloud.google.com/compute-class",
+    ];
+    KEYS.contains(&key)
+}
+
+/// A label that an agent adds once the node is up. An autoscaler cannot grow a pool from zero on it.
+pub fn appears_after_boot(key: &str) -> bool {
+    const KEYS: [&str; 8] = [
+        "feature.node.kubernetes.io/*",
+        "*.feature.node.kubernetes.io/*",
+        "nvidia.com/gpu.*",
+        "nvidia.com/mig.*",
+        "nvidia.com/mig-*",
+        "nvidia.com/cuda.*",
+        "amd.com/gpu.*",
+        "beta.amd.com/gpu.*",
+    ];
+    is_among(&KEYS, key)
+}
+
+/// A label that tells where a node is or what it runs, and sets a pool apart only by chance.
+pub fn is_incidental(key: &str) -> bool {
+    const KEYS: [&str; 8] = [
+        "kubernetes.io/hostname",
+        "kubernetes.io/os",
+        "beta.kubernetes.io/*",
+        "topology.*",
+        "failure-domain.*",
+        "*-image",
+        "*version*",
+        "*-id",
+    ];
+    is_among(&KEYS, key)
+}
+
+pub fn is_accelerator(resource: &str) -> bool {
+    const NAMES: [&str; 6] =
+        ["*/*gpu*", "gpu.*/*", "nvidia.com/mig-*", "google.com/tpu", "aws.amazon.com/neuron*", "habana.ai/*"];
+    is_among(&NAMES, resource)
+}

@@ -1,0 +1,12 @@
+//! Questions about a whole cluster, answered with the same decision and the same matching rules.
+
+pub mod audit;
+mod census;
+pub mod discover;
+pub mod fit;
+pub mod health;
+mod inventory;
+mod known_labels;
+pub mod what_if;
+
+pub use inventory::{Inventory, recreate};

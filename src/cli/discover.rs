@@ -1,0 +1,45 @@
+//! `usher discover`.
+
+use super::{
+    output::{self, Report, counted, remark},
+    state::{StateArgs, Wanted, all_pods},
+};
+use crate::{analysis::discover, objects::printable};
+
+pub fn run(state: &StateArgs) -> anyhow::Result<Report> {
+    let state =
+        state.load(&Wanted { nodes: true, pods: Some(all_pods()), may_lack_crds: true, ..Wanted::default() })?;
+    let proposal = discover::propose(state.store, &state.inventory);
+
+    let mut text = comment(
+        "Proposed by `usher discover`. Preview it with `usher audit --with`, apply it, and change each mode to Enforce once the warnings have stopped.",
+    );
+    for note in &proposal.comments {
+        text += "#\n";
+        text += &comment(note);
+    }
+    for proposed in &proposal.resources {
+        text += "---\n";
+        text += &comment(&proposed.comment);
+        text += &output::yaml(&proposed.manifest())?;
+    }
+    remark(format_args!(
+        "Proposed {}, with {} at the top.",
+        counted(proposal.resources.len(), "resource"),
+        counted(proposal.comments.len(), "remark")
+    ));
+    Ok(Report::fine(text))
+}
+
+/// Wraps text into YAML comment lines. No line break in a name can end the comment.
+fn comment(text: &str) -> String {
+    const WIDTH: usize = 100;
+    let mut lines: Vec<String> = Vec::new();
+    for word in printable(text).split_whitespace() {
+        match lines.last_mut().filter(|line| line.len() + word.len() < WIDTH) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(format!("# {word}")),
+        }
+    }
+    output::lines(lines)
+}

@@ -1,0 +1,238 @@
+//! The pods and workloads that `check` and `explain` are given, and what each will meet.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::output::remark;
+use crate::{
+    admission::patch,
+    decision::{self, Code, Context, Preview, Role, Violation, listing},
+    objects::{FieldError, Named, Pod, PodCarrier, Scheduling, Workload, parse},
+    snapshot::{Kind, Snapshot, Store},
+    source::files::{self, Document, FileError, Place, StateFiles},
+};
+
+#[derive(Default)]
+pub struct Manifests {
+    pub carriers: Vec<Manifest>,
+    /// Claims, namespaces and classes, which would be applied together with the workloads.
+    companions: Vec<(Kind, Document<'static>)>,
+    /// How many of each other kind there were.
+    pub skipped: BTreeMap<String, usize>,
+}
+
+pub struct Manifest {
+    document: Document<'static>,
+    carrier: PodCarrier,
+    pub pod: Pod,
+    name: String,
+    namespace: String,
+}
+
+/// One entry of `results`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Checked {
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    pub allowed: bool,
+    pub exempt: bool,
+    pub violations: Vec<Located>,
+    pub warnings: Vec<String>,
+    pub policies: Vec<String>,
+    pub pools: Vec<String>,
+    pub pod_spec: Value,
+    #[serde(skip)]
+    pub contributions: Vec<(String, Vec<String>)>,
+    #[serde(skip)]
+    pub place: Place,
+    /// The pod before and after Usher.
+    #[serde(skip)]
+    pub change: (Scheduling, Scheduling),
+}
+
+#[derive(Serialize)]
+pub struct Located {
+    pub code: &'static str,
+    pub field: String,
+    pub message: String,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+impl Manifests {
+    pub fn read(paths: &[PathBuf]) -> Result<Self, FileError> {
+        let mut manifests = Self::default();
+        // Pools and policies among the files are checked, but a workload cannot bring its own.
+        let (mut rules, mut scratch) = (StateFiles::default(), Store::default());
+        files::read(paths, &mut |document| {
+            if let Some(carrier) = PodCarrier::of(document.group(), &document.kind) {
+                manifests.carriers.push(Manifest::read(document.into_owned(), carrier)?);
+                return Ok(());
+            }
+            match rules.add(&mut scratch, &document, "default")? {
+                Some(Kind::Pool | Kind::Policy | Kind::Node) | None => {
+                    *manifests.skipped.entry(document.kind).or_default() += 1;
+                }
+                Some(kind) => manifests.companions.push((kind, document.into_owned())),
+            }
+            Ok(())
+        })?;
+        Ok(manifests)
+    }
+
+    /// Claims among the files count. Namespaces and classes count only where the cluster lacks them.
+    pub fn add_companions(&self, store: &mut Store, default_namespace: &str) -> Result<(), FileError> {
+        let known = store.snapshot();
+        for (kind, document) in &self.companions {
+            let name = parse::<Named>(&document.json).unwrap_or_default().metadata.name;
+            let is_known = match kind {
+                Kind::Namespace => known.namespaces.contains_key(&name),
+                Kind::PriorityClass => known.priority_classes.contains_key(&name),
+                Kind::RuntimeClass => known.runtime_classes.contains_key(&name),
+                _ => false,
+            };
+            if !is_known {
+                StateFiles::default().add(store, document, default_namespace)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn remark_on_skipped(&self) {
+        if !self.skipped.is_empty() {
+            let kinds: Vec<_> =
+                self.skipped.iter().map(|(kind, count)| format!("{count} {}", kind.escape_debug())).collect();
+            remark(format_args!("note: skipped, as no pod or built-in workload: {}", kinds.join(", ")));
+        }
+        if self.skipped.keys().any(|kind| kind.starts_with("Placement")) {
+            remark("note: those pools and policies are valid; to put them in force, pass them with --from");
+        }
+    }
+}
+
+impl Manifest {
+    fn read(document: Document<'static>, carrier: PodCarrier) -> Result<Self, FileError> {
+        let at = |error: FieldError| document.error(&error);
+        let (pod, metadata) =
+            (carrier.read_pod(&document.json).map_err(at)?, parse::<Named>(&document.json).map_err(at)?.metadata);
+        let name = Some(metadata.name).filter(|name| !name.is_empty()).or(metadata.generate_name).unwrap_or_default();
+        Ok(Self { document, carrier, pod, name, namespace: metadata.namespace })
+    }
+
+    pub fn check(&self, snapshot: &Snapshot, default_namespace: &str) -> anyhow::Result<Checked> {
+        let namespace = if self.namespace.is_empty() { default_namespace } else { &self.namespace };
+        let tenant = snapshot.tenant_or_bare(namespace);
+        let preview =
+            decision::preview(Context::new(snapshot, &tenant, Role::of_pods_of(self.carrier)), self.pod.clone());
+        let (prefix, locate) = (self.carrier.field_prefix(), self.document.locator());
+
+        let subject =
+            Workload { namespace: namespace.to_owned(), kind: self.document.kind.clone(), name: self.name.clone() };
+        let mut checked = Checked::of(subject, &preview, prefix, |field| {
+            locate(&format!("{prefix}{}", self.own_field(field, &preview.admitted)))
+        });
+        let invalid = self.invalid_tolerations();
+        checked.violations.splice(
+            ..0,
+            invalid.map(|violation| Located::new(&violation, prefix, locate(&violation.field_in(prefix)))),
+        );
+        checked.allowed = checked.violations.is_empty();
+        checked.pod_spec = self.admitted_spec(&preview.admitted.scheduling)?;
+        checked.place = locate("metadata.name");
+        Ok(checked)
+    }
+
+    fn invalid_tolerations(&self) -> impl Iterator<Item = Violation> {
+        self.pod.scheduling.tolerations.iter().enumerate().filter_map(|(index, toleration)| {
+            let (part, remedy) = toleration.fault()?;
+            let message = format!("would be refused by Kubernetes itself: {remedy}.");
+            Some(Violation::new(Code::InvalidToleration, format!("spec.tolerations[{index}].{part}"), message))
+        })
+    }
+
+    /// A violation counts tolerations in the admitted pod, where some may have come or gone.
+    fn own_field(&self, field: &str, admitted: &Pod) -> String {
+        let index =
+            field.strip_prefix("spec.tolerations[").and_then(|rest| rest.strip_suffix(']')?.parse::<usize>().ok());
+        let Some((index, meant)) = index.and_then(|index| Some((index, admitted.scheduling.tolerations.get(index)?)))
+        else {
+            return field.to_owned();
+        };
+        let own = self.pod.scheduling.tolerations.iter().enumerate();
+        let found = own.clone().skip(index).chain(own.take(index)).find(|(_, own)| own.identity() == meant.identity());
+        found.map_or_else(|| "spec.tolerations".to_owned(), |(index, _)| format!("spec.tolerations[{index}]"))
+    }
+
+    fn admitted_spec(&self, admitted: &Scheduling) -> anyhow::Result<Value> {
+        let mut object: Value = parse(&self.document.json).map_err(|error| self.document.error(&error))?;
+        json_patch::patch(&mut object, &patch::between(&self.pod, admitted, self.carrier.pointer()))?;
+        let mut spec =
+            object.pointer_mut(&format!("{}/spec", self.carrier.pointer())).map(Value::take).unwrap_or_default();
+        for list in ["containers", "initContainers"] {
+            let containers = spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
+            containers.filter_map(|container| container.get_mut("resources")).for_each(copy_limits_to_requests);
+        }
+        Ok(spec)
+    }
+}
+
+fn copy_limits_to_requests(resources: &mut Value) {
+    for (name, limit) in resources.get("limits").and_then(Value::as_object).cloned().into_iter().flatten() {
+        if resources["requests"].get(&name).is_none() {
+            resources["requests"][name] = limit;
+        }
+    }
+}
+
+impl Checked {
+    pub fn of(subject: Workload, preview: &Preview<'_>, field_prefix: &str, locate: impl Fn(&str) -> Place) -> Self {
+        let verdict = &preview.verdict;
+        Self {
+            kind: subject.kind,
+            namespace: subject.namespace,
+            name: subject.name,
+            allowed: verdict.violations.is_empty(),
+            exempt: verdict.is_exempt,
+            violations: verdict
+                .violations
+                .iter()
+                .map(|violation| Located::new(violation, field_prefix, locate(&violation.field)))
+                .collect(),
+            warnings: preview.warnings.iter().cloned().chain(verdict.warnings(field_prefix)).collect(),
+            policies: verdict.policies.iter().map(|policy| policy.name.clone()).collect(),
+            pools: verdict.chosen.iter().map(|pool| pool.name.clone()).collect(),
+            pod_spec: Value::Null,
+            contributions: verdict.contributions(),
+            place: Place::default(),
+            change: (preview.submitted.clone(), preview.admitted.scheduling.clone()),
+        }
+    }
+
+    pub fn subject(&self) -> Workload {
+        Workload { namespace: self.namespace.clone(), kind: self.kind.clone(), name: self.name.clone() }
+    }
+
+    pub fn summary(&self) -> String {
+        match (self.allowed, self.exempt, self.pools.len()) {
+            (false, ..) => "denied".to_owned(),
+            (_, true, _) => "allowed, as exempt".to_owned(),
+            (_, _, 0) => "allowed".to_owned(),
+            (_, _, count) => format!("allowed, to pool{} {}", if count == 1 { "" } else { "s" }, listing(&self.pools)),
+        }
+    }
+}
+
+impl Located {
+    fn new(violation: &Violation, field_prefix: &str, place: Place) -> Self {
+        Self {
+            code: violation.code.as_str(),
+            field: violation.field_in(field_prefix),
+            message: violation.sentence(field_prefix),
+            place,
+        }
+    }
+}

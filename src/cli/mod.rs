@@ -1,0 +1,106 @@
+//! The command line.
+
+mod audit;
+mod check;
+mod diagnostics;
+mod discover;
+mod explain;
+mod manifests;
+mod output;
+mod sarif;
+mod serve;
+mod state;
+mod what_if;
+
+use std::{path::Path, process::ExitCode};
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use self::{output::Report, state::StateArgs};
+use crate::api;
+
+/// Gives pods the toleration and the node affinity for their pool, and keeps other pods out
+#[derive(Parser)]
+#[command(
+    name = "usher",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  usher check --from policies/ deployment.yaml    What will this workload meet?
+  usher explain -n shop pod/web-0                 Why is this pod Pending?
+  usher discover > pools.yaml                     Describe the cluster as it is
+
+Exit status: 0 fine; 1 denied, findings or evictions; 2 could not run."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    state: StateArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Serve(Box<serve::Args>),
+    Check(check::Args),
+    Explain(explain::Args),
+    Audit(audit::Args),
+    /// Show what a change would do, without making it
+    #[command(subcommand)]
+    WhatIf(what_if::Command),
+    /// Propose pools and policies that describe the cluster as it is
+    #[command(after_help = "\
+Examples:
+  usher discover > pools.yaml
+  usher audit --with pools.yaml
+  kubectl apply -f pools.yaml")]
+    Discover,
+    /// Print the custom resource definitions
+    #[command(after_help = "Example:\n  usher crds | kubectl apply -f -")]
+    Crds,
+    /// Print a shell's completion script
+    #[command(visible_alias = "completion", after_help = "Example:\n  source <(usher completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs the `usher` program with this process's arguments.
+#[must_use]
+pub fn run() -> ExitCode {
+    let is_plugin = std::env::args_os().next().is_some_and(|own| Path::new(&own).ends_with("kubectl-usher"));
+    let matches = Cli::command().bin_name(if is_plugin { "kubectl usher" } else { "usher" }).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // This fails only if the embedding program has chosen a provider already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+
+    match execute(cli).and_then(Report::print) {
+        Ok(code) => code,
+        Err(error) => {
+            diagnostics::print_error(&error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn execute(Cli { command, state }: Cli) -> anyhow::Result<Report> {
+    match command {
+        Command::Serve(args) => serve::run(*args, &state),
+        Command::Check(args) => check::run(&args, &state),
+        Command::Explain(args) => explain::run(&args, &state),
+        Command::Audit(args) => audit::run(&args, &state),
+        Command::WhatIf(command) => what_if::run(&command, &state),
+        Command::Discover => discover::run(&state),
+        Command::Crds => {
+            let documents = api::crds()?.iter().map(output::yaml).collect::<anyhow::Result<Vec<_>>>()?;
+            Ok(Report::fine(documents.join("---\n")))
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "usher", &mut script);
+            Ok(Report::fine(String::from_utf8(script)?))
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! `usher serve`.
+
+use std::{
+    io::Write,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::PathBuf,
+    time::Duration,
+};
+
+use anyhow::{bail, ensure};
+use serde_json::json;
+
+use super::{output::Report, state::StateArgs};
+use crate::{
+    matching::names,
+    server::{
+        self, Config, State,
+        certificates::{Managed, Origin, PemFiles, Settings},
+    },
+    snapshot::Snapshot,
+};
+
+/// A review takes microseconds. On a large node, more threads would only take memory.
+const MAX_WORKERS: usize = 4;
+const SHUTDOWN_DELAY: Duration = Duration::from_secs(5);
+
+/// Run the admission webhook
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  usher serve --from examples/quickstart/cluster.yaml
+  usher serve --tls-cert tls.crt --tls-key tls.key --exempt-namespace usher-system")]
+pub struct Args {
+    /// Where /mutate and /validate are served [default: [::]:8443, or loopback with a throw-away certificate]
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    listen: Option<SocketAddr>,
+    /// Where /livez, /readyz and /metrics are served, over plain HTTP [default: port 8080 of the same address]
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    admin_listen: Option<SocketAddr>,
+    /// How long to keep serving after SIGTERM, while endpoints update [default: 5s]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    shutdown_delay: Option<Duration>,
+    /// The form of the log, on standard error
+    #[arg(long, value_enum, default_value_t)]
+    log_format: LogFormat,
+    /// error, warn, info or debug
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: tracing::Level,
+    #[command(flatten)]
+    tls: TlsArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Certificates")]
+struct TlsArgs {
+    /// The serving certificate, as PEM; read again when it changes
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// Its private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Manage the certificates, with the CA in this Secret
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = secret, conflicts_with = "tls_cert", requires_all = ["webhook_configuration", "dns_name"])]
+    ca_secret: Option<(String, String)>,
+    /// The name of the mutating and the validating configuration whose caBundle is kept filled in
+    #[arg(long, value_name = "NAME", requires = "ca_secret")]
+    webhook_configuration: Option<String>,
+    /// A name or IP address for the managed certificate; repeatable
+    #[arg(long, value_name = "NAME", requires = "ca_secret")]
+    dns_name: Vec<String>,
+    /// The life of a managed CA
+    #[arg(long, value_name = "DURATION", value_parser = lifetime, default_value = "87600h")]
+    ca_lifetime: Duration,
+    /// The life of a managed serving certificate
+    #[arg(long, value_name = "DURATION", value_parser = lifetime, default_value = "720h")]
+    leaf_lifetime: Duration,
+    /// Accept only clients with a certificate from this CA
+    #[arg(long, value_name = "FILE")]
+    client_ca: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let spelled = match text.split_once(':') {
+        Some(("", port)) => format!("[::]:{port}"),
+        Some(("localhost", port)) => format!("127.0.0.1:{port}"),
+        _ => text.to_owned(),
+    };
+    spelled.parse().map_err(|_| "write an IP address and a port, such as 127.0.0.1:8443 or :8443")
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let signed = if text == "0" { Ok(jiff::SignedDuration::ZERO) } else { text.parse() };
+    let unsigned = signed.ok().and_then(|signed| Duration::try_from(signed).ok());
+    unsigned
+        .filter(|&given| given <= Duration::from_hours(24 * 366 * 100))
+        .ok_or("write a duration of up to 100 years, such as 90s, 10m or 720h")
+}
+
+fn lifetime(text: &str) -> Result<Duration, &'static str> {
+    Some(duration(text)?).filter(|&given| given >= Duration::from_secs(10)).ok_or("give at least 10s")
+}
+
+fn secret(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text
+        .split_once('/')
+        .filter(|(namespace, name)| names::is_object_name(namespace) && names::is_object_name(name));
+    parts
+        .map(|(namespace, name)| (namespace.to_owned(), name.to_owned()))
+        .ok_or("write a namespace, a slash and a name")
+}
+
+pub fn run(args: Args, state: &StateArgs) -> anyhow::Result<Report> {
+    let log = tracing_subscriber::fmt()
+        .with_max_level(args.log_level)
+        .with_writer(std::io::stderr)
+        .log_internal_errors(false);
+    // This fails only if the embedding program has a subscriber already.
+    let _ = match args.log_format {
+        LogFormat::Text => log.with_target(false).try_init(),
+        LogFormat::Json => log.json().flatten_event(true).with_target(false).try_init(),
+    };
+    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    let result = runtime.block_on(serve(args, state));
+    runtime.shutdown_background();
+    result.map(|()| Report::fine(String::new()))
+}
+
+async fn serve(args: Args, state_args: &StateArgs) -> anyhow::Result<()> {
+    let (tls, options, is_from_files) = (args.tls, state_args.options(), !state_args.from.is_empty());
+    let certificate = match (tls.tls_cert.zip(tls.tls_key), tls.ca_secret.zip(tls.webhook_configuration)) {
+        (Some((certificate, key)), _) => Origin::Files(PemFiles::new(certificate, key)),
+        (None, Some(((secret_namespace, secret_name), webhook_configuration))) => {
+            ensure!(
+                !is_from_files,
+                "--ca-secret needs a cluster; with --from, pass --tls-cert and --tls-key, or neither"
+            );
+            let (dns_names, ca_lifetime, leaf_lifetime) = (tls.dns_name, tls.ca_lifetime, tls.leaf_lifetime);
+            let settings = Settings {
+                secret_namespace,
+                secret_name,
+                webhook_configuration,
+                dns_names,
+                ca_lifetime,
+                leaf_lifetime,
+            };
+            Origin::Managed(Box::new(Managed::new(state_args.connect().await?, settings)))
+        }
+        (None, None) if is_from_files => Origin::ThrowAway,
+        (None, None) => {
+            bail!("there is no certificate; pass --tls-cert and --tls-key, or --ca-secret, or try Usher with --from")
+        }
+    };
+    let state = if is_from_files {
+        State::of_files(state_args.from.clone(), options.clone())?
+    } else {
+        State::of_cluster(state_args.connect().await?, options.clone())
+    };
+
+    let is_trial = matches!(certificate, Origin::ThrowAway);
+    let host = if is_trial { IpAddr::from(Ipv4Addr::LOCALHOST) } else { Ipv6Addr::UNSPECIFIED.into() };
+    let listen = args.listen.unwrap_or((host, 8443).into());
+    let webhook = server::bind(listen, "--listen").await?;
+    let admin = server::bind(args.admin_listen.unwrap_or((listen.ip(), 8080).into()), "--admin-listen").await?;
+    let address = webhook.local_addr()?;
+    let invitation = state.snapshot().filter(|_| is_trial).map(|snapshot| curl_line(address, &snapshot));
+
+    let shutdown_delay = args.shutdown_delay.unwrap_or(if is_trial { Duration::ZERO } else { SHUTDOWN_DELAY });
+    let config = Config { webhook, admin, options, state, certificate, client_ca: tls.client_ca, shutdown_delay };
+    server::serve(config, || {
+        if let Some(line) = invitation {
+            let _ = writeln!(std::io::stdout(), "Serving with a throw-away certificate. Try:\n\n{line}\n");
+        }
+    })
+    .await
+}
+
+/// A request for a plain pod, in a namespace that has a pool if there is one.
+fn curl_line(address: SocketAddr, snapshot: &Snapshot) -> String {
+    let with_pools = snapshot.namespaces.iter().filter(|(_, tenant)| {
+        snapshot.policies_of(tenant).any(|policy| policy.pools.iter().any(|listed| !listed.pool.is_reserved()))
+    });
+    let namespace =
+        with_pools.map(|(name, _)| name.as_str()).filter(|name| names::is_object_name(name)).min().unwrap_or("default");
+    let review = json!({
+        "apiVersion": "admission.k8s.io/v1",
+        "kind": "AdmissionReview",
+        "request": {
+            "uid": "1",
+            "kind": {"group": "", "version": "v1", "kind": "Pod"},
+            "operation": "CREATE",
+            "namespace": namespace,
+            "object": {"metadata": {"name": "web"}, "spec": {"containers": [{"name": "web", "image": "nginx"}]}},
+        },
+    });
+    format!("curl -sk https://{address}/mutate -H 'content-type: application/json' -d '{review}'")
+}

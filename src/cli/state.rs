@@ -1,0 +1,194 @@
+//! Reads the cluster's state once, for the commands that only look.
+
+use std::{
+    io::{IsTerminal, Write},
+    path::PathBuf,
+};
+
+use anyhow::Context;
+
+use super::output::remark;
+use crate::{
+    analysis::Inventory,
+    objects::{FieldError, Named, parse},
+    snapshot::{Kind, Options, Store},
+    source::{
+        cluster::{Cluster, ClusterError, Resource},
+        files::{self, StateFiles},
+    },
+};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The cluster's state")]
+pub struct StateArgs {
+    /// Read manifests or `kubectl get` dumps in place of a cluster; a file or folder, repeatable
+    #[arg(long, global = true, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
+    pub from: Vec<PathBuf>,
+    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or in-cluster]
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+    /// Leave this namespace alone, as kube-system and kube-node-lease are; repeatable
+    #[arg(long, global = true, value_name = "NAME", value_delimiter = ',')]
+    exempt_namespace: Vec<String>,
+    /// Honour the namespace annotations of the built-in toleration and node selector plugins
+    #[arg(long, global = true)]
+    namespace_annotations: bool,
+}
+
+/// What a command needs beyond pools, policies, namespaces, classes and claims.
+#[derive(Default)]
+pub struct Wanted<'a> {
+    pub nodes: bool,
+    pub pods: Option<Resource>,
+    pub volumes: bool,
+    /// Pools and policies may be absent altogether, as before Usher is installed.
+    pub may_lack_crds: bool,
+    /// A pod to keep in full: its namespace, if one was given, and its name.
+    pub named_pod: Option<(Option<&'a str>, &'a str)>,
+}
+
+pub struct State {
+    pub store: Store,
+    pub inventory: Inventory,
+    pub default_namespace: String,
+    pub named_pod: Option<String>,
+}
+
+pub fn all_pods() -> Resource {
+    Resource::new("", "pods")
+}
+
+impl StateArgs {
+    pub fn options(&self) -> Options {
+        Options {
+            exempt_namespaces: self.exempt_namespace.clone(),
+            namespace_annotations: self.namespace_annotations,
+            is_partial: !self.from.is_empty(),
+        }
+    }
+
+    pub async fn connect(&self) -> Result<Cluster, ClusterError> {
+        Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await
+    }
+
+    pub fn load(&self, wanted: &Wanted<'_>) -> anyhow::Result<State> {
+        let store = Store::new(self.options());
+        let mut state =
+            State { store, inventory: Inventory::default(), default_namespace: "default".to_owned(), named_pod: None };
+        if self.from.is_empty() {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            runtime.block_on(async { state.read_cluster(&self.connect().await?, wanted).await })?;
+        } else {
+            state.read_files(&self.from, wanted)?;
+        }
+        state.inventory.settle();
+        Ok(state)
+    }
+}
+
+impl State {
+    /// A later call replaces the pools and policies of the same names.
+    pub fn read_files(&mut self, paths: &[PathBuf], wanted: &Wanted<'_>) -> Result<(), files::FileError> {
+        let mut set = StateFiles::default();
+        files::read(paths, &mut |document| {
+            set.add(&mut self.store, &document, "default")?;
+            let kind = if document.group().is_empty() { document.kind.as_str() } else { "" };
+            self.take_inventory(kind, &document.json, wanted).map_err(|error| document.error(&error))
+        })
+    }
+
+    fn take_inventory(&mut self, kind: &str, json: &str, wanted: &Wanted<'_>) -> Result<(), FieldError> {
+        match kind {
+            "Node" if wanted.pods.is_some() => self.inventory.add_node(json),
+            "PersistentVolume" if wanted.volumes => self.inventory.add_volume(json),
+            "Pod" if wanted.pods.is_some() => {
+                if let Some((namespace, name)) = wanted.named_pod {
+                    let found = parse::<Named>(json)?.metadata;
+                    let found_in = if found.namespace.is_empty() { "default" } else { &found.namespace };
+                    if found.name == name && found_in == namespace.unwrap_or(&self.default_namespace) {
+                        self.named_pod = Some(json.to_owned());
+                    }
+                }
+                self.inventory.add_pod(json)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn read_cluster(&mut self, cluster: &Cluster, wanted: &Wanted<'_>) -> anyhow::Result<()> {
+        cluster.default_namespace().clone_into(&mut self.default_namespace);
+        for kind in Kind::ALL {
+            let is_needed = match kind {
+                Kind::Node => wanted.nodes,
+                Kind::Claim | Kind::ClaimTemplate => {
+                    wanted.may_lack_crds || self.store.snapshot().rules.device_reservation().is_some()
+                }
+                _ => true,
+            };
+            if !is_needed {
+                continue;
+            }
+            let result = list(cluster, &Resource::of(kind), |json| {
+                let name = parse::<Named>(json)?.metadata;
+                self.store.insert(kind.key(&name.namespace, &name.name), kind.read(json)?);
+                self.take_inventory(kind.name(), json, wanted)
+            })
+            .await;
+            match result {
+                Err(error)
+                    if wanted.may_lack_crds && matches!(error.downcast_ref(), Some(ClusterError::MissingCrds)) => {}
+                result => result?,
+            }
+        }
+        if let Some(pods) = &wanted.pods {
+            list(cluster, pods, |json| self.take_inventory("Pod", json, wanted)).await?;
+        }
+        if wanted.volumes {
+            let volumes = Resource::new("", "persistentvolumes");
+            if let Err(error) = list(cluster, &volumes, |json| self.inventory.add_volume(json)).await {
+                remark(format_args!("note: local volumes are not told apart: {error}"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Lists a collection, counting on the terminal once it turns out to be long.
+async fn list(
+    cluster: &Cluster,
+    resource: &Resource,
+    mut add: impl FnMut(&str) -> Result<(), FieldError>,
+) -> anyhow::Result<()> {
+    const STEP: usize = 500;
+    let show = |text: &str| {
+        if std::io::stderr().is_terminal() {
+            let _ = write!(std::io::stderr(), "\r{text:50}\r");
+        }
+    };
+    let (mut count, mut first_error) = (0, Ok(()));
+    let listed = cluster
+        .list(resource, |json| {
+            if first_error.is_ok() {
+                first_error = add(json).with_context(|| {
+                    format!(
+                        "cannot read {} {:?}",
+                        resource.plural,
+                        parse::<Named>(json).unwrap_or_default().metadata.name
+                    )
+                });
+            }
+            count += 1;
+            if count % STEP == 0 {
+                show(&format!("Listing {}: {count}", resource.plural));
+            }
+        })
+        .await;
+    if count >= STEP {
+        show("");
+    }
+    listed?;
+    first_error
+}

@@ -1,0 +1,52 @@
+//! A certificate from files, as cert-manager or the user's own Secret provides it.
+
+use std::{convert::Infallible, fs, path::PathBuf, time::Duration};
+
+use anyhow::Context;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+
+use super::Certificates;
+
+/// A Secret volume changes by a symlink swap, which a watch on the file misses, so it is polled.
+const POLL: Duration = Duration::from_secs(1);
+
+pub struct PemFiles {
+    certificate: PathBuf,
+    key: PathBuf,
+    in_use: (Vec<u8>, Vec<u8>),
+}
+
+impl PemFiles {
+    pub fn new(certificate: PathBuf, key: PathBuf) -> Self {
+        Self { certificate, key, in_use: Default::default() }
+    }
+
+    pub(super) fn load(&mut self, certificates: &Certificates) -> anyhow::Result<()> {
+        let certificate_flag = || format!("--tls-cert {} must hold a PEM certificate", self.certificate.display());
+        let key_flag = || format!("--tls-key {} must hold a PEM private key", self.key.display());
+        let pair =
+            (fs::read(&self.certificate).with_context(certificate_flag)?, fs::read(&self.key).with_context(key_flag)?);
+        if pair == self.in_use && !pair.0.is_empty() {
+            return Ok(());
+        }
+        let chain = CertificateDer::pem_slice_iter(&pair.0).collect::<Result<_, _>>().with_context(certificate_flag)?;
+        // The parser's error can quote a line of the key, so it is left out.
+        let key = PrivateKeyDer::from_pem_slice(&pair.1).ok().with_context(key_flag)?;
+        certificates.install(chain, key).context("--tls-cert and --tls-key must be a certificate and its key")?;
+        self.in_use = pair;
+        tracing::info!("loaded the serving certificate");
+        Ok(())
+    }
+
+    pub(super) async fn keep_current(mut self, certificates: &Certificates) -> Infallible {
+        let mut last_complaint = None;
+        loop {
+            tokio::time::sleep(POLL).await;
+            let complaint = self.load(certificates).err().map(|error| format!("{error:#}"));
+            if let Some(complaint) = complaint.as_ref().filter(|_| complaint != last_complaint) {
+                tracing::warn!("the last good certificate stays in use: {complaint}");
+            }
+            last_complaint = complaint;
+        }
+    }
+}

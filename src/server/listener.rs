@@ -1,0 +1,132 @@
+//! Accepts connections, keeps them within limits, and drains them.
+
+use std::{
+    collections::HashMap,
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+use axum::Router;
+use hyper::{
+    server::conn::http1,
+    service::{Service, service_fn},
+};
+use hyper_util::{rt::TokioIo, service::TowerToHyperService};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpStream},
+    task::{AbortHandle, Id, JoinSet},
+};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+
+/// For the handshake and the first request's header together.
+const OPENING_LIMIT: Duration = Duration::from_secs(10);
+/// From one request's header to the next. The API server gives up an idle connection after 90 s, and
+/// must be the one to: a request that it sends just as this side closes is lost.
+const IDLE_LIMIT: Duration = Duration::from_mins(2);
+const DRAIN_LIMIT: Duration = Duration::from_secs(15);
+const MAX_HEADER_BYTES: usize = 32 * 1024;
+
+/// When a connection is closed unless another request comes.
+struct Deadline {
+    epoch: Instant,
+    milliseconds: AtomicU64,
+}
+
+impl Deadline {
+    fn extend(&self, by: Duration) {
+        let at = u64::try_from((self.epoch.elapsed() + by).as_millis()).unwrap_or(u64::MAX);
+        self.milliseconds.store(at, Ordering::Relaxed);
+    }
+
+    fn at(&self) -> Instant {
+        self.epoch + Duration::from_millis(self.milliseconds.load(Ordering::Relaxed))
+    }
+}
+
+/// Serves until `stop`, and then until the requests under way are answered.
+pub async fn serve(
+    listener: TcpListener,
+    tls: Option<TlsAcceptor>,
+    router: Router,
+    max_connections: usize,
+    stop: CancellationToken,
+) {
+    let mut tasks = JoinSet::new();
+    let mut open = HashMap::<Id, (AbortHandle, Arc<Deadline>)>::new();
+    let mut sweep = tokio::time::interval(Duration::from_secs(1));
+    loop {
+        tokio::select! {
+            () = stop.cancelled() => break,
+            Some(ended) = tasks.join_next_with_id() => drop(open.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id))),
+            now = sweep.tick() => {
+                for (_, (task, _)) in open.extract_if(|_, (_, deadline)| deadline.at() < now.into_std()) {
+                    task.abort();
+                }
+            }
+            accepted = listener.accept() => {
+                // Refusing the newcomer would let idle connections lock the API server out.
+                if open.len() >= max_connections || accepted.is_err() {
+                    let idlest = open.iter().min_by_key(|(_, (_, deadline))| deadline.at()).map(|(id, _)| *id);
+                    if let Some((task, _)) = idlest.and_then(|id| open.remove(&id)) {
+                        task.abort();
+                    }
+                }
+                let Ok((stream, _)) = accepted else {
+                    // Most likely no file descriptor is left, and closing one takes a moment.
+                    tokio::time::sleep(Duration::from_millis(5)).await;
+                    continue;
+                };
+                let deadline = Arc::new(Deadline { epoch: Instant::now(), milliseconds: AtomicU64::new(0) });
+                deadline.extend(OPENING_LIMIT);
+                let task = tasks.spawn(connect(stream, tls.clone(), router.clone(), deadline.clone(), stop.child_token()));
+                open.insert(task.id(), (task, deadline));
+            }
+        }
+    }
+    drop(listener);
+    if tokio::time::timeout(DRAIN_LIMIT, async { while tasks.join_next().await.is_some() {} }).await.is_err() {
+        tracing::warn!(connections = tasks.len(), "closing connections that did not finish in time");
+    }
+}
+
+async fn connect(
+    stream: TcpStream,
+    tls: Option<TlsAcceptor>,
+    router: Router,
+    deadline: Arc<Deadline>,
+    stop: CancellationToken,
+) {
+    let _ = stream.set_nodelay(true);
+    let Some(tls) = tls else { return converse(stream, router, deadline, stop).await };
+    match stop.run_until_cancelled(Box::pin(tls.accept(stream))).await {
+        Some(Ok(stream)) => converse(stream, router, deadline, stop).await,
+        Some(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
+        None => {}
+    }
+}
+
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    router: Router,
+    deadline: Arc<Deadline>,
+    stop: CancellationToken,
+) {
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(move |request| {
+        deadline.extend(IDLE_LIMIT);
+        router.call(request)
+    });
+    let mut builder = http1::Builder::new();
+    builder.max_buf_size(MAX_HEADER_BYTES).header_read_timeout(None).auto_date_header(false);
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+    if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        let _ = connection.await;
+    }
+}

@@ -1,0 +1,177 @@
+//! Keeps a snapshot in step with the cluster.
+
+use std::{
+    collections::HashMap,
+    convert::Infallible,
+    mem,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use arc_swap::ArcSwapOption;
+use futures::future::select_all;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::Notify;
+
+use super::{Change, Cluster, Resource, follow};
+use crate::{
+    objects::{Identity, parse},
+    snapshot::{Kind, Object, Options, Snapshot, Store},
+};
+
+/// A burst of changes is published in a few steps, not one by one.
+const PUBLISH_PAUSE: Duration = Duration::from_millis(5);
+
+pub struct Live {
+    pub cluster: Cluster,
+    state: Mutex<State>,
+    published: ArcSwapOption<Snapshot>,
+    changed: Notify,
+    started: Instant,
+}
+
+struct State {
+    store: Store,
+    /// When the API server last answered for each kind. A kind is here once it is listed in full.
+    contact: HashMap<Kind, Instant>,
+    reported: HashMap<(Kind, String), Arc<Reported>>,
+}
+
+/// A pool's or policy's status, as the API server has it.
+#[derive(Debug, Default)]
+pub struct Reported {
+    pub resource_version: String,
+    pub generation: Option<i64>,
+    /// JSON text, which takes a tenth of the memory of a parsed value.
+    pub status: String,
+}
+
+impl Live {
+    pub fn new(cluster: Cluster, options: Options) -> Self {
+        let state = State { store: Store::new(options), contact: HashMap::new(), reported: HashMap::new() };
+        Self {
+            cluster,
+            state: Mutex::new(state),
+            published: ArcSwapOption::empty(),
+            changed: Notify::new(),
+            started: Instant::now(),
+        }
+    }
+
+    /// `None` until every kind has been listed in full. After that, the last known state.
+    pub fn snapshot(&self) -> Option<Arc<Snapshot>> {
+        self.published.load_full()
+    }
+
+    pub fn staleness(&self, kind: Kind) -> Duration {
+        self.state().contact.get(&kind).unwrap_or(&self.started).elapsed()
+    }
+
+    /// The newest state, with the stored statuses of the same moment.
+    pub fn snapshot_with_statuses(&self) -> (Snapshot, HashMap<(Kind, String), Arc<Reported>>) {
+        let mut state = self.state();
+        (state.store.snapshot(), state.reported.clone())
+    }
+
+    pub fn is_current(&self, key: &(Kind, String), reported: &Reported) -> bool {
+        self.state().reported.get(key).is_some_and(|now| now.resource_version == reported.resource_version)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub async fn run(&self) -> Infallible {
+        let watches = select_all(Kind::ALL.map(|kind| Box::pin(self.watch(kind))));
+        tokio::select! {
+            (never, ..) = watches => never,
+            never = self.publish() => never,
+        }
+    }
+
+    async fn publish(&self) -> Infallible {
+        loop {
+            self.changed.notified().await;
+            let snapshot = {
+                let mut state = self.state();
+                (state.contact.len() == Kind::ALL.len()).then(|| Arc::new(state.store.snapshot()))
+            };
+            if snapshot.is_some() && self.published.swap(snapshot).is_none() {
+                tracing::info!("the cluster's state is loaded");
+            }
+            tokio::time::sleep(PUBLISH_PAUSE).await;
+        }
+    }
+
+    async fn watch(&self, kind: Kind) -> Infallible {
+        // A listing takes effect only when it is whole, so nothing is decided from half of one.
+        let (mut objects, mut statuses) = (Vec::new(), Vec::new());
+        let key_of = |name: &Identity| kind.key(&name.namespace, &name.name);
+        follow(&self.cluster, &Resource::of(kind), |change| {
+            let is_changed = match change {
+                Change::ListStarted => return (objects, statuses) = (Vec::new(), Vec::new()),
+                Change::Listed(name, json) => {
+                    objects.extend(read(kind, name, json).map(|object| (key_of(name), object)));
+                    return statuses.extend(reported(kind, name, json));
+                }
+                Change::ListEnded => {
+                    let mut state = self.state();
+                    state.store.replace(kind, mem::take(&mut objects));
+                    state.reported.retain(|(of, _), _| *of != kind);
+                    state.reported.extend(mem::take(&mut statuses));
+                    true
+                }
+                Change::Applied(name, json) => {
+                    let (object, mut state) = (read(kind, name, json), self.state());
+                    state.reported.extend(reported(kind, name, json));
+                    match object {
+                        Some(object) => state.store.insert(key_of(name), object),
+                        None => state.store.remove(kind, &key_of(name)),
+                    }
+                }
+                Change::Deleted(name) => {
+                    let mut state = self.state();
+                    state.reported.remove(&(kind, key_of(name)));
+                    state.store.remove(kind, &key_of(name))
+                }
+                Change::Heartbeat => false,
+            };
+            self.state().contact.insert(kind, Instant::now());
+            if is_changed {
+                self.changed.notify_one();
+            }
+        })
+        .await
+    }
+}
+
+/// An unreadable object of a built-in kind is left out, so a pod that needs it fails its look-up.
+fn read(kind: Kind, name: &Identity, json: &str) -> Option<Object> {
+    let result = kind.read(json);
+    if let Some(error) = result.as_ref().map_or_else(Some, Object::error) {
+        tracing::warn!(kind = kind.name(), name = name.name, "cannot be read: {error}");
+    }
+    result.ok()
+}
+
+fn reported(kind: Kind, name: &Identity, json: &str) -> Option<((Kind, String), Arc<Reported>)> {
+    #[derive(Deserialize)]
+    struct Stored {
+        metadata: Metadata,
+        #[serde(default)]
+        status: Value,
+    }
+    #[derive(Deserialize)]
+    struct Metadata {
+        generation: Option<i64>,
+    }
+
+    let stored: Stored = matches!(kind, Kind::Pool | Kind::Policy).then(|| parse(json).ok())??;
+    let reported = Reported {
+        resource_version: name.resource_version.clone()?,
+        generation: stored.metadata.generation,
+        status: stored.status.to_string(),
+    };
+    Some(((kind, name.name.clone()), Arc::new(reported)))
+}

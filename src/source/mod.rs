@@ -1,0 +1,4 @@
+//! Where objects come from: files, or a cluster's API server.
+
+pub mod cluster;
+pub mod files;

@@ -1,0 +1,54 @@
+//! The webhook as a value, for testing policies and for benchmarks.
+
+use crate::{
+    admission::{Hook, Review, View},
+    snapshot::{Options, Snapshot, Store},
+    source::files::{self, StateFiles},
+};
+
+/// Answers reviews exactly as `usher serve --from` does, with no server and no cluster.
+#[derive(Clone, Debug)]
+pub struct Webhook(Snapshot);
+
+/// Input that cannot be read. Its text names the place and the cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl Webhook {
+    /// Reads pools, policies, namespaces, nodes, classes and claims from YAML or JSON.
+    ///
+    /// # Errors
+    /// If any of them cannot be read, or a pool or policy is invalid.
+    pub fn from_manifests(manifests: &[u8]) -> Result<Self, Error> {
+        Self::with_options(manifests, Options::default())
+    }
+
+    pub(crate) fn with_options(manifests: &[u8], options: Options) -> Result<Self, Error> {
+        let (mut store, mut state) = (Store::new(Options { is_partial: true, ..options }), StateFiles::default());
+        files::read_from("manifests", manifests, &mut |document| state.add(&mut store, &document, "default").map(drop))
+            .map_err(|error| Error(error.to_string()))?;
+        Ok(Self(store.snapshot()))
+    }
+
+    /// The AdmissionReview that `/mutate` answers with.
+    ///
+    /// # Errors
+    /// If `review` is no AdmissionReview.
+    pub fn mutate(&self, review: &[u8]) -> Result<Vec<u8>, Error> {
+        self.answer(Hook::Mutate, review)
+    }
+
+    /// The AdmissionReview that `/validate` answers with.
+    ///
+    /// # Errors
+    /// If `review` is no AdmissionReview.
+    pub fn validate(&self, review: &[u8]) -> Result<Vec<u8>, Error> {
+        self.answer(Hook::Validate, review)
+    }
+
+    fn answer(&self, hook: Hook, body: &[u8]) -> Result<Vec<u8>, Error> {
+        let review = Review::parse(hook, body).map_err(|error| Error(error.to_string()))?;
+        Ok(review.answer(&View::new(&self.0)).to_json(&review.uid))
+    }
+}
