@@ -1,0 +1,10 @@
+# It says nothing of nodes. Usher adds the toleration and the node affinity.
+# Lands on: team-a-1
+apiVersion: v1
+kind: Pod
+metadata:
+  name: web
+  namespace: team-a
+spec:
+  containers:
+    - {name: web, image: nginx}

@@ -1,0 +1,63 @@
+# The scheduler prefers spot-1, and may use the others.
+# Lands on: general-1, on-demand-1, spot-1
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: report
+  namespace: batch
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+        - {name: report, image: busybox}
+---
+# The scheduler prefers spot-1, and never leaves the two pools.
+# Lands on: on-demand-1, spot-1
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: build
+  namespace: ci
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+        - {name: build, image: busybox}
+---
+# It has not opted in.
+# Lands on: on-demand-1
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+  namespace: shop
+spec:
+  selector:
+    matchLabels: {app: web}
+  template:
+    metadata:
+      labels: {app: web}
+    spec:
+      containers:
+        - {name: web, image: nginx}
+---
+# It opts in, and goes to spot in place of on-demand.
+# Lands on: spot-1
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: thumbnails
+  namespace: shop
+spec:
+  selector:
+    matchLabels: {app: thumbnails}
+  template:
+    metadata:
+      labels: {app: thumbnails}
+    spec:
+      tolerations:
+        - {key: capacity, value: spot, effect: NoSchedule}
+      containers:
+        - {name: thumbnails, image: nginx}

@@ -1,0 +1,24 @@
+# Opting in works only where a policy offers the pool.
+# Refused: pool-not-granted
+apiVersion: v1
+kind: Pod
+metadata:
+  name: ledger
+  namespace: payments
+spec:
+  tolerations:
+    - {key: capacity, value: spot, effect: NoSchedule}
+  containers:
+    - {name: ledger, image: nginx}
+---
+# A selector is no way to opt in: only the toleration is.
+# Refused: conflicting-affinity
+apiVersion: v1
+kind: Pod
+metadata:
+  name: selector-only
+  namespace: shop
+spec:
+  nodeSelector: {capacity: spot}
+  containers:
+    - {name: selector-only, image: nginx}

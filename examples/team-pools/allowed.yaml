@@ -1,0 +1,50 @@
+# The Deployment stays as written. Its pods are placed as they are created.
+# Lands on: team-a-1, team-a-2
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+  namespace: team-a
+spec:
+  selector:
+    matchLabels: {app: web}
+  template:
+    metadata:
+      labels: {app: web}
+    spec:
+      containers:
+        - {name: web, image: nginx}
+---
+# A pod's own selector still holds, within the pool.
+# Lands on: team-a-1
+apiVersion: v1
+kind: Pod
+metadata:
+  name: cache
+  namespace: team-a-staging
+spec:
+  nodeSelector: {disk: ssd}
+  containers:
+    - {name: cache, image: redis}
+---
+# Two pools: the scheduler may use either.
+# Lands on: overflow-1, team-b-1
+apiVersion: v1
+kind: Pod
+metadata:
+  name: api
+  namespace: billing
+spec:
+  containers:
+    - {name: api, image: nginx}
+---
+# No policy matches, so nothing is added.
+# Lands on: general-1
+apiVersion: v1
+kind: Pod
+metadata:
+  name: scratch
+  namespace: sandbox
+spec:
+  containers:
+    - {name: scratch, image: nginx}
