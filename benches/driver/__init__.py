@@ -1,0 +1,1 @@
+"""Measures Usher beside its peers, on loopback. Start it with `benches/run`."""

@@ -1,0 +1,58 @@
+"""Writes the large cluster with its pods, as `kubectl get -o json` would."""
+
+import json
+import os
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import objects, reviews
+from .client import Json
+
+# One workload in each namespace, which makes 30 pods on each node.
+REPLICAS = 15
+
+
+def offending_namespaces(tenants: int) -> set[str]:
+    """Their pods have a keyless toleration. All other pods are in order."""
+    return {objects.namespace_name(tenant) for tenant in range(0, tenants, 10)}
+
+
+def _indented(item: Json) -> str:
+    return textwrap.indent(json.dumps(item, indent=4, sort_keys=True), " " * 8)
+
+
+def _pods(tenants: int) -> Iterator[str]:
+    # Python indents JSON so slowly that each pod is filled in from a template.
+    pod = objects.running_pod(
+        name="%(name)s", owner="%(owner)s", namespace="%(namespace)s", node="%(node)s", pool="%(pool)s"
+    )
+    pod["metadata"]["uid"] = "%(uid)s"
+    in_order, offending = _indented(pod), _indented(reviews.with_tolerations(pod, [reviews.KEYLESS]))
+    offenders = offending_namespaces(tenants)
+    for tenant in range(tenants):
+        for index in range(objects.NAMESPACES_EACH):
+            namespace, owner = objects.namespace_name(tenant, index), f"shop{tenant}-{index}"
+            template = offending if namespace in offenders else in_order
+            workload = {"owner": owner, "namespace": namespace, "pool": objects.tenant_name(tenant)}
+            for replica in range(REPLICAS):
+                name = f"{owner}-699f5fbdf7-{replica:05}"
+                node = objects.node_name(tenant * objects.NODES_EACH + replica % objects.NODES_EACH)
+                yield template % (workload | {"name": name, "uid": objects.uid(name), "node": node})
+
+
+def _items(tenants: int) -> Iterator[str]:
+    yield from map(_indented, objects.tenancy(tenants))
+    yield from (_indented(objects.node(number)) for number in range(tenants * objects.NODES_EACH))
+    yield from _pods(tenants)
+
+
+def write(path: Path, tenants: int) -> None:
+    with path.open("w", buffering=1 << 20) as file:
+        file.write('{\n    "apiVersion": "v1",\n    "items": [')
+        for index, item in enumerate(_items(tenants)):
+            file.writelines((",\n" if index else "\n", item))
+        file.write('\n    ],\n    "kind": "List",\n    "metadata": {\n        "resourceVersion": ""\n    }\n}\n')
+        # Otherwise the kernel writes it out during the measurement.
+        file.flush()
+        os.fsync(file.fileno())
