@@ -22,6 +22,9 @@ mod analysis;
 mod api;
 mod cli;
 mod decision;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod matching;
 mod objects;
 mod server;

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// A pod with thousands of faults gets an answer that a person can still read.
-const MAX_LINES: usize = 50;
+const MAX_LINES: usize = 100;
 
 #[derive(Debug, Default)]
 pub struct Answer {

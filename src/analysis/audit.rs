@@ -75,7 +75,7 @@ pub fn of_pods(snapshot: &Snapshot, inventory: &Inventory, is_wanted: impl Fn(&s
         {
             report(NO_GPU_ON_GPU_NODE, &|| {
                 format!(
-                    "Runs on GPU node {:?} and asks for no GPU, which keeps the node from scaling down. Reserve the node's pool, then restart it.",
+                    "Runs on GPU node {:?} and asks for no GPU, which keeps the node from scaling down. Restart it once a reserved pool in Enforce mode holds the node.",
                     node.name
                 )
             });

@@ -23,11 +23,8 @@ pub fn run(state: &StateArgs) -> anyhow::Result<Report> {
         text += &comment(&proposed.comment);
         text += &output::yaml(&proposed.manifest())?;
     }
-    remark(format_args!(
-        "Proposed {}, with {} at the top.",
-        counted(proposal.resources.len(), "resource"),
-        counted(proposal.comments.len(), "remark")
-    ));
+    let remarks = if proposal.comments.is_empty() { "" } else { " Read the comments at the top first." };
+    remark(format_args!("Proposed {}.{remarks}", counted(proposal.resources.len(), "resource")));
     Ok(Report::fine(text))
 }
 

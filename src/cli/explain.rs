@@ -5,7 +5,7 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -89,6 +89,11 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
         }
         _ => None,
     };
+    if let Some(absent) =
+        args.targets.iter().find(|path| pod_name.is_none() && !path.exists() && path.as_os_str() != "-")
+    {
+        bail!("there is no file {}; name a manifest, or one pod as pod/NAME", absent.display());
+    }
     let manifests = if pod_name.is_some() { Manifests::default() } else { Manifests::read(&args.targets)? };
     let named_pod = pod_name.map(|name| (args.namespace.as_deref(), name));
     let wanted = Wanted { nodes: true, pods: Some(all_pods()), named_pod, ..Wanted::default() };
@@ -107,7 +112,9 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     for manifest in &manifests.carriers {
         results.push(scene.explain_new(manifest.check(scene.snapshot, namespace)?)?);
     }
-    manifests.remark_on_skipped();
+    if pod_name.is_none() {
+        manifests.remark_on_skipped();
+    }
     let text = args.output.render(&json!({"results": results, "notModelled": fit::NOT_MODELLED}), || text(&results))?;
     Ok(Report { text, is_fine: results.iter().all(|explained| explained.checked.allowed) })
 }

@@ -103,6 +103,9 @@ impl Manifests {
     }
 
     pub fn remark_on_skipped(&self) {
+        if self.carriers.is_empty() && self.companions.is_empty() && self.skipped.is_empty() {
+            remark("note: the input holds no object");
+        }
         if !self.skipped.is_empty() {
             let kinds: Vec<_> =
                 self.skipped.iter().map(|(kind, count)| format!("{count} {}", kind.escape_debug())).collect();

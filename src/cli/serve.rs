@@ -9,6 +9,8 @@ use std::{
 
 use anyhow::{bail, ensure};
 use serde_json::json;
+use tracing::Level;
+use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
 use super::{output::Report, state::StateArgs};
 use crate::{
@@ -45,7 +47,7 @@ pub struct Args {
     log_format: LogFormat,
     /// error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info")]
-    log_level: tracing::Level,
+    log_level: Level,
     #[command(flatten)]
     tls: TlsArgs,
 }
@@ -117,20 +119,28 @@ fn secret(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub fn run(args: Args, state: &StateArgs) -> anyhow::Result<Report> {
-    let log = tracing_subscriber::fmt()
-        .with_max_level(args.log_level)
-        .with_writer(std::io::stderr)
-        .log_internal_errors(false);
-    // This fails only if the embedding program has a subscriber already.
-    let _ = match args.log_format {
-        LogFormat::Text => log.with_target(false).try_init(),
-        LogFormat::Json => log.json().flatten_event(true).with_target(false).try_init(),
-    };
+    start_log(args.log_format, args.log_level);
     let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let result = runtime.block_on(serve(args, state));
     runtime.shutdown_background();
     result.map(|()| Report::fine(String::new()))
+}
+
+/// Libraries log failures with no context, and Usher reports those itself, so they show only at debug.
+fn start_log(format: LogFormat, level: Level) {
+    let mut shown = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
+    if level >= Level::DEBUG {
+        shown = shown.with_default(Level::INFO);
+    }
+    let lines =
+        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    let lines = match format {
+        LogFormat::Text => lines.boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+    };
+    // This fails only if the embedding program has a subscriber already.
+    let _ = tracing_subscriber::registry().with(lines).with(shown).try_init();
 }
 
 async fn serve(args: Args, state_args: &StateArgs) -> anyhow::Result<()> {

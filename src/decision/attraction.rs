@@ -95,7 +95,7 @@ pub fn judge_affinity(scheduling: &Scheduling, conditions: &Conditions<'_>) -> O
             };
             let message = format!(
                 "leaves no node, so the pod would be Pending for ever: it {}. Remove the conflicting requirement, \
-                 or have the pool that you want granted to this namespace.",
+                 or use a pool that has such nodes: opt in to it, or have it granted to this namespace.",
                 conditions.describe(index)
             );
             Some(Violation::new(Code::ConflictingAffinity, field, message))

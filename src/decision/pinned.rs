@@ -37,7 +37,7 @@ pub fn judge(case: &Case<'_>, conditions: &Conditions<'_>) -> Option<Violation> 
     } else {
         return None;
     };
-    let (field, remedy) = if case.pod.node_name.is_empty() {
+    let (field, remedy) = if case.context.role == Role::Daemon {
         (
             "spec.affinity.nodeAffinity",
             "Run `kubectl rollout restart` on the DaemonSet so that Usher places its template, or exempt it.",

@@ -10,6 +10,9 @@ use crate::{
     snapshot::{Annotated, Pool, opens_taint},
 };
 
+/// Further tolerations with the same fault are only counted, which bounds what one pod costs.
+const MAX_OF_A_CODE: usize = 20;
+
 /// Why one toleration is to blame: the first pool that it helps to open, and how many more.
 struct Blame<'a> {
     pool: &'a Pool,
@@ -76,7 +79,7 @@ pub fn shorten(case: &Case<'_>, tolerations: &mut [Toleration]) {
 pub fn judge(case: &Case<'_>, tolerations: &[Toleration], is_judged: impl Fn(usize) -> bool) -> Vec<Violation> {
     let blamed = blame(case, tolerations);
     let not_allowed = allow_lists(case);
-    let mut violations = Vec::new();
+    let (mut violations, mut counts) = (Vec::new(), BTreeMap::<Code, usize>::new());
     for (index, toleration) in tolerations.iter().enumerate().filter(|(index, _)| is_judged(*index)) {
         let findings = [
             (Code::BroadToleration, too_broad(case, toleration)),
@@ -84,10 +87,17 @@ pub fn judge(case: &Case<'_>, tolerations: &[Toleration], is_judged: impl Fn(usi
             (Code::TolerationNotAllowed, not_allowed.as_ref().and_then(|check| check(toleration))),
             (Code::TolerationTooLong, too_long(case, toleration)),
         ];
-        for (code, message) in findings {
-            violations.extend(message.map(|message| Violation::at_toleration(code, index, message)));
+        for (code, message) in findings.into_iter().filter_map(|(code, message)| Some((code, message?))) {
+            let count = counts.entry(code).or_default();
+            *count += 1;
+            if *count <= MAX_OF_A_CODE {
+                violations.push(Violation::at_toleration(code, index, message));
+            }
         }
     }
+    violations.extend(counts.into_iter().filter(|&(_, count)| count > MAX_OF_A_CODE).map(|(code, count)| {
+        Violation::new(code, "spec.tolerations", format!("has {} more with this fault.", count - MAX_OF_A_CODE))
+    }));
     violations
 }
 

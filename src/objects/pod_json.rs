@@ -15,15 +15,16 @@ pub struct PodJson<Volumes = IgnoredAny, Status = IgnoredAny> {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub struct Metadata {
     name: Option<String>,
     generate_name: Option<String>,
     namespace: Option<String>,
+    #[serde(default)]
     labels: Labels,
     annotations: Option<Annotations>,
     deletion_timestamp: Option<IgnoredAny>,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub owner_references: Vec<Owner>,
 }
 
@@ -48,10 +49,11 @@ struct Annotations {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub struct SpecJson<Volumes> {
     pub volumes: Option<Volumes>,
     tolerations: Option<Vec<Toleration>>,
+    #[serde(default)]
     node_selector: Labels,
     affinity: Option<Affinity>,
     node_name: Option<String>,

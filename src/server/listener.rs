@@ -30,22 +30,29 @@ const OPENING_LIMIT: Duration = Duration::from_secs(10);
 /// must be the one to: a request that it sends just as this side closes is lost.
 const IDLE_LIMIT: Duration = Duration::from_mins(2);
 const DRAIN_LIMIT: Duration = Duration::from_secs(15);
+const LINGER: Duration = Duration::from_secs(1);
 const MAX_HEADER_BYTES: usize = 32 * 1024;
 
-/// When a connection is closed unless another request comes.
-struct Deadline {
-    epoch: Instant,
-    milliseconds: AtomicU64,
+/// When a connection last sent a request's header.
+struct Activity {
+    opened: Instant,
+    /// Milliseconds after `opened`, rounded up; zero before the first request.
+    last_request: AtomicU64,
 }
 
-impl Deadline {
-    fn extend(&self, by: Duration) {
-        let at = u64::try_from((self.epoch.elapsed() + by).as_millis()).unwrap_or(u64::MAX);
-        self.milliseconds.store(at, Ordering::Relaxed);
+impl Activity {
+    fn note_request(&self) {
+        let since_opened = u64::try_from(self.opened.elapsed().as_millis()).unwrap_or(u64::MAX);
+        self.last_request.store(since_opened.saturating_add(1), Ordering::Relaxed);
     }
 
-    fn at(&self) -> Instant {
-        self.epoch + Duration::from_millis(self.milliseconds.load(Ordering::Relaxed))
+    fn last(&self) -> Instant {
+        self.opened + Duration::from_millis(self.last_request.load(Ordering::Relaxed))
+    }
+
+    fn is_overdue(&self) -> bool {
+        let last = self.last();
+        last.elapsed() > if last == self.opened { OPENING_LIMIT } else { IDLE_LIMIT }
     }
 }
 
@@ -58,21 +65,21 @@ pub async fn serve(
     stop: CancellationToken,
 ) {
     let mut tasks = JoinSet::new();
-    let mut open = HashMap::<Id, (AbortHandle, Arc<Deadline>)>::new();
+    let mut open = HashMap::<Id, (AbortHandle, Arc<Activity>)>::new();
     let mut sweep = tokio::time::interval(Duration::from_secs(1));
     loop {
         tokio::select! {
             () = stop.cancelled() => break,
             Some(ended) = tasks.join_next_with_id() => drop(open.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id))),
-            now = sweep.tick() => {
-                for (_, (task, _)) in open.extract_if(|_, (_, deadline)| deadline.at() < now.into_std()) {
+            _ = sweep.tick() => {
+                for (_, (task, _)) in open.extract_if(|_, (_, activity)| activity.is_overdue()) {
                     task.abort();
                 }
             }
             accepted = listener.accept() => {
                 // Refusing the newcomer would let idle connections lock the API server out.
                 if open.len() >= max_connections || accepted.is_err() {
-                    let idlest = open.iter().min_by_key(|(_, (_, deadline))| deadline.at()).map(|(id, _)| *id);
+                    let idlest = open.iter().min_by_key(|(_, (_, activity))| activity.last()).map(|(id, _)| *id);
                     if let Some((task, _)) = idlest.and_then(|id| open.remove(&id)) {
                         task.abort();
                     }
@@ -82,10 +89,9 @@ pub async fn serve(
                     tokio::time::sleep(Duration::from_millis(5)).await;
                     continue;
                 };
-                let deadline = Arc::new(Deadline { epoch: Instant::now(), milliseconds: AtomicU64::new(0) });
-                deadline.extend(OPENING_LIMIT);
-                let task = tasks.spawn(connect(stream, tls.clone(), router.clone(), deadline.clone(), stop.child_token()));
-                open.insert(task.id(), (task, deadline));
+                let activity = Arc::new(Activity { opened: Instant::now(), last_request: AtomicU64::new(0) });
+                let task = tasks.spawn(connect(stream, tls.clone(), router.clone(), activity.clone(), stop.child_token()));
+                open.insert(task.id(), (task, activity));
             }
         }
     }
@@ -99,34 +105,38 @@ async fn connect(
     stream: TcpStream,
     tls: Option<TlsAcceptor>,
     router: Router,
-    deadline: Arc<Deadline>,
+    activity: Arc<Activity>,
     stop: CancellationToken,
 ) {
     let _ = stream.set_nodelay(true);
-    let Some(tls) = tls else { return converse(stream, router, deadline, stop).await };
+    let Some(tls) = tls else { return converse(stream, router, activity, stop).await };
     match stop.run_until_cancelled(Box::pin(tls.accept(stream))).await {
-        Some(Ok(stream)) => converse(stream, router, deadline, stop).await,
+        Some(Ok(stream)) => converse(stream, router, activity, stop).await,
         Some(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
         None => {}
     }
 }
 
 async fn converse(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
+    mut stream: impl AsyncRead + AsyncWrite + Unpin,
     router: Router,
-    deadline: Arc<Deadline>,
+    activity: Arc<Activity>,
     stop: CancellationToken,
 ) {
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |request| {
-        deadline.extend(IDLE_LIMIT);
+        activity.note_request();
         router.call(request)
     });
     let mut builder = http1::Builder::new();
     builder.max_buf_size(MAX_HEADER_BYTES).header_read_timeout(None).auto_date_header(false);
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
-    if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+    {
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(&mut stream), service));
+        if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
+            connection.as_mut().graceful_shutdown();
+            let _ = connection.await;
+        }
     }
+    // Closing with input unread resets the connection, and the client would never see its refusal.
+    let _ = tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }

@@ -49,15 +49,11 @@ impl Store {
         was_there
     }
 
-    /// Makes these the only objects of their kind, as after a full listing.
-    pub fn replace(&mut self, kind: Kind, objects: Vec<(String, Object)>) {
-        let listed: HashSet<_> = objects.iter().map(|(key, _)| key).collect();
-        let gone: Vec<_> = self.keys(kind).filter(|key| !listed.contains(key)).cloned().collect();
+    /// Removes the objects of a kind that a full listing did not hold.
+    pub fn retain(&mut self, kind: Kind, listed: &HashSet<String>) {
+        let gone: Vec<_> = self.keys(kind).filter(|key| !listed.contains(*key)).cloned().collect();
         for key in gone {
             self.remove(kind, &key);
-        }
-        for (key, object) in objects {
-            self.insert(key, object);
         }
     }
 

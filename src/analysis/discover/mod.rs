@@ -37,6 +37,11 @@ impl Proposed {
 pub fn propose(mut store: Store, inventory: &Inventory) -> Proposal {
     let today = store.snapshot();
     let mut proposal = Proposal::default();
+    if !today.rules.pools.is_empty() || !today.rules.policies.is_empty() {
+        let caution =
+            "The cluster has pools or policies already. Applying this replaces those of the same names, mode included.";
+        proposal.comments.push(caution.to_owned());
+    }
     let mut found = pools::of_tainted_nodes(&today, inventory, &mut proposal);
     policies::of_namespaces(&today, inventory, &mut found, &mut proposal);
 

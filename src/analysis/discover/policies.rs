@@ -1,6 +1,9 @@
 //! Writes a policy for each namespace, from where its pods run and from its annotations.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use serde_json::{Value, json};
 
@@ -12,7 +15,7 @@ use crate::{
     analysis::{Inventory, fit, inventory::role_of, known_labels},
     decision::Role,
     matching::{Labels, Toleration},
-    objects::{Pod, Scheduling},
+    objects::{Node, Pod, RunningPod, Scheduling},
     snapshot::{Annotated, Kind, Snapshot},
 };
 
@@ -24,9 +27,17 @@ pub fn of_namespaces<'a>(
 ) {
     let mut pods_of: BTreeMap<&str, Vec<&Pod>> =
         snapshot.namespaces.keys().map(|name| (name.as_str(), Vec::new())).collect();
-    for running in
-        inventory.pods.iter().filter(|running| role_of(running) == Role::Ordinary && !running.pod.node_name.is_empty())
-    {
+    // Where a wildcard let a pod land says nothing of where it belongs.
+    let is_telling = |running: &&RunningPod| {
+        let has_wildcard = running.pod.scheduling.tolerations.iter().any(|toleration| toleration.key.is_empty());
+        let is_let_in_by_name = |node: &Arc<Node>| {
+            let keyed = || running.pod.scheduling.tolerations.iter().filter(|toleration| !toleration.key.is_empty());
+            lasting_taints(node).iter().all(|taint| keyed().any(|toleration| toleration.tolerates(taint)))
+        };
+        role_of(running) == Role::Ordinary
+            && snapshot.nodes.get(&running.pod.node_name).is_some_and(|node| !has_wildcard || is_let_in_by_name(node))
+    };
+    for running in inventory.pods.iter().filter(is_telling) {
         pods_of.entry(&running.pod.namespace).or_default().push(&running.pod);
     }
     let of_taints = pools.len();

@@ -131,7 +131,8 @@ fn name_for(taints: &[Taint], requirement: &Requirement) -> String {
     match requirement.values.as_slice() {
         [pool] if known_labels::is_declared_by_provider(&requirement.key) => pool.clone(),
         [value] if says_something(&value.as_str()) && taints.iter().all(|taint| taint.value != words[0]) => {
-            format!("{}-{value}", words.join("-"))
+            let taints = words.join("-");
+            if value.contains(&taints) { value.clone() } else { format!("{taints}-{value}") }
         }
         _ => words.join("-"),
     }

@@ -1,7 +1,7 @@
 //! Keeps a snapshot in step with the cluster.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     convert::Infallible,
     mem,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -104,36 +104,41 @@ impl Live {
         }
     }
 
+    /// Stores an object, and says whether that changed anything that Usher reads.
+    fn apply(&self, kind: Kind, identity: &Identity, json: &str) -> bool {
+        let (key, object, status) =
+            (kind.key(&identity.namespace, &identity.name), read(kind, identity, json), reported(kind, identity, json));
+        let mut state = self.state();
+        state.reported.extend(status);
+        match object {
+            Some(object) => state.store.insert(key, object),
+            None => state.store.remove(kind, &key),
+        }
+    }
+
     async fn watch(&self, kind: Kind) -> Infallible {
-        // A listing takes effect only when it is whole, so nothing is decided from half of one.
-        let (mut objects, mut statuses) = (Vec::new(), Vec::new());
-        let key_of = |name: &Identity| kind.key(&name.namespace, &name.name);
+        // Each listed object is stored at once, so a relist never holds the cluster twice. The
+        // first listing is not published before it is whole.
+        let mut listed = HashSet::new();
         follow(&self.cluster, &Resource::of(kind), |change| {
             let is_changed = match change {
-                Change::ListStarted => return (objects, statuses) = (Vec::new(), Vec::new()),
-                Change::Listed(name, json) => {
-                    objects.extend(read(kind, name, json).map(|object| (key_of(name), object)));
-                    return statuses.extend(reported(kind, name, json));
+                Change::ListStarted => return listed.clear(),
+                Change::Listed(identity, json) => {
+                    listed.insert(kind.key(&identity.namespace, &identity.name));
+                    self.apply(kind, identity, json);
+                    return;
                 }
                 Change::ListEnded => {
-                    let mut state = self.state();
-                    state.store.replace(kind, mem::take(&mut objects));
-                    state.reported.retain(|(of, _), _| *of != kind);
-                    state.reported.extend(mem::take(&mut statuses));
+                    let (mut state, listed) = (self.state(), mem::take(&mut listed));
+                    state.store.retain(kind, &listed);
+                    state.reported.retain(|(of, name), _| *of != kind || listed.contains(name));
                     true
                 }
-                Change::Applied(name, json) => {
-                    let (object, mut state) = (read(kind, name, json), self.state());
-                    state.reported.extend(reported(kind, name, json));
-                    match object {
-                        Some(object) => state.store.insert(key_of(name), object),
-                        None => state.store.remove(kind, &key_of(name)),
-                    }
-                }
-                Change::Deleted(name) => {
-                    let mut state = self.state();
-                    state.reported.remove(&(kind, key_of(name)));
-                    state.store.remove(kind, &key_of(name))
+                Change::Applied(identity, json) => self.apply(kind, identity, json),
+                Change::Deleted(identity) => {
+                    let (mut state, key) = (self.state(), kind.key(&identity.namespace, &identity.name));
+                    state.reported.remove(&(kind, key.clone()));
+                    state.store.remove(kind, &key)
                 }
                 Change::Heartbeat => false,
             };
@@ -147,15 +152,15 @@ impl Live {
 }
 
 /// An unreadable object of a built-in kind is left out, so a pod that needs it fails its look-up.
-fn read(kind: Kind, name: &Identity, json: &str) -> Option<Object> {
+fn read(kind: Kind, identity: &Identity, json: &str) -> Option<Object> {
     let result = kind.read(json);
     if let Some(error) = result.as_ref().map_or_else(Some, Object::error) {
-        tracing::warn!(kind = kind.name(), name = name.name, "cannot be read: {error}");
+        tracing::warn!(kind = kind.name(), name = identity.name, "cannot be read: {error}");
     }
     result.ok()
 }
 
-fn reported(kind: Kind, name: &Identity, json: &str) -> Option<((Kind, String), Arc<Reported>)> {
+fn reported(kind: Kind, identity: &Identity, json: &str) -> Option<((Kind, String), Arc<Reported>)> {
     #[derive(Deserialize)]
     struct Stored {
         metadata: Metadata,
@@ -169,9 +174,9 @@ fn reported(kind: Kind, name: &Identity, json: &str) -> Option<((Kind, String), 
 
     let stored: Stored = matches!(kind, Kind::Pool | Kind::Policy).then(|| parse(json).ok())??;
     let reported = Reported {
-        resource_version: name.resource_version.clone()?,
+        resource_version: identity.resource_version.clone()?,
         generation: stored.metadata.generation,
         status: stored.status.to_string(),
     };
-    Some(((kind, name.name.clone()), Arc::new(reported)))
+    Some(((kind, identity.name.clone()), Arc::new(reported)))
 }

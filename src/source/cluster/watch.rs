@@ -52,7 +52,9 @@ pub async fn follow(cluster: &Cluster, resource: &Resource, mut on_change: impl 
             Ok(()) => sleep(ABSENT_API_RETRY).await,
             Err(error) => {
                 let complaint = error.to_string();
-                if complaint != last_complaint && !error.has_code(410) {
+                if error.has_code(410) {
+                    tracing::info!(resource = resource.plural, "the watch expired, so it is listed again");
+                } else if complaint != last_complaint {
                     tracing::warn!(resource = resource.plural, "the watch broke, and is being retried: {complaint}");
                 }
                 last_complaint = complaint;
@@ -71,7 +73,7 @@ async fn list_and_watch(
     on_change: &mut impl FnMut(Change<'_>),
 ) -> Result<(), ClusterError> {
     on_change(Change::ListStarted);
-    let listed = cluster.list(resource, |json| on_change(Change::Listed(&name_in(json), json))).await?;
+    let listed = cluster.list(resource, |json| on_change(Change::Listed(&identity_in(json), json))).await?;
     on_change(Change::ListEnded);
     let Some(mut listed) = listed else { return Ok(()) };
     loop {
@@ -97,23 +99,23 @@ async fn watch_once(
     while let Some(line) = timeout(SILENCE_LIMIT, lines.next()).await.map_err(|late| cluster.unreachable(&late))? {
         let line = line.map_err(|error| cluster.unreachable(&error))?;
         let event: Event<'_> = serde_json::from_str(&line).map_err(|error| cluster.unreachable(&error))?;
-        let (json, name) = (event.object.get(), name_in(event.object.get()));
+        let (json, identity) = (event.object.get(), identity_in(event.object.get()));
         match event.r#type {
-            "ADDED" | "MODIFIED" => on_change(Change::Applied(&name, json)),
-            "DELETED" => on_change(Change::Deleted(&name)),
+            "ADDED" | "MODIFIED" => on_change(Change::Applied(&identity, json)),
+            "DELETED" => on_change(Change::Deleted(&identity)),
             "BOOKMARK" => {}
             _ => {
                 let status: kube::core::Status = serde_json::from_str(json).unwrap_or_default();
                 return Err(ClusterError::Refused { code: status.code, message: status.message });
             }
         }
-        if let Some(version) = name.resource_version {
+        if let Some(version) = identity.resource_version {
             from.resource_version = version;
         }
     }
     Ok(())
 }
 
-fn name_in(json: &str) -> Identity {
+fn identity_in(json: &str) -> Identity {
     parse::<Named>(json).unwrap_or_default().metadata
 }

@@ -109,9 +109,9 @@ impl<'t> Reader<'t> {
         FileError::at(Place::in_text(self.file, self.text, span), message)
     }
 
-    /// The parser often stumbles a line after the cause, so the line before is looked at too.
+    /// The parser often stumbles a line away from the cause, so the neighbours are looked at too.
     fn syntax_error(&self, span: Span, cause: &str) -> FileError {
-        let mut nearby = self.text.lines().enumerate().skip(span.line.saturating_sub(2)).take(2.min(span.line));
+        let mut nearby = self.text.lines().enumerate().skip(span.line.saturating_sub(2)).take(3);
         let likely = nearby.find_map(|(index, line)| {
             let code = line.trim_start();
             let template = line.find("{{").filter(|at| !code.starts_with('#') && !line[..*at].contains(['"', '\'']));
