@@ -1,1 +1,19 @@
+//! The tests against a real etcd, API server, scheduler and controller manager, on loopback.
 
+#![allow(clippy::unwrap_used, reason = "a failed test is a panic")]
+
+mod annotations;
+mod certificates;
+mod chart;
+mod commands;
+mod control_plane;
+mod daemon_sets;
+mod installed;
+mod life_cycle;
+mod outages;
+mod peers;
+mod placement;
+mod resources;
+mod scheduler;
+#[path = "../support/mod.rs"]
+mod support;

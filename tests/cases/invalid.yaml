@@ -1,0 +1,42 @@
+# Resources that both the API server and the file reader must refuse, and the field that is at fault.
+- {kind: PlacementPool, field: nodeSelector, spec: {taints: []}}
+- {kind: PlacementPool, field: nodeSelector, spec: {nodeSelector: {}}}
+- {kind: PlacementPool, field: nodeSelector, spec: {nodeSelector: {matchLabels: {}, matchExpressions: []}}}
+- {kind: PlacementPool, field: matchLabels, spec: {nodeSelector: {matchLabels: {"a b": c}}}}
+- {kind: PlacementPool, field: matchLabels, spec: {nodeSelector: {matchLabels: {a: "b c"}}}}
+- {kind: PlacementPool, field: matchLabels, spec: {nodeSelector: {matchLabels: {a: true}}}}
+- {kind: PlacementPool, field: "matchExpressions[0]", spec: {nodeSelector: {matchExpressions: [{key: a, operator: In}]}}}
+- {kind: PlacementPool, field: "matchExpressions[0]", spec: {nodeSelector: {matchExpressions: [{key: a, operator: Exists, values: [b]}]}}}
+- {kind: PlacementPool, field: operator, spec: {nodeSelector: {matchExpressions: [{key: a, operator: Gt, values: ["1"]}]}}}
+- {kind: PlacementPool, field: effect, spec: {nodeSelector: {matchLabels: {a: b}}, taints: [{key: k}]}}
+- {kind: PlacementPool, field: effect, spec: {nodeSelector: {matchLabels: {a: b}}, taints: [{key: k, effect: noschedule}]}}
+- {kind: PlacementPool, field: key, spec: {nodeSelector: {matchLabels: {a: b}}, taints: [{key: "", effect: NoSchedule}]}}
+- {kind: PlacementPool, field: "taints[1]", spec: {nodeSelector: {matchLabels: {a: b}}, taints: [{key: k, effect: NoSchedule}, {key: k, value: v, effect: NoSchedule}]}}
+- {kind: PlacementPool, field: taint, spec: {nodeSelector: {matchLabels: {a: b}}, taint: []}}
+- {kind: PlacementPool, field: mode, spec: {nodeSelector: {matchLabels: {a: b}}, mode: enforce}}
+- {kind: PlacementPool, field: reservedFor, spec: {nodeSelector: {matchLabels: {a: b}}, reservedFor: {resources: [a.com/b]}}}
+- {kind: PlacementPool, field: reservedFor, spec: {nodeSelector: {matchLabels: {a: b}}, taints: [{key: k, effect: PreferNoSchedule}], reservedFor: {resources: [a.com/b]}}}
+- {kind: PlacementPool, field: reservedFor, spec: {nodeSelector: {matchLabels: {a: b}}, taints: [{key: k, effect: NoSchedule}], reservedFor: {}}}
+- {kind: PlacementPool, field: "resources[0]", spec: {nodeSelector: {matchLabels: {a: b}}, taints: [{key: k, effect: NoSchedule}], reservedFor: {resources: ["a?"]}}}
+- {kind: PlacementPolicy, field: namespaces, spec: {match: {namespaces: []}}}
+- {kind: PlacementPolicy, field: "namespaces[0]", spec: {match: {namespaces: ["team-[ab]"]}}}
+- {kind: PlacementPolicy, field: namespace, spec: {match: {namespace: [a]}}}
+- {kind: PlacementPolicy, field: daemonSets, spec: {match: {daemonSets: Never}}}
+- {kind: PlacementPolicy, field: precedence, spec: {precedence: 3000000000}}
+- {kind: PlacementPolicy, field: exempt, spec: {exempt: true}}
+- {kind: PlacementPolicy, field: exempt, spec: {exempt: true, match: {namespaceSelector: {}, podSelector: {matchLabels: {a: b}}}}}
+- {kind: PlacementPolicy, field: mode, spec: {exempt: true, mode: Warn, match: {namespaces: [a]}}}
+- {kind: PlacementPolicy, field: exempt, spec: {exempt: true, match: {namespaces: [a]}, pools: [{name: a}]}}
+- {kind: PlacementPolicy, field: exempt, spec: {exempt: true, match: {namespaces: [a]}, attraction: None}}
+- {kind: PlacementPolicy, field: exempt, spec: {exempt: true, match: {namespaces: [a]}, tolerations: {}}}
+- {kind: PlacementPolicy, field: weight, spec: {pools: [{name: a, weight: 0}]}}
+- {kind: PlacementPolicy, field: weight, spec: {pools: [{name: a, weight: 101}]}}
+- {kind: PlacementPolicy, field: name, spec: {pools: [{name: Team_A}]}}
+- {kind: PlacementPolicy, field: maxSeconds, spec: {tolerations: {maxSeconds: -1}}}
+- {kind: PlacementPolicy, field: "inject[0]", spec: {tolerations: {inject: [{value: v}]}}}
+- {kind: PlacementPolicy, field: "inject[0]", spec: {tolerations: {inject: [{key: k, operator: Exists, value: v}]}}}
+- {kind: PlacementPolicy, field: "inject[0]", spec: {tolerations: {inject: [{key: k, effect: NoSchedule, tolerationSeconds: 1}]}}}
+- {kind: PlacementPolicy, field: "allow[0]", spec: {tolerations: {allow: [{key: k, operator: Gt, value: "01"}]}}}
+- {kind: PlacementPolicy, field: "allow[0]", spec: {tolerations: {allow: [{key: k, value: "-1"}]}}}
+- {kind: PlacementPolicy, field: operator, spec: {tolerations: {allow: [{key: k, operator: exists}]}}}
+- {kind: PlacementPolicy, field: default, spec: {priorityClass: {default: "tenant-*"}}}

@@ -1,0 +1,150 @@
+//! Faults of the API server and the network, under a steady stream of reviews.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde_json::{Value, json};
+
+use crate::{
+    control_plane::ControlPlane,
+    installed::{Installed, POLICIES},
+    peers::Proxy,
+    resources::loosen_schemas,
+    support::{codes, pod, server::Server, text, wait_until},
+};
+
+fn ask(server: &Server, path: &str, pod: &Value) -> Value {
+    let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+        "uid": "1", "kind": {"kind": "Pod"}, "operation": "CREATE", "namespace": pod["metadata"]["namespace"], "object": pod,
+    }});
+    server.post(path, &review.to_string()).json()["response"].take()
+}
+
+fn refusal(server: &Server, pod: &Value) -> String {
+    codes(text(&ask(server, "/validate", pod)["status"]["message"])).join(",")
+}
+
+/// Runs the fault while reviews keep coming, each of which must get its right answer.
+fn under_load(cluster: &mut Installed, fault: impl FnOnce(&mut Installed, &Server)) {
+    struct StopOnDrop<'a>(&'a AtomicBool);
+    impl Drop for StopOnDrop<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Ordering::SeqCst);
+        }
+    }
+
+    let (server, is_over) = (cluster.server.take().unwrap(), AtomicBool::new(false));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_over.load(Ordering::SeqCst) {
+                let patch =
+                    STANDARD.decode(text(&ask(&server, "/mutate", &pod("team-a", "p", "{}"))["patch"])).unwrap();
+                assert!(String::from_utf8(patch).unwrap().contains(r#""values":["team-a"]"#));
+                assert_eq!(
+                    refusal(&server, &pod("unmanaged", "p", "tolerations: [{key: dedicated, value: team-a}]")),
+                    "pool-not-granted"
+                );
+                // This paces the load, and waits for nothing.
+                std::thread::sleep(std::time::Duration::from_millis(10));
+            }
+        });
+        let _stop = StopOnDrop(&is_over);
+        fault(cluster, &server);
+    });
+    cluster.server = Some(server);
+}
+
+fn move_team_b(cluster: &Installed, pool: &str) {
+    cluster.patch(&format!("{POLICIES}/team-b"), &format!("spec: {{pools: [{{name: {pool}}}]}}")).accepted();
+}
+
+#[test]
+fn it_serves_its_last_state_while_the_api_server_is_away_and_then_catches_up() {
+    let mut cluster = Installed::example();
+    under_load(&mut cluster, |cluster, server| {
+        cluster.stop_api_server();
+        wait_until("the watches to break", || server.process.log().contains("the watch broke"));
+        assert_eq!(server.get("/readyz").status, 200);
+        assert_eq!(refusal(server, &pod("unheard-of", "p", "{}")), "lookup-failed");
+        cluster.start_api_server();
+        move_team_b(cluster, "spot");
+        cluster.wait_until_placed_on("team-b", &["spot"]);
+
+        loosen_schemas(cluster);
+        cluster.patch(&format!("{POLICIES}/team-a"), "spec: {pools: 7}").accepted();
+        move_team_b(cluster, "team-b");
+        cluster.wait_until_placed_on("team-b", &["b-east"]);
+    });
+}
+
+#[test]
+fn it_notices_a_silent_connection_and_recovers_unaided() {
+    let mut cluster = Installed::chart_only(ControlPlane::start(&[]), "");
+    let proxy = Proxy::before(cluster.port);
+    cluster.api_port = proxy.listener.port;
+    cluster.add_example();
+    cluster.start_usher();
+    under_load(&mut cluster, |cluster, server| {
+        proxy.set_stalled(true);
+        move_team_b(cluster, "spot");
+        cluster.create_namespace("unheard-of", &json!({}));
+        cluster.dry_run(&pod("unheard-of", "p", "{}")).refused("lookup-failed");
+        wait_until("staleness to show", || {
+            server.metric(r#"usher_watch_staleness_seconds{resource="placementpolicies"}"#) > 3.0
+        });
+        proxy.set_stalled(false);
+        cluster.wait_until_placed_on("team-b", &["spot"]);
+    });
+}
+
+#[test]
+fn an_expired_watch_is_listed_again() {
+    // With no watch cache, a watch that starts before etcd's last compaction is told that it is gone.
+    let mut cluster = Installed::chart_only(ControlPlane::start(&["--watch-cache=false"]), "");
+    cluster.add_example();
+    cluster.start_usher();
+    under_load(&mut cluster, |cluster, server| {
+        wait_until("a watch to expire", || {
+            let latest = cluster.create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "default", "generateName": "c"}}));
+            let compaction = json!({"revision": latest["metadata"]["resourceVersion"]}).to_string();
+            assert_eq!(
+                cluster
+                    .client
+                    .send("POST", &format!("{}/v3/kv/compaction", cluster.etcd_url), &[], &compaction)
+                    .unwrap()
+                    .status,
+                200
+            );
+            server
+                .process
+                .log()
+                .lines()
+                .any(|line| line.contains("the watch expired") && line.contains("placementpolicies"))
+        });
+        move_team_b(cluster, "spot");
+        cluster.wait_until_placed_on("team-b", &["spot"]);
+    });
+}
+
+#[test]
+fn until_its_caches_are_filled_it_is_unready_and_admits_nothing() {
+    let plane = ControlPlane::start(&[]);
+    let [certificate, key, kubeconfig] = [
+        plane.folder.path().join("tls.crt"),
+        plane.folder.path().join("tls.key"),
+        plane.kubeconfig("admin", plane.port),
+    ];
+    let server = Server::with_flags(&format!(
+        "--tls-cert {} --tls-key {} --kubeconfig {}",
+        certificate.display(),
+        key.display(),
+        kubeconfig.display()
+    ));
+    wait_until("the complaint", || server.process.log().contains("CRDs are not installed"));
+    assert_eq!((server.get("/livez").status, server.get("/readyz").status), (200, 503));
+    assert_eq!(refusal(&server, &pod("default", "p", "{}")), "lookup-failed");
+    assert_eq!(refusal(&server, &pod("kube-system", "p", "{}")), "");
+    plane.install_crds();
+    server.wait_until_ready();
+    assert_eq!(refusal(&server, &pod("default", "p", "{}")), "");
+}

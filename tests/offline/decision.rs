@@ -1,0 +1,285 @@
+//! Each step of the decision, at its edges.
+
+use kube_usher::Webhook;
+use serde_json::{Value, json};
+
+use crate::{
+    review::{Review, cluster_with, nodes_of},
+    support::{REQUIRED, cases::Case, each, items, pod, yaml},
+};
+
+const GPU: &str = "containers: [{name: main, resources: {limits: {nvidia.com/gpu: 1}}}]";
+
+#[track_caller]
+fn admitted(webhook: &Webhook, namespace: &str, spec: &str) -> Value {
+    let (pod, answer) = Review::create(&pod(namespace, "p", spec)).admit(webhook);
+    assert!(answer.is_allowed(), "{}", answer.message());
+    pod
+}
+
+#[track_caller]
+fn assert_refused(webhook: &Webhook, namespace: &str, spec: &str, codes: &[&str]) {
+    assert_eq!(Review::create(&pod(namespace, "p", spec)).admit(webhook).1.codes(), codes);
+}
+
+#[test]
+fn a_denial_names_the_code_the_field_the_pool_and_the_remedy() {
+    let tolerations = "tolerations: [{key: other, operator: Exists}, {key: dedicated, value: team-b}]";
+    let (_, answer) =
+        Review::create(&pod("team-b", "p", &tolerations.replace("team-b", "team-a"))).admit(&cluster_with(&[]));
+    assert_eq!(
+        answer.message(),
+        "[pool-not-granted] spec.tolerations[1] tolerates dedicated=team-a:NoSchedule, which opens pool \"team-a\"; \
+         namespace \"team-b\" is granted: team-b. Remove the toleration, or list the pool in a PlacementPolicy for this namespace."
+    );
+}
+
+#[test]
+fn all_violations_are_collected() {
+    let spec = format!("{{{GPU}, tolerations: [{{operator: Exists}}], priorityClassName: system-node-critical}}");
+    let codes = ["broad-toleration", "pool-not-granted", "no-pool-for-resource", "priority-not-allowed"];
+    assert_refused(&cluster_with(&[]), "team-b", &spec, &codes);
+}
+
+#[test]
+fn every_admitted_case_is_a_fixed_point() {
+    let webhook = cluster_with(&[]);
+    for case in Case::all().iter().filter(|case| case.denied.is_none()) {
+        let placed = Review::create(&case.pod()).mutated(&webhook);
+        assert_eq!(Review::create(&placed).mutated(&webhook), placed, "{}", case.name);
+    }
+}
+
+#[test]
+fn an_exempt_policy_wins_whatever_the_precedence() {
+    let webhook = cluster_with(&["Policy free {precedence: -9, exempt: true, match: {namespaces: [team-a]}}"]);
+    for namespace in ["team-a", "kube-system", "kube-node-lease"] {
+        let spec = "tolerations: [{operator: Exists}]";
+        assert_eq!(admitted(&webhook, namespace, spec), pod(namespace, "p", spec));
+    }
+}
+
+#[test]
+fn the_first_policy_with_a_candidate_chooses_and_the_first_that_sets_a_setting_decides() {
+    let webhook = cluster_with(&[
+        "Policy z-first {precedence: 1, match: {namespaces: [x]}, tolerations: {maxSeconds: 10}}",
+        "Policy a {match: {namespaces: [x]}, pools: [{name: team-a}], tolerations: {maxSeconds: 20, broad: Remove}}",
+        "Policy b {match: {namespaces: [x]}, pools: [{name: team-b}, {name: team-a, optIn: true}], attraction: None}",
+    ]);
+    let pod =
+        admitted(&webhook, "x", "tolerations: [{operator: Exists}, {key: k, operator: Exists, effect: NoExecute}]");
+    assert_eq!(nodes_of(&pod), ["a-east", "a-west"]);
+    assert_eq!(pod["spec"]["tolerations"][0]["tolerationSeconds"], 10);
+    assert_eq!(pod["metadata"]["annotations"]["kube-usher.io/policies"], "z-first,a,b");
+}
+
+#[test]
+fn a_listed_pool_must_exist() {
+    assert_refused(
+        &cluster_with(&["Policy x {match: {namespaces: [x]}, pools: [{name: gone}]}"]),
+        "x",
+        "{}",
+        &["missing-pool"],
+    );
+}
+
+#[test]
+fn terms_follow_the_pods_order_then_the_weights() {
+    let webhook =
+        cluster_with(&["Policy x {match: {namespaces: [x]}, pools: [{name: team-a}, {name: team-b, weight: 5}]}"]);
+    let own =
+        "[{matchExpressions: [{key: zone, operator: Exists}]}, {matchExpressions: [{key: rack, operator: Exists}]}]";
+    let spec = format!(
+        "affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {{nodeSelectorTerms: {own}}}}}}}"
+    );
+    let pod = admitted(&webhook, "x", &spec);
+    let terms = items(pod.pointer(REQUIRED).unwrap());
+    assert_eq!(each(terms, "/matchExpressions/0/key"), ["zone", "zone", "rack", "rack"]);
+    assert_eq!(each(terms, "/matchExpressions/1/values/0"), ["team-b", "team-a", "team-b", "team-a"]);
+    assert_eq!(
+        pod["spec"]["affinity"]["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"],
+        yaml("[{weight: 5, preference: {matchExpressions: [{key: dedicated, operator: In, values: [team-b]}]}}]")
+    );
+}
+
+#[test]
+fn more_than_256_resulting_terms_are_too_complex() {
+    let with_terms = |count| {
+        let terms = vec![yaml("matchExpressions: [{key: zone, operator: Exists}]"); count];
+        let required = json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}});
+        format!("{{{GPU}, affinity: {{nodeAffinity: {required}}}}}")
+    };
+    assert_refused(&cluster_with(&[]), "ml-train", &with_terms(128), &[]);
+    assert_refused(&cluster_with(&[]), "ml-train", &with_terms(129), &["too-complex"]);
+}
+
+#[test]
+fn a_device_class_counts_however_it_is_named() {
+    let claim = "{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: either, namespace: ml-train}, \
+        spec: {devices: {requests: [{name: r, firstAvailable: [{deviceClassName: other}, {deviceClassName: gpu.nvidia.com}]}]}}}";
+    let webhook = Webhook::from_manifests(format!("{}\n---\n{claim}", crate::review::CLUSTER).as_bytes()).unwrap();
+    let by_resource =
+        "containers: [{resources: {requests: {deviceclass.resource.kubernetes.io/gpu.nvidia.com: 1000m}}}]";
+    for spec in ["resourceClaims: [{name: r, resourceClaimName: either}]", by_resource] {
+        assert_eq!(nodes_of(&admitted(&webhook, "ml-train", spec)), ["a100"]);
+    }
+    let nic = admitted(&webhook, "team-a", "resourceClaims: [{name: r, resourceClaimTemplateName: one-nic}]");
+    assert_eq!(nodes_of(&nic), ["a-east", "a-west"]);
+
+    let (_, answer) =
+        Review::create(&pod("team-a", "p", "resourceClaims: [{name: r, resourceClaimName: gone}]")).admit(&webhook);
+    assert!(answer.is_allowed() && answer.warnings().starts_with("[missing-claim] spec.resourceClaims[0]"));
+}
+
+#[test]
+fn numeric_and_unknown_operators_are_guarded_against() {
+    let webhook = cluster_with(&[
+        "Pool sla {taints: [{key: sla, value: '950', effect: NoSchedule}], nodeSelector: {matchLabels: {sla: high}}}",
+    ]);
+    for (operator, value, codes) in [
+        ("Gt", "900", &["pool-not-granted"][..]),
+        ("Gt", "950", &[]),
+        ("Lt", "900", &[]),
+        ("Near", "1", &["pool-not-granted"]),
+    ] {
+        assert_refused(
+            &webhook,
+            "unmanaged",
+            &format!("tolerations: [{{key: sla, operator: {operator}, value: '{value}'}}]"),
+            codes,
+        );
+    }
+}
+
+#[test]
+fn removing_spares_a_toleration_that_names_the_foreign_pool() {
+    let webhook = cluster_with(&[]);
+    assert_eq!(
+        nodes_of(&admitted(&webhook, "vendor", "tolerations: [{key: dedicated, operator: Exists}]")),
+        ["b-east"]
+    );
+    assert_refused(&webhook, "vendor", "tolerations: [{key: dedicated, value: team-a}]", &["pool-not-granted"]);
+}
+
+#[test]
+fn allowing_broad_tolerations_opens_no_pool() {
+    let webhook = cluster_with(&["Policy x {match: {namespaces: [x]}, tolerations: {broad: Allow}}"]);
+    assert_refused(&webhook, "x", "tolerations: [{operator: Exists, effect: NoExecute}]", &[]);
+    assert_refused(&webhook, "x", "tolerations: [{operator: Exists}]", &["pool-not-granted"]);
+}
+
+#[test]
+fn the_time_limit_spares_granted_pools_and_refuses_what_cannot_carry_seconds() {
+    let webhook = cluster_with(&[
+        "Pool held {taints: [{key: held, effect: NoExecute}], nodeSelector: {matchLabels: {held: it}}}",
+        "Policy x {match: {namespaces: [x]}, pools: [{name: held}], tolerations: {maxSeconds: 60}}",
+    ]);
+    assert_eq!(
+        admitted(&webhook, "x", "{}")["spec"]["tolerations"],
+        yaml("[{key: held, operator: Exists, effect: NoExecute}]")
+    );
+    assert_refused(&webhook, "x", "tolerations: [{key: held, operator: Exists}]", &[]);
+    assert_refused(&webhook, "x", "tolerations: [{key: other, operator: Exists}]", &["toleration-too-long"]);
+}
+
+#[test]
+fn an_injected_time_limit_goes_before_a_longer_toleration() {
+    let pod =
+        admitted(&cluster_with(&[]), "batch", "tolerations: [{key: node.kubernetes.io/unreachable, operator: Exists}]");
+    assert_eq!(pod["spec"]["tolerations"][0]["tolerationSeconds"], 6000);
+    assert_eq!(pod["spec"]["tolerations"][1], yaml("{key: node.kubernetes.io/unreachable, operator: Exists}"));
+}
+
+#[test]
+fn an_injected_toleration_grants_no_pool() {
+    let webhook = cluster_with(&[
+        "Policy x {match: {namespaces: [x]}, tolerations: {inject: [{key: dedicated, operator: Exists}]}}",
+    ]);
+    assert_eq!(nodes_of(&admitted(&webhook, "x", "{}")), ["plain"]);
+    assert_refused(&webhook, "x", "nodeSelector: {dedicated: team-a}", &["conflicting-affinity"]);
+}
+
+#[test]
+fn a_gpu_pod_that_has_not_opted_in_has_no_pool() {
+    assert_refused(
+        &cluster_with(&["Policy x {match: {namespaces: [x]}, pools: [{name: a100, optIn: true}]}"]),
+        "x",
+        GPU,
+        &["no-pool-for-resource"],
+    );
+}
+
+#[test]
+fn a_pinned_pod_needs_a_node_that_it_could_have_been_scheduled_to() {
+    let webhook = cluster_with(&[]);
+    assert_refused(&webhook, "team-a", "nodeName: a-east", &[]);
+    assert_refused(&webhook, "unmanaged", "nodeName: plain", &[]);
+    assert_refused(&webhook, "unmanaged", "nodeName: nowhere", &["node-not-allowed"]);
+    assert_refused(&webhook, "batch", &format!("{{{GPU}, nodeName: h100}}"), &["node-not-allowed"]);
+    assert_refused(&Webhook::from_manifests(b"").unwrap(), "any", "nodeName: nowhere", &[]);
+}
+
+#[test]
+fn a_policy_on_trial_grants_and_reports_but_changes_and_denies_nothing() {
+    for (mode, warns) in [("Warn", true), ("Audit", false)] {
+        let webhook = cluster_with(&[&format!(
+            "Policy x {{mode: {mode}, match: {{namespaces: [x]}}, pools: [{{name: team-a}}, {{name: h100}}], tolerations: {{allow: []}}}}"
+        )]);
+        let sent = pod("x", "p", "tolerations: [{key: dedicated, value: team-a}, {key: other, operator: Exists}]");
+        let (stored, answer) = Review::create(&sent).admit(&webhook);
+        assert_eq!((stored, answer.is_allowed()), (sent, true));
+        assert_eq!(answer.0["auditAnnotations"]["would-deny"], "toleration-not-allowed");
+        assert_eq!(answer.0["auditAnnotations"]["would-change"], "require nodes with [dedicated=team-a]");
+        assert_eq!(answer.warnings().contains("[toleration-not-allowed]"), warns);
+        assert_refused(&webhook, "x", "tolerations: [{key: dedicated, value: team-b}]", &["pool-not-granted"]);
+        assert_refused(&webhook, "x", &GPU.replace("nvidia.com/gpu", "nvidia.com/mig-1g"), &["no-pool-for-resource"]);
+        assert_refused(&webhook, "x", GPU, &[]);
+    }
+}
+
+#[test]
+fn a_pool_on_trial_still_attracts_but_keeps_nobody_out() {
+    let webhook = cluster_with(&[
+        "Pool new {mode: Warn, taints: [{key: new, effect: NoSchedule}], nodeSelector: {matchLabels: {zone: west}}}",
+        "Policy x {match: {namespaces: [x]}, pools: [{name: new}]}",
+    ]);
+    assert_eq!(admitted(&webhook, "x", "{}")["metadata"]["annotations"]["kube-usher.io/pools"], "new");
+    let (_, answer) =
+        Review::create(&pod("unmanaged", "p", "tolerations: [{key: new, operator: Exists}]")).admit(&webhook);
+    assert!(answer.is_allowed() && answer.warnings().contains("[pool-not-granted]"));
+}
+
+#[test]
+fn a_record_of_version_1_is_taken_back_whole() {
+    let mut stored = yaml(include_str!("../cases/placed-v1.yaml"));
+    stored["metadata"]["namespace"] = json!("unmanaged");
+    let pod = Review::create(&stored).mutated(&cluster_with(&[]));
+    assert_eq!(pod["metadata"]["annotations"], json!({}));
+    assert_eq!(pod["spec"]["nodeSelector"], json!({}));
+    assert_eq!(
+        pod["spec"]["tolerations"],
+        yaml("[{key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 300}]")
+    );
+    assert_eq!(pod.pointer(REQUIRED).unwrap(), &yaml("[{matchExpressions: [{key: zone, operator: Exists}]}]"));
+    assert_eq!(pod["spec"]["affinity"]["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"], json!([]));
+}
+
+#[test]
+fn taking_back_never_undoes_the_authors_own_narrowing() {
+    let webhook = cluster_with(&[]);
+    let mut pod = admitted(&webhook, "ml-train", GPU);
+    pod.pointer_mut(REQUIRED).unwrap().as_array_mut().unwrap().remove(0);
+    assert_eq!(nodes_of(&Review::create(&pod).mutated(&webhook)), ["a100"]);
+}
+
+#[test]
+fn what_others_append_after_usher_causes_no_patch() {
+    let webhook = cluster_with(&[]);
+    let mut pod = admitted(&webhook, "team-a", "{}");
+    pod["spec"]["tolerations"].as_array_mut().unwrap().push(yaml("{key: later, operator: Exists}"));
+    pod.pointer_mut(REQUIRED).unwrap()[0]["matchExpressions"]
+        .as_array_mut()
+        .unwrap()
+        .push(yaml("{key: zone, operator: Exists}"));
+    assert_eq!(Review::create(&pod).mutated(&webhook), pod);
+}

@@ -1,0 +1,163 @@
+//! Files as people save them, and files that must be refused.
+
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+
+use crate::support::{
+    CLUSTER, each, items, pod,
+    process::{Output, file_with, usher},
+    resource, text, yaml,
+};
+
+const POD: &str = "\
+# A comment, with é in it.
+apiVersion: v1
+kind: Pod
+metadata:
+  name: web
+spec:
+  containers:
+  - name: web
+    image: app
+  tolerations:
+  - key: dedicated
+    value: team-b
+";
+
+fn check(input: impl AsRef<[u8]>) -> Output {
+    usher(&format!("check --from {CLUSTER} -n team-a -o json -"), input)
+}
+
+fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    std::iter::once(0xFEFF).chain(text.encode_utf16()).flat_map(to_bytes).collect()
+}
+
+#[test]
+fn encodings_and_line_ends_change_neither_the_result_nor_its_place() {
+    for original in [POD.to_owned(), serde_json::to_string_pretty(&yaml(POD)).unwrap()] {
+        let expected = check(&original).json();
+        assert_eq!(expected["results"][0]["violations"][0]["code"], "pool-not-granted");
+        let crlf = original.replace('\n', "\r\n");
+        let variants: [Vec<u8>; 4] = [
+            format!("\u{feff}{original}").into(),
+            utf16(&crlf, u16::to_le_bytes),
+            utf16(&original, u16::to_be_bytes),
+            crlf.into(),
+        ];
+        for variant in variants {
+            assert_eq!(check(variant).json(), expected);
+        }
+    }
+}
+
+#[test]
+fn lists_streams_and_empty_documents_hold_the_same_pods() {
+    let (a, b) = (pod("team-a", "a", "{}"), pod("team-a", "b", "{}"));
+    let bare = |pod: &Value| json!({"metadata": pod["metadata"], "spec": pod["spec"]});
+    for input in [
+        format!("---\n# nothing\n---\n{a}\n...\n---\n\n---\n{b}\n---\n"),
+        format!("{a}\n{b}"),
+        format!("{a}\n---\n{b}"),
+        json!({"apiVersion": "v1", "items": [a, b], "kind": "List"}).to_string(),
+        json!({"kind": "PodList", "apiVersion": "v1", "items": [bare(&a), bare(&b)]}).to_string(),
+        format!(
+            "apiVersion: v1\nitems:\n- {}\n- {}\nkind: PodList\n---\napiVersion: v1\nkind: List\nitems:\n",
+            bare(&a),
+            bare(&b)
+        ),
+    ] {
+        assert_eq!(each(items(&check(&input).json()["results"]), "/name"), ["a", "b"], "{input}");
+    }
+}
+
+#[test]
+fn anchors_merge_keys_and_old_scalars_mean_what_they_mean_to_kubectl() {
+    let input = POD.replace(
+        "  - key: dedicated\n    value: team-b\n",
+        "  - &base {key: a, effect: NoExecute, tolerationSeconds: 010}\n  - {<<: *base, key: b}\n  hostNetwork: yes\n",
+    );
+    let spec = check(input).json()["results"][0]["podSpec"].take();
+    assert_eq!(spec["tolerations"][1], json!({"key": "b", "effect": "NoExecute", "tolerationSeconds": 8}));
+    assert_eq!(spec["hostNetwork"], true);
+}
+
+#[test]
+fn a_common_mistake_gets_its_line_and_its_cause() {
+    for (from, to, place, cause) in [
+        ("team-b", "true", "<stdin>:12:12", "put the value in quotes"),
+        ("    image", "\timage", "<stdin>:9:1", "indent with spaces"),
+        ("name: web\nspec", "name: {{ .Release.Name }}\nspec", "<stdin>:5:9", "unrendered template"),
+        ("  tolerations:", "  {{- if .Values.x }}\n  tolerations:", "<stdin>:10:3", "unrendered template"),
+        ("kind: Pod\n", "", "<stdin>:2:1", "give it an apiVersion and a kind"),
+        ("image: app", "image: *gone", "<stdin>:9:12", "anchor"),
+    ] {
+        check(POD.replace(from, to)).could_not_run(&[place, cause]);
+    }
+    check(b"a: \xff\n").could_not_run(&["<stdin>:1:1", "UTF-8"]);
+    check(b"a\0: 1").could_not_run(&["not text"]);
+}
+
+#[test]
+fn a_toleration_that_kubernetes_would_refuse_is_reported_at_its_line() {
+    let output = check(POD.replace("key: dedicated\n    value: team-b", "key: other\n    operator: exists"));
+    let violation = &output.json()["results"][0]["violations"][0];
+    assert_eq!((output.code, text(&violation["code"])), (1, "invalid-toleration"));
+    assert_eq!((&violation["line"], &violation["column"]), (&json!(12), &json!(15)));
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let mut bomb = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n".to_owned();
+    for level in 1..30 {
+        writeln!(bomb, "a{level}: &a{level} [{}]", vec![format!("*a{}", level - 1); 9].join(", ")).unwrap();
+    }
+    check(bomb).could_not_run(&["aliases"]);
+    check(format!("a: {}{}", "[".repeat(200), "]".repeat(200))).could_not_run(&["nested more than 120 deep"]);
+    check("[".repeat(100_000)).could_not_run(&["<stdin>:1:"]);
+    check(format!(r#"{{"a": "{}"}}"#, "x".repeat(18 << 20))).could_not_run(&["over 16 MiB"]);
+}
+
+#[test]
+fn a_large_json_dump_is_read_across_buffers_with_its_places() {
+    let mut filler = json!({"apiVersion": "v1", "kind": "ConfigMap", "data": {"a": "é\"".repeat(400)}, "n": -1.5e3});
+    filler["list"] = json!([true, null]);
+    let mut all = vec![filler; 3000];
+    all.push(yaml(POD));
+    let dump = serde_json::to_string_pretty(&json!({"apiVersion": "v1", "items": all, "kind": "List"})).unwrap();
+    let result = check(&dump).json();
+    assert_eq!(result["skipped"], json!({"ConfigMap": 3000}));
+    let line_before_key = dump.lines().position(|line| line.contains("\"dedicated\"")).unwrap();
+    assert_eq!(result["results"][0]["violations"][0]["line"], line_before_key);
+    check(&dump[..dump.len() - 60]).could_not_run(&["cut short"]);
+}
+
+#[test]
+fn an_invalid_resource_is_an_error_that_names_the_file_and_the_field() {
+    for case in items(&yaml(include_str!("../cases/invalid.yaml"))) {
+        let file = file_with(
+            resource(&format!("{} x {}", &text(&case["kind"])["Placement".len()..], case["spec"])).to_string(),
+        );
+        let path = file.path().to_str().unwrap();
+        let output = usher(&format!("check --from {CLUSTER} --from {path} -"), POD);
+        output.could_not_run(&[path]);
+        assert!(output.stderr.lines().next().unwrap().contains(text(&case["field"])), "{case}: {}", output.stderr);
+    }
+}
+
+#[test]
+fn a_misspelt_kind_or_a_second_definition_is_not_passed_over() {
+    let policy = resource("Policy team-a {}").to_string();
+    for (content, cause) in [
+        (policy.replace("PlacementPolicy", "PlacementPolcy"), "write PlacementPool or PlacementPolicy"),
+        (policy.replace("kube-usher.io", "usher.io"), "write kube-usher.io/v1alpha1"),
+        (policy.replace("v1alpha1", "v1"), "write kube-usher.io/v1alpha1"),
+        (policy.replace("spec", "specs"), "specs"),
+        (policy, "also defined"),
+    ] {
+        let file = file_with(content);
+        usher(&format!("serve --listen 127.0.0.1:0 --from {CLUSTER} --from {}", file.path().display()), "")
+            .could_not_run(&[cause]);
+    }
+    usher("check --from no/such/file -", POD).could_not_run(&["no/such/file"]);
+}

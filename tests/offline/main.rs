@@ -1,0 +1,15 @@
+//! The tests that need no cluster.
+
+#![allow(clippy::unwrap_used, reason = "a failed test is a panic")]
+
+mod admission;
+mod commands;
+mod decision;
+mod examples;
+mod files;
+mod guarantees;
+mod review;
+mod serve;
+#[path = "../support/mod.rs"]
+mod support;
+mod world;

@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Finds the programs that tests and benchmarks run, and installs those that are missing.
+
+tools_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.tools
+kubernetes_version=${KUBERNETES_VERSION:-1.34.3}
+
+# Prints the conda-forge package that holds a program.
+package_of() {
+    case $1 in
+    kubectl) echo "kubernetes-client=$kubernetes_version" ;;
+    kube-*) echo "kubernetes-server=$kubernetes_version" ;;
+    helm) echo kubernetes-helm ;;
+    *) echo "$1" ;;
+    esac
+}
+
+# Puts each named program on PATH: from KUBEBUILDER_ASSETS, PATH itself, or conda-forge.
+ensure_tools() {
+    local program package installer prefix
+    [[ -z ${KUBEBUILDER_ASSETS:-} ]] || PATH=$(cd "$KUBEBUILDER_ASSETS" && pwd):$PATH
+    installer=$(command -v micromamba || command -v mamba || command -v conda || true)
+    for program in "$@"; do
+        command -v "$program" >/dev/null && continue
+        package=$(package_of "$program")
+        prefix=$tools_dir/${package/=/-}
+        if [[ ! -x $prefix/bin/$program ]]; then
+            [[ -n $installer ]] || return 1
+            echo "Installing $package into $prefix" >&2
+            "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package" >&2 || return 1
+        fi
+        PATH=$PATH:$prefix/bin
+    done
+    export PATH
+}
