@@ -6,6 +6,7 @@
 mod answer;
 pub mod patch;
 mod pods;
+mod pointer;
 mod request;
 mod rules;
 mod size;
@@ -56,7 +57,7 @@ impl Review {
             Subject::Pod(pod, role) => pods::lookups(view, &self.namespace, pod, *role),
             Subject::PodUpdate(update, role) => pods::lookups(view, &self.namespace, &update.new, *role),
             Subject::Workload(template, carrier) => {
-                pods::lookups(view, &self.namespace, template, pods::role_of(*carrier))
+                pods::lookups(view, &self.namespace, template, Role::of_manifest(*carrier))
             }
             Subject::Rule(change) => rules::lookups(view, change),
             _ => Vec::new(),

@@ -4,10 +4,11 @@
 
 use std::collections::HashMap;
 
-use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation, jsonptr::PointerBuf};
+use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::pointer::Path;
 use crate::{
     matching::{Labels, Term, Toleration},
     objects::{Notes, Pod, Scheduling},
@@ -18,18 +19,18 @@ const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
 /// `pointer` is where the pod or template is in its object.
 pub fn between(pod: &Pod, after: &Scheduling, pointer: &str) -> Patch {
-    let mut patch = Builder(Vec::new());
+    let mut patch = Builder(Vec::with_capacity(8));
     if pod.scheduling != *after {
-        let root = PointerBuf::parse(pointer).unwrap_or_default();
-        let spec = root.with_trailing_token("spec");
+        let root = Path::Root(pointer);
+        let spec = root.key("spec");
         if !pod.layout.spec {
-            patch.add(spec.clone(), json!({}));
+            patch.add(spec, json!({}));
         }
-        patch.tolerations(&spec.with_trailing_token("tolerations"), &pod.scheduling.tolerations, &after.tolerations);
-        patch.labels(&spec.with_trailing_token("nodeSelector"), &pod.scheduling.node_selector, &after.node_selector);
+        patch.tolerations(&spec.key("tolerations"), &pod.scheduling.tolerations, &after.tolerations);
+        patch.labels(&spec.key("nodeSelector"), &pod.scheduling.node_selector, &after.node_selector);
         patch.affinity(&spec, pod, after);
         patch.priority(&spec, pod, &after.priority_class);
-        patch.notes(&root.with_trailing_token("metadata"), pod, &after.notes);
+        patch.notes(&root.key("metadata"), pod, &after.notes);
     }
     Patch(patch.0)
 }
@@ -38,20 +39,20 @@ struct Builder(Vec<PatchOperation>);
 
 impl Builder {
     /// In an object, `add` also replaces what is there, null included.
-    fn add(&mut self, path: PointerBuf, value: impl Serialize) {
+    fn add(&mut self, path: Path<'_>, value: impl Serialize) {
         let value = serde_json::to_value(value).unwrap_or(Value::Null);
-        self.0.push(PatchOperation::Add(AddOperation { path, value }));
+        self.0.push(PatchOperation::Add(AddOperation { path: path.to_pointer(), value }));
     }
 
-    fn remove(&mut self, path: PointerBuf) {
-        self.0.push(PatchOperation::Remove(RemoveOperation { path }));
+    fn remove(&mut self, path: Path<'_>) {
+        self.0.push(PatchOperation::Remove(RemoveOperation { path: path.to_pointer() }));
     }
 
-    fn set<T: Serialize + PartialEq>(&mut self, parent: &PointerBuf, key: &str, before: Option<&T>, after: Option<&T>) {
+    fn set<T: Serialize + PartialEq>(&mut self, parent: &Path<'_>, key: &str, before: Option<&T>, after: Option<&T>) {
         match after {
             _ if before == after => {}
-            Some(value) => self.add(parent.with_trailing_token(key), value),
-            None => self.remove(parent.with_trailing_token(key)),
+            Some(value) => self.add(parent.key(key), value),
+            None => self.remove(parent.key(key)),
         }
     }
 
@@ -59,22 +60,22 @@ impl Builder {
     /// that becomes a later one waits while the new ones before it are added; any other is removed.
     fn list<T: Serialize + PartialEq>(
         &mut self,
-        path: &PointerBuf,
+        path: &Path<'_>,
         (before, after): (&[T], &[T]),
         becomes: impl Fn(&T, &T) -> bool,
         mut becomes_later: impl FnMut(&T, usize) -> bool,
-        edit: impl Fn(&mut Self, &PointerBuf, &T, &T),
+        edit: impl Fn(&mut Self, &Path<'_>, &T, &T),
     ) {
         if before.is_empty() && !after.is_empty() {
-            return self.add(path.clone(), after);
+            return self.add(*path, after);
         }
         let mut old = before.iter().peekable();
         let mut index = 0;
         loop {
-            let at = || path.with_trailing_token(index);
+            let at = || path.item(index);
             match (old.peek(), after.get(index)) {
                 (None, None) => return,
-                (None, Some(new)) => self.add(path.with_trailing_token("-"), new),
+                (None, Some(new)) => self.add(path.key("-"), new),
                 (Some(item), Some(new)) if becomes(item, new) => {
                     if *item != new {
                         edit(self, &at(), item, new);
@@ -93,7 +94,7 @@ impl Builder {
     }
 
     /// For lists whose items are only ever added and removed.
-    fn plain_list<T: Serialize + Eq + std::hash::Hash>(&mut self, path: &PointerBuf, before: &[T], after: &[T]) {
+    fn plain_list<T: Serialize + Eq + std::hash::Hash>(&mut self, path: &Path<'_>, before: &[T], after: &[T]) {
         let mut last = None;
         let occurs_later = |item: &T, index| {
             let last: &HashMap<_, _> = last.get_or_insert_with(|| after.iter().zip(0..).collect());
@@ -102,7 +103,7 @@ impl Builder {
         self.list(path, (before, after), T::eq, occurs_later, |_, _, _, _| {});
     }
 
-    fn tolerations(&mut self, path: &PointerBuf, before: &[Toleration], after: &[Toleration]) {
+    fn tolerations(&mut self, path: &Path<'_>, before: &[Toleration], after: &[Toleration]) {
         let mut last = None;
         let occurs_later = |item: &Toleration, index| {
             let untimed = |toleration: &Toleration| Toleration { seconds: None, ..toleration.clone() };
@@ -116,40 +117,40 @@ impl Builder {
         });
     }
 
-    fn labels(&mut self, path: &PointerBuf, before: &Labels, after: &Labels) {
+    fn labels(&mut self, path: &Path<'_>, before: &Labels, after: &Labels) {
         if before.is_empty() && !after.is_empty() {
-            return self.add(path.clone(), after);
+            return self.add(*path, after);
         }
         for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(*key))) {
             self.set(path, key, before.get(key), after.get(key));
         }
     }
 
-    fn affinity(&mut self, spec: &PointerBuf, pod: &Pod, after: &Scheduling) {
+    fn affinity(&mut self, spec: &Path<'_>, pod: &Pod, after: &Scheduling) {
         let before = &pod.scheduling;
         if before.required == after.required && before.preferred == after.preferred {
             return;
         }
-        let affinity = spec.with_trailing_token("affinity");
-        let node_affinity = affinity.with_trailing_token("nodeAffinity");
+        let affinity = spec.key("affinity");
+        let node_affinity = affinity.key("nodeAffinity");
         if !pod.layout.affinity {
             self.add(affinity, json!({"nodeAffinity": {}}));
         } else if !pod.layout.node_affinity {
-            self.add(node_affinity.clone(), json!({}));
+            self.add(node_affinity, json!({}));
         }
-        let required = node_affinity.with_trailing_token(REQUIRED);
+        let required = node_affinity.key(REQUIRED);
         match (&before.required, &after.required) {
             (Some(before), Some(after)) => {
-                self.terms(&required.with_trailing_token("nodeSelectorTerms"), before, after);
+                self.terms(&required.key("nodeSelectorTerms"), before, after);
             }
             (None, Some(terms)) => self.add(required, json!({"nodeSelectorTerms": terms})),
             (Some(_), None) => self.remove(required),
             (None, None) => {}
         }
-        self.plain_list(&node_affinity.with_trailing_token(PREFERRED), &before.preferred, &after.preferred);
+        self.plain_list(&node_affinity.key(PREFERRED), &before.preferred, &after.preferred);
     }
 
-    fn terms(&mut self, path: &PointerBuf, before: &[Term], after: &[Term]) {
+    fn terms(&mut self, path: &Path<'_>, before: &[Term], after: &[Term]) {
         let grows_into = |old: &Term, new: &Term| {
             new.expressions.starts_with(&old.expressions) && old.fields == new.fields && old.unknown == new.unknown
         };
@@ -158,34 +159,34 @@ impl Builder {
             after.len() > before.len() && after[index..].iter().any(|new| grows_into(old, new))
         };
         self.list(path, (before, after), grows_into, grows_later, |patch, at, old, new| {
-            patch.plain_list(&at.with_trailing_token("matchExpressions"), &old.expressions, &new.expressions);
+            patch.plain_list(&at.key("matchExpressions"), &old.expressions, &new.expressions);
         });
     }
 
     /// The API server refuses a priority that does not match the class, and fills in a missing one.
-    fn priority(&mut self, spec: &PointerBuf, pod: &Pod, class: &str) {
+    fn priority(&mut self, spec: &Path<'_>, pod: &Pod, class: &str) {
         if pod.scheduling.priority_class != class {
-            self.add(spec.with_trailing_token("priorityClassName"), class);
+            self.add(spec.key("priorityClassName"), class);
             for (key, is_there) in
                 [("priority", pod.layout.priority), ("preemptionPolicy", pod.layout.preemption_policy)]
             {
                 if is_there {
-                    self.remove(spec.with_trailing_token(key));
+                    self.remove(spec.key(key));
                 }
             }
         }
     }
 
-    fn notes(&mut self, metadata: &PointerBuf, pod: &Pod, after: &Notes) {
+    fn notes(&mut self, metadata: &Path<'_>, pod: &Pod, after: &Notes) {
         let before = &pod.scheduling.notes;
         if before == after {
             return;
         }
-        let annotations = metadata.with_trailing_token("annotations");
+        let annotations = metadata.key("annotations");
         if !pod.layout.metadata {
-            self.add(metadata.clone(), json!({"annotations": {}}));
+            self.add(*metadata, json!({"annotations": {}}));
         } else if !pod.layout.annotations {
-            self.add(annotations.clone(), json!({}));
+            self.add(annotations, json!({}));
         }
         self.set(&annotations, "kube-usher.io/added", before.added.as_ref(), after.added.as_ref());
         self.set(&annotations, "kube-usher.io/policies", before.policies.as_ref(), after.policies.as_ref());

@@ -7,10 +7,6 @@ use crate::{
     snapshot::{Kind, Snapshot},
 };
 
-pub fn role_of(carrier: PodCarrier) -> Role {
-    if carrier == PodCarrier::DaemonSet { Role::DaemonTemplate } else { Role::Ordinary }
-}
-
 pub fn lookups(view: &View<'_>, namespace: &str, pod: &Pod, role: Role) -> Vec<Lookup> {
     let Some(tenant) = view.snapshot.namespaces.get(namespace) else {
         return vec![Lookup::cluster_wide(Kind::Namespace, namespace)];
@@ -31,9 +27,11 @@ pub fn answer(review: &Review, snapshot: &Snapshot) -> Answer {
         (Subject::PodUpdate(update, role), _) => {
             Answer::of(&decision::judge_update(context(*role), &update.old, &update.new))
         }
-        (Subject::Workload(template, carrier), Hook::Mutate) => mend(context(role_of(*carrier)), template, *carrier),
+        (Subject::Workload(template, carrier), Hook::Mutate) => {
+            mend(context(Role::of_manifest(*carrier)), template, *carrier)
+        }
         (Subject::Workload(template, carrier), Hook::Validate) => {
-            foretell(context(Role::of_pods_of(*carrier)), template, *carrier)
+            foretell(context(Role::of_manifest(*carrier)), template, *carrier)
         }
         _ => Answer::default(),
     }

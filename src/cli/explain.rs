@@ -175,6 +175,12 @@ impl Scene<'_> {
             match fit::room(pod, self.inventory.allocatable.get(&node.name), &neighbours, self.snapshot) {
                 Room::Free => {}
                 Room::Unknown => notes.push("room unknown: the node reports nothing allocatable".to_owned()),
+                Room::Short(lacking) if !pod.pod.node_name.is_empty() => {
+                    reasons.push(format!(
+                        "insufficient {}, and a pod that names its node preempts nothing",
+                        listing(lacking)
+                    ));
+                }
                 Room::Short(lacking) if Priority::of(pod, self.snapshot).may_preempt => {
                     reasons.push(format!(
                         "insufficient {}, and preempting lower priorities frees too little",

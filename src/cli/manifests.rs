@@ -129,15 +129,16 @@ impl Manifest {
     pub fn check(&self, snapshot: &Snapshot, default_namespace: &str) -> anyhow::Result<Checked> {
         let namespace = if self.namespace.is_empty() { default_namespace } else { &self.namespace };
         let tenant = snapshot.tenant_or_bare(namespace);
-        let preview =
-            decision::preview(Context::new(snapshot, &tenant, Role::of_pods_of(self.carrier)), self.pod.clone());
+        let mut preview =
+            decision::preview(Context::new(snapshot, &tenant, Role::of_manifest(self.carrier)), self.pod.clone());
+        for violation in &mut preview.verdict.violations {
+            violation.field = self.own_field(&violation.field, &preview.admitted);
+        }
         let (prefix, locate) = (self.carrier.field_prefix(), self.document.locator());
 
         let subject =
             Workload { namespace: namespace.to_owned(), kind: self.document.kind.clone(), name: self.name.clone() };
-        let mut checked = Checked::of(subject, &preview, prefix, |field| {
-            locate(&format!("{prefix}{}", self.own_field(field, &preview.admitted)))
-        });
+        let mut checked = Checked::of(subject, &preview, prefix, |field| locate(&format!("{prefix}{field}")));
         let invalid = self.invalid_tolerations();
         checked.violations.splice(
             ..0,

@@ -29,7 +29,14 @@ impl<'a> Case<'a> {
     pub fn new(context: Context<'a>, pod: &'a Pod, policies: &[&'a Policy]) -> Self {
         let settings = Settings::gather(context, policies);
         let grants = Grants::work_out(context, pod, &settings);
-        Self { context, pod, settings, grants }
+        let mut case = Self { context, pod, settings, grants };
+        // A namespace's annotation lifts no policy, so the time limit holds for its tolerations too.
+        for index in 0..case.settings.inject.len() {
+            if let Some(seconds) = tolerations::shortened_seconds(&case, &case.settings.inject[index]) {
+                case.settings.inject[index].to_mut().seconds = Some(seconds);
+            }
+        }
+        case
     }
 
     pub fn place(&self) -> Placement {
@@ -56,8 +63,11 @@ impl<'a> Case<'a> {
 
     pub fn judge(&self) -> Verdict<'static> {
         let scheduling = &self.pod.scheduling;
-        // The record only tells whose toleration opted in. All that the pod has is judged.
-        let choice = Choice::make(self, &record::own_tolerations(self.context, scheduling));
+        let mut choice = Choice::make(self, &scheduling.tolerations);
+        // The record only tells whose toleration opted in, so most pods' need not be read.
+        if self.context.role.is_daemon() || choice.pools.iter().any(|listed| listed.is_opt_in) {
+            choice = Choice::make(self, &record::own_tolerations(self.context, scheduling));
+        }
         let conditions = fence::conditions(self, &choice, &scheduling.tolerations);
 
         let mut violations = self.settings.violations(self.context);
@@ -65,7 +75,7 @@ impl<'a> Case<'a> {
         if !self.context.snapshot.options.is_partial {
             violations.append(&mut doubts);
         }
-        violations.extend(tolerations::judge(self, &scheduling.tolerations, |_| true));
+        violations.extend(tolerations::judge(self, tolerations::Occasion::Creation, |_| true));
         violations.extend(choice.violation(self));
         violations.extend(attraction::judge_node_selector(self));
         if pinned::takes_affinity(self) {

@@ -45,9 +45,9 @@ pub enum Role {
 }
 
 impl Role {
-    /// The role of the pods that come of a manifest.
-    pub fn of_pods_of(carrier: PodCarrier) -> Self {
-        if carrier == PodCarrier::DaemonSet { Self::Daemon } else { Self::Ordinary }
+    /// The role of the pod or template in a manifest, which has no sender to prove anything.
+    pub fn of_manifest(carrier: PodCarrier) -> Self {
+        if carrier == PodCarrier::DaemonSet { Self::DaemonTemplate } else { Self::Ordinary }
     }
 
     pub fn is_daemon(self) -> bool {
@@ -192,12 +192,10 @@ pub fn is_update_of_interest(old: &Pod, new: &Pod) -> bool {
 }
 
 /// Follows a manifest's pod through the API server: its defaults, Usher, both again, the verdict.
-pub fn preview(context: Context<'_>, mut pod: Pod) -> Preview<'_> {
+pub fn preview(mut context: Context<'_>, mut pod: Pod) -> Preview<'_> {
     let runtime_class = context.snapshot.runtime_classes.get(&pod.runtime_class).map(Arc::as_ref);
-    let is_template = context.role == Role::Daemon && pinned::node_name(&pod, Role::Daemon).is_none();
-    let add_defaults = |pod: &mut Pod| {
-        defaults::add_plugin_defaults(pod, runtime_class, context.snapshot.global_default_priority.as_deref());
-    };
+    let default_priority = context.snapshot.global_default_priority.as_deref();
+    let add_defaults = |pod: &mut Pod| defaults::add_plugin_defaults(pod, runtime_class, default_priority);
     let mut warnings = Vec::new();
     let mut mend = |context, pod: &mut Pod| {
         let placement = place(context, pod);
@@ -206,8 +204,9 @@ pub fn preview(context: Context<'_>, mut pod: Pod) -> Preview<'_> {
     };
 
     let mut submitted = pod.clone();
-    if is_template {
-        mend(Context { role: Role::DaemonTemplate, ..context }, &mut pod);
+    if context.role == Role::DaemonTemplate {
+        mend(context, &mut pod);
+        context.role = Role::Daemon;
         defaults::add_daemon_tolerations(&mut pod);
         defaults::add_daemon_tolerations(&mut submitted);
     }

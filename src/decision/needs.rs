@@ -93,6 +93,13 @@ impl Case<'_> {
         of_pools.chain(self.settings.injected()).chain(&self.grants.for_extended_resources)
     }
 
+    /// The entitled tolerations, but for those of policies on trial. These are never added, and so
+    /// must not help to open a pool.
+    pub fn may_be_given(&self) -> impl Iterator<Item = &Toleration> + Clone {
+        let of_pools = self.grants.entries.iter().flat_map(|(listed, _)| &listed.pool.tolerations);
+        of_pools.chain(self.settings.injected()).chain(&self.grants.for_extended_resources)
+    }
+
     /// The pools that these tolerations open, that are not granted, and that keep others out.
     pub fn foreign_pools_opened_by<'t>(
         &self,

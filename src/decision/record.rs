@@ -19,6 +19,8 @@ use crate::{
 const VERSION: u32 = 1;
 /// The API server allows no more for all of an object's annotations together.
 const MAX_BYTES: usize = 256 * 1024;
+/// How many terms that others put among Usher's are passed over. Each costs a comparison of all copies.
+const MAX_FOREIGN_TERMS: usize = 8;
 
 #[derive(Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -122,7 +124,12 @@ impl Record {
     }
 
     pub fn to_annotation(&self) -> Option<String> {
-        (*self != Self::default()).then(|| serde_json::to_string(self).ok())?
+        if *self == Self::default() {
+            return None;
+        }
+        let mut json = Vec::with_capacity(512);
+        serde_json::to_writer(&mut json, self).ok()?;
+        String::from_utf8(json).ok()
     }
 
     pub fn set_terms(&mut self, narrowed: &[Copies<'_>]) {
@@ -160,12 +167,15 @@ impl Record {
         let first = self.terms.first()?;
         let pattern_repeats = self.terms.iter().all(|copies| copies == first);
         let mut own = OwnTerms { terms: Vec::new(), allows_all: false };
-        let (mut rest, mut found, mut has_foreign_terms) = (terms, 0, false);
+        let (mut rest, mut found, mut foreign_terms) = (terms, 0, 0);
         while let Some((term, after)) = rest.split_first() {
             let expected = self.terms.get(found).filter(|copies| self.are_copies(rest, copies));
             let Some(copies) = expected else {
                 own.terms.push(term.clone());
-                (rest, has_foreign_terms) = (after, true);
+                (rest, foreign_terms) = (after, foreign_terms + usize::from(found < self.terms.len()));
+                if foreign_terms > MAX_FOREIGN_TERMS {
+                    return None;
+                }
                 continue;
             };
             let mut stripped: Vec<_> =
@@ -176,7 +186,7 @@ impl Record {
             (rest, found) = (&rest[copies.len()..], found + 1);
         }
         // The author may also have deleted one of the pod's own terms, with all its copies.
-        (found == self.terms.len() || (pattern_repeats && !has_foreign_terms)).then_some(own)
+        (found == self.terms.len() || (pattern_repeats && foreign_terms == 0)).then_some(own)
     }
 
     /// Whether the first terms are one term with each of these additions in turn.

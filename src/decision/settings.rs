@@ -1,11 +1,11 @@
 //! Step 2: what the matching policies add up to.
 
-use std::{borrow::Cow, collections::HashSet};
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 
 use super::{Code, Context, Violation};
 use crate::{
     api::Broad,
-    matching::{Effect, Pattern, Stay, Toleration},
+    matching::{Pattern, Toleration},
     snapshot::{Listed, Policy},
 };
 
@@ -39,9 +39,13 @@ impl<'a> Settings<'a> {
             let policy = *policy;
             policy.pools.iter().map(move |listed| (listed, policy))
         };
-        let mut seen = HashSet::new();
+        let mut seen = BTreeSet::new();
         let mut settings = Self {
-            listed: acting.iter().flat_map(entries).filter(|(listed, _)| seen.insert(&listed.pool.name)).collect(),
+            listed: acting
+                .iter()
+                .flat_map(entries)
+                .filter(|(listed, _)| seen.insert(Arc::as_ptr(&listed.pool)))
+                .collect(),
             listed_on_trial: on_trial.iter().flat_map(entries).map(|(listed, _)| listed).collect(),
             inject: Vec::new(),
             broad: first(&acting, |policy| policy.broad).or_else(|| first(&acting, |_| Some(Broad::Deny))),
@@ -56,25 +60,13 @@ impl<'a> Settings<'a> {
     }
 
     fn gather_injections(&mut self, context: Context<'a>) {
-        let of_policies = self.acting.iter().flat_map(|policy| &policy.inject).map(Cow::Borrowed);
-        // A namespace's annotation lifts no policy, so the policies' limits hold for its tolerations.
+        let of_policies = self.acting.iter().flat_map(|policy| &policy.inject);
         let defaults = context.tenant.annotated.default_tolerations.iter();
-        let of_namespace = defaults
-            .filter(|toleration| !toleration.key.is_empty() || !self.has_broad(Broad::Remove))
-            .map(|toleration| match self.max_seconds {
-                Some((max, _))
-                    if toleration.effect == Effect::NoExecute
-                        && toleration.stay() > Stay::Seconds(max)
-                        && !context.role.is_daemon() =>
-                {
-                    Cow::Owned(Toleration { seconds: Some(max), ..toleration.clone() })
-                }
-                _ => Cow::Borrowed(toleration),
-            });
+        let of_namespace = defaults.filter(|toleration| !toleration.key.is_empty() || !self.has_broad(Broad::Remove));
         let mut inject: Vec<Cow<'a, Toleration>> = Vec::new();
         for toleration in of_policies.chain(of_namespace) {
             if inject.iter().all(|earlier| earlier.identity() != toleration.identity()) {
-                inject.push(toleration);
+                inject.push(Cow::Borrowed(toleration));
             }
         }
         self.inject = inject;

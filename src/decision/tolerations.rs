@@ -13,6 +13,12 @@ use crate::{
 /// Further tolerations with the same fault are only counted, which bounds what one pod costs.
 const MAX_OF_A_CODE: usize = 20;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    Creation,
+    Update,
+}
+
 /// Why one toleration is to blame: the first pool that it helps to open, and how many more.
 struct Blame<'a> {
     pool: &'a Pool,
@@ -23,7 +29,7 @@ struct Blame<'a> {
 /// The tolerations, by index, that open a pool which the entitled ones alone leave shut.
 fn blame<'a>(case: &'a Case<'_>, tolerations: &[Toleration]) -> BTreeMap<usize, Blame<'a>> {
     let mut blamed = BTreeMap::<usize, Blame<'a>>::new();
-    for pool in case.foreign_pools_opened_by(&tolerations.iter().chain(case.entitled())) {
+    for pool in case.foreign_pools_opened_by(&tolerations.iter().chain(case.may_be_given())) {
         let mut shut = pool.taints_apart_from(&case.entitled());
         shut.retain(|taint| taint.is_blocking());
         for (index, toleration) in tolerations.iter().enumerate() {
@@ -69,16 +75,22 @@ fn names_granted_taint(case: &Case<'_>, toleration: &Toleration) -> bool {
     taints.any(|taint| taint.key == toleration.key && opens_taint(toleration, taint))
 }
 
+/// Only a `NoExecute` toleration can carry seconds.
+pub fn shortened_seconds(case: &Case<'_>, toleration: &Toleration) -> Option<i64> {
+    exceeded_limit(case, toleration).filter(|_| toleration.effect == Effect::NoExecute)
+}
+
 pub fn shorten(case: &Case<'_>, tolerations: &mut [Toleration]) {
-    for toleration in tolerations.iter_mut().filter(|toleration| toleration.effect == Effect::NoExecute) {
-        toleration.seconds = exceeded_limit(case, toleration).or(toleration.seconds);
+    for toleration in tolerations {
+        toleration.seconds = shortened_seconds(case, toleration).or(toleration.seconds);
     }
 }
 
 /// The violations among the tolerations whose index `is_judged`.
-pub fn judge(case: &Case<'_>, tolerations: &[Toleration], is_judged: impl Fn(usize) -> bool) -> Vec<Violation> {
+pub fn judge(case: &Case<'_>, occasion: Occasion, is_judged: impl Fn(usize) -> bool) -> Vec<Violation> {
+    let tolerations = &case.pod.scheduling.tolerations;
     let blamed = blame(case, tolerations);
-    let not_allowed = allow_lists(case);
+    let not_allowed = allow_lists(case, occasion);
     let (mut violations, mut counts) = (Vec::new(), BTreeMap::<Code, usize>::new());
     for (index, toleration) in tolerations.iter().enumerate().filter(|(index, _)| is_judged(*index)) {
         let findings = [
@@ -141,7 +153,7 @@ pub fn too_long(case: &Case<'_>, toleration: &Toleration) -> Option<String> {
 }
 
 /// Checks a toleration against the policy's allow-list and the namespace's, if there is either.
-fn allow_lists<'a>(case: &'a Case<'_>) -> Option<impl Fn(&Toleration) -> Option<String> + 'a> {
+fn allow_lists<'a>(case: &'a Case<'_>, occasion: Occasion) -> Option<impl Fn(&Toleration) -> Option<String> + 'a> {
     let whitelist = &case.context.tenant.annotated.whitelist;
     if case.settings.allow.is_none() && whitelist.is_empty() {
         return None;
@@ -153,7 +165,11 @@ fn allow_lists<'a>(case: &'a Case<'_>) -> Option<impl Fn(&Toleration) -> Option<
         let covers = |entry: &Toleration| entry.covers(toleration);
         let extended = &case.grants.for_extended_resources;
         let for_resource = extended.binary_search_by(|entitled| entitled.key.cmp(&toleration.key));
-        if is_from_kubernetes(toleration)
+        // Kubernetes never lengthens its default tolerations afterwards.
+        let is_lengthened = occasion == Occasion::Update
+            && defaults::is_default_toleration(toleration)
+            && toleration.stay() > defaults::DEFAULT_STAY;
+        if (is_from_kubernetes(toleration) && !is_lengthened)
             || names_granted_taint(case, toleration)
             || for_resource.is_ok_and(|index| covers(&extended[index]))
             || case.grants.pool_tolerations().chain(case.settings.injected_by_policies()).any(covers)

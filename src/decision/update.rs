@@ -89,7 +89,7 @@ pub fn judge(case: &Case<'_>, old: &Pod) -> Vec<Violation> {
     }
     let all = &case.pod.scheduling.tolerations;
     let mut violations = case.settings.unreadable_rules(case.context);
-    violations.extend(tolerations::judge(case, all, |index| {
+    violations.extend(tolerations::judge(case, tolerations::Occasion::Update, |index| {
         matches!(novelties[index], Some(Novelty::Added | Novelty::Longer))
     }));
     for (index, toleration) in all.iter().enumerate().filter(|(index, _)| novelties[*index] == Some(Novelty::MovedUp)) {

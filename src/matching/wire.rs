@@ -1,7 +1,9 @@
 //! Reading JSON the way the API server's Go types do.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::{Map, Value};
+use std::{collections::BTreeMap, fmt, marker::PhantomData};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_json::Value;
 
 /// Fields that this release does not know. They are carried along so that a copy keeps them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -15,8 +17,7 @@ impl UnknownFields {
 
 impl<'de> Deserialize<'de> for UnknownFields {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut fields = Map::deserialize(deserializer)?;
-        fields.sort_keys();
+        let fields = BTreeMap::<String, Value>::deserialize(deserializer)?;
         Ok(Self(fields.into_iter().collect()))
     }
 }
@@ -34,6 +35,29 @@ where
     T: Deserialize<'de> + Default,
 {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+/// Reads a string, or `null` as the empty one, without copying it.
+pub fn word<'de, D: Deserializer<'de>, T: for<'a> From<&'a str>>(deserializer: D) -> Result<T, D::Error> {
+    struct Visitor<T>(PhantomData<T>);
+
+    impl<T: for<'a> From<&'a str>> de::Visitor<'_> for Visitor<T> {
+        type Value = T;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a string")
+        }
+
+        fn visit_str<E>(self, word: &str) -> Result<T, E> {
+            Ok(word.into())
+        }
+
+        fn visit_unit<E>(self) -> Result<T, E> {
+            Ok("".into())
+        }
+    }
+
+    deserializer.deserialize_any(Visitor(PhantomData))
 }
 
 /// Defines an enum of the words that Kubernetes allows in a field. An empty word is the first
@@ -83,8 +107,7 @@ macro_rules! open_enum {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let word: String = $crate::matching::wire::nullable(deserializer)?;
-                Ok(Self::from(word.as_str()))
+                $crate::matching::wire::word(deserializer)
             }
         }
     };

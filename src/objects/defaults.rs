@@ -58,12 +58,12 @@ fn daemon_tolerations(pod: &Pod) -> Vec<Toleration> {
     evictions.chain(refusals).collect()
 }
 
-/// Whether it is spelled like a default toleration. Clusters configure the seconds.
+/// Whether it could be a default toleration. Clusters configure the seconds, but not to hours.
 pub fn is_default_toleration(toleration: &Toleration) -> bool {
     NODE_FAILURES.contains(&toleration.key.as_str())
         && toleration.operator == Operator::Exists
         && toleration.effect == Effect::NoExecute
-        && toleration.seconds.is_some()
+        && toleration.stay() <= Stay::Seconds(3600)
 }
 
 /// Tells the tolerations that some part of Kubernetes may add to this pod.

@@ -1,5 +1,7 @@
 //! A pod, or a pod template, as the decision sees it.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use super::Resources;
@@ -110,7 +112,7 @@ impl Scheduling {
 
 impl ContainerResources {
     /// The requests, with a limit standing in for one that is not given.
-    pub fn effective_requests(&self) -> impl Iterator<Item = (&str, Quantity)> {
-        self.requests.iter().chain(self.limits.iter().filter(|(name, _)| self.requests.get(name).is_none()))
+    pub fn effective_requests(&self) -> BTreeMap<&str, Quantity> {
+        self.limits.iter().chain(self.requests.iter()).collect()
     }
 }

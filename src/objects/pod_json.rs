@@ -29,11 +29,19 @@ pub struct Metadata {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Owner {
+    api_version: Option<String>,
     pub kind: String,
     pub name: String,
     pub controller: Option<bool>,
+}
+
+impl Owner {
+    /// Other projects have a kind of this name too.
+    fn is_daemon_set(&self) -> bool {
+        self.kind == "DaemonSet" && self.api_version.as_ref().is_none_or(|version| version == "apps/v1")
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -111,7 +119,7 @@ impl<Volumes: Default, Status> From<PodJson<Volumes, Status>> for Pod {
             namespace: metadata.namespace.unwrap_or_default(),
             labels: metadata.labels,
             claims_to_be_mirror: mirror.is_some(),
-            claims_to_be_daemon: metadata.owner_references.iter().any(|owner| owner.kind == "DaemonSet"),
+            claims_to_be_daemon: metadata.owner_references.iter().any(Owner::is_daemon_set),
             is_terminating: metadata.deletion_timestamp.is_some(),
             node_name: spec.node_name.unwrap_or_default(),
             host_network: spec.host_network.unwrap_or_default(),

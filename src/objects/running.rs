@@ -118,12 +118,13 @@ fn requests(pod: &Pod, of_whole_pod: Option<&ContainerResources>, overhead: Opti
     let add = std::ops::Add::add;
     let (mut running, mut peak) = (Amounts::new(), Amounts::new());
     for init in &pod.init_containers {
-        let mut meanwhile = running.clone();
-        combine(&mut meanwhile, init.resources.effective_requests(), add);
+        let requests = init.resources.effective_requests();
         if init.restart_policy.as_deref() == Some("Always") {
-            running.clone_from(&meanwhile);
+            combine(&mut running, requests, add);
+        } else {
+            let beside_sidecars = |(name, amount)| (name, amount + running.get(name).copied().unwrap_or_default());
+            combine(&mut peak, requests.into_iter().map(beside_sidecars), Quantity::max);
         }
-        combine(&mut peak, meanwhile, Quantity::max);
     }
     combine(&mut running, pod.containers.iter().flat_map(|container| container.resources.effective_requests()), add);
     combine(&mut running, peak, Quantity::max);

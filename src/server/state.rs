@@ -75,7 +75,7 @@ impl State {
             let deadline = *deadline.get_or_insert_with(|| tokio::time::Instant::now() + LOOKUP_DEADLINE);
             let all =
                 stream::iter(lookups).map(|lookup| fetch(&live.cluster, lookup)).buffer_unordered(LOOKUPS_AT_ONCE);
-            let found = tokio::time::timeout_at(deadline, Box::pin(all.try_collect::<Vec<_>>())).await;
+            let found = Box::pin(tokio::time::timeout_at(deadline, all.try_collect::<Vec<_>>())).await;
             for (lookup, object) in found.map_err(|_| "the API server did not answer a look-up in time")?? {
                 view.add(lookup, object);
             }

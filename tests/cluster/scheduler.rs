@@ -29,7 +29,7 @@ fn pinned(pod: &Value, node: &str) -> Value {
         }
         None => {
             pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
-                json!({"nodeSelectorTerms": [{"matchFields": [field]}]})
+                json!({"nodeSelectorTerms": [{"matchFields": [field]}]});
         }
     }
     pod

@@ -95,6 +95,7 @@ fn check_points_at_the_users_own_line_in_every_format() {
     );
 
     let data = with_objects("check -o json -", &[], CRON_JOB).json();
+    assert_eq!(data["results"][0]["violations"][0]["field"], "spec.jobTemplate.spec.template.spec.tolerations[1]");
     assert_eq!(data["results"][0]["podSpec"]["containers"][0]["resources"]["requests"], json!({"cpu": 2}));
     assert_eq!(yaml(&with_objects("check -o yaml -", &[], CRON_JOB).stdout), data);
 }
@@ -337,4 +338,17 @@ fn it_keeps_the_habits_of_kubectl() {
         pod("team-b", "p", "tolerations: [{operator: Exists}]").to_string(),
     )
     .succeeded();
+}
+
+#[test]
+fn a_namespaces_default_toleration_of_its_own_pool_is_not_shortened() {
+    let toleration = yaml("{key: held, operator: Exists, effect: NoExecute}");
+    let annotations = json!({"scheduler.alpha.kubernetes.io/defaultTolerations": json!([toleration]).to_string()});
+    let objects = [
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "x", "annotations": annotations}}),
+        resource("Pool held {taints: [{key: held, effect: NoExecute}], nodeSelector: {matchLabels: {a: b}}}"),
+        resource("Policy x {match: {namespaces: [x]}, pools: [{name: held}], tolerations: {maxSeconds: 60}}"),
+    ];
+    let output = with_objects("check --namespace-annotations -o json -", &objects, &pod("x", "p", "{}").to_string());
+    assert_eq!(items(&output.json()["results"][0]["podSpec"]["tolerations"])[2..], [toleration]);
 }

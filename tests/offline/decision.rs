@@ -283,3 +283,25 @@ fn what_others_append_after_usher_causes_no_patch() {
         .push(yaml("{key: zone, operator: Exists}"));
     assert_eq!(Review::create(&pod).mutated(&webhook), pod);
 }
+
+#[test]
+fn a_grant_on_trial_helps_to_open_no_other_pool() {
+    let both = "Pool both {taints: [{key: extra, effect: NoSchedule}, {key: capacity, value: spot, effect: NoSchedule}], nodeSelector: {matchLabels: {a: b}}}";
+    let webhook = cluster_with(&[both, "Policy x {mode: Audit, match: {namespaces: [x]}, pools: [{name: spot}]}"]);
+    assert_refused(&webhook, "x", "tolerations: [{key: extra}]", &[]);
+    assert_refused(&webhook, "x", "tolerations: [{key: extra}, {key: capacity, value: spot}]", &["pool-not-granted"]);
+}
+
+#[test]
+fn a_long_stay_does_not_pass_for_kubernetes_own_toleration() {
+    let webhook = cluster_with(&["Policy x {match: {namespaces: [x]}, tolerations: {allow: []}}"]);
+    let staying = |seconds| {
+        format!(
+            "tolerations: [{{key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: {seconds}}}]"
+        )
+    };
+    assert_refused(&webhook, "x", &staying(3600), &[]);
+    assert_refused(&webhook, "x", &staying(3601), &["toleration-not-allowed"]);
+    let update = Review::update(&pod("x", "p", &staying(300)), &pod("x", "p", &staying(301)));
+    assert_eq!(update.validate(&webhook).codes(), ["toleration-not-allowed"]);
+}

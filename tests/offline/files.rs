@@ -161,3 +161,23 @@ fn a_misspelt_kind_or_a_second_definition_is_not_passed_over() {
     }
     usher("check --from no/such/file -", POD).could_not_run(&["no/such/file"]);
 }
+
+#[test]
+fn no_item_of_a_list_is_passed_over() {
+    let (head, one) = ("apiVersion: v1\nkind: List\n", pod("team-a", "a", "{}"));
+    assert_eq!(check(format!("{head}all: &all [{one}]\nitems: *all\n")).json()["results"][0]["name"], "a");
+    check(format!("{head}items: {one}\n")).could_not_run(&["<stdin>:3:1", "must be a list"]);
+    check(json!({"apiVersion": "v1", "kind": "List", "items": one}).to_string()).could_not_run(&["must be a list"]);
+}
+
+#[test]
+fn a_folder_is_read_through_its_links_and_only_once() {
+    let folder = tempfile::TempDir::new().unwrap();
+    std::fs::create_dir_all(folder.path().join("..data/sub")).unwrap();
+    std::fs::write(folder.path().join("..data/sub/pod.yaml"), POD).unwrap();
+    for (link, target) in [("sub", "..data/sub"), ("loop", ".")] {
+        std::os::unix::fs::symlink(target, folder.path().join(link)).unwrap();
+    }
+    let output = usher(&format!("check --from {CLUSTER} -o json {}", folder.path().display()), "");
+    assert_eq!(each(items(&output.json()["results"]), "/name"), ["web"]);
+}

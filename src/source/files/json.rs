@@ -5,7 +5,7 @@ use std::{io::Read, ops::Range};
 use serde::de::IgnoredAny;
 
 use super::{
-    Dispatcher, FileError, MAX_OBJECT_BYTES, Place,
+    Dispatcher, FileError, MAX_OBJECT_BYTES, NO_LIST, Place,
     document::{Origin, TypeMeta},
 };
 
@@ -23,7 +23,7 @@ pub fn read(input: impl Read, dispatcher: &mut Dispatcher<'_, '_>) -> Result<(),
 }
 
 fn read_object(stream: &mut Stream<'_, impl Read>, dispatcher: &mut Dispatcher<'_, '_>) -> Result<(), FileError> {
-    let (mut list_type, mut is_list, mut has_spec) = (TypeMeta::default(), false, false);
+    let (mut list_type, mut is_list, mut has_spec, mut has_odd_items) = (TypeMeta::default(), false, false, false);
     stream.sequence(b'{', b'}', |stream| {
         let key = stream.string()?;
         stream.expect(b':')?;
@@ -40,14 +40,18 @@ fn read_object(stream: &mut Stream<'_, impl Read>, dispatcher: &mut Dispatcher<'
             }
             ("apiVersion", Some(b'"')) => list_type.api_version = stream.string()?,
             ("kind", Some(b'"')) => list_type.kind = stream.string()?,
-            (key, _) => {
+            (key, first) => {
+                has_odd_items |= key == "items" && first != Some(b'n');
                 has_spec |= key == "spec";
                 stream.value()?;
             }
         }
         Ok(())
     })?;
-    if is_list || (list_type.kind.ends_with("List") && !has_spec) {
+    let is_named_list = list_type.kind.ends_with("List") && !has_spec;
+    if is_named_list && has_odd_items {
+        Err(stream.error_at(0, NO_LIST))
+    } else if is_list || is_named_list {
         dispatcher.end_list(list_type)
     } else {
         dispatcher.object(stream.kept_text()?, stream.origin())

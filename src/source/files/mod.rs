@@ -8,6 +8,7 @@ mod tree;
 mod yaml;
 
 use std::{
+    collections::HashSet,
     fs::{self, File},
     io::{self, Read},
     path::{Path, PathBuf},
@@ -25,6 +26,8 @@ use crate::objects::printable;
 const MAX_OBJECT_BYTES: usize = 16 << 20;
 /// YAML is held in memory while it is read. JSON is streamed, and has no such limit.
 const MAX_YAML_BYTES: usize = 1 << 30;
+
+const NO_LIST: &str = "the items of a List must be a list; in YAML, start each with a dash";
 
 pub type Visit<'v> = dyn FnMut(Document<'_>) -> Result<(), FileError> + 'v;
 
@@ -56,7 +59,7 @@ pub fn fingerprint(paths: &[PathBuf]) -> impl PartialEq + use<> {
 }
 
 fn files_at(path: &Path) -> Result<Vec<PathBuf>, FileError> {
-    if path.is_dir() { manifests_in(path) } else { Ok(vec![path.to_owned()]) }
+    if path.is_dir() { manifests_in(path, &mut HashSet::new()) } else { Ok(vec![path.to_owned()]) }
 }
 
 fn name_of(path: &Path) -> String {
@@ -64,15 +67,19 @@ fn name_of(path: &Path) -> String {
 }
 
 /// Hidden entries are left out: a mounted `ConfigMap` holds each file again under `..data`.
-fn manifests_in(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
+fn manifests_in(folder: &Path, visited: &mut HashSet<PathBuf>) -> Result<Vec<PathBuf>, FileError> {
     let failed = |error| FileError::of_file(&name_of(folder), error);
+    // A link may lead back to a folder above.
+    if !visited.insert(folder.canonicalize().map_err(failed)?) {
+        return Ok(Vec::new());
+    }
     let mut entries: Vec<_> = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<_>>).map_err(failed)?;
     entries.sort_by_key(fs::DirEntry::file_name);
     let mut files = Vec::new();
     for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
         let path = entry.path();
-        if entry.file_type().map_err(failed)?.is_dir() {
-            files.extend(manifests_in(&path)?);
+        if path.is_dir() {
+            files.extend(manifests_in(&path, visited)?);
         } else if path
             .extension()
             .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))

@@ -6,7 +6,7 @@ use granit_parser::{Event, Parser, ScalarStyle, StrInput};
 use serde_json::Value;
 
 use super::{
-    Dispatcher, FileError, MAX_OBJECT_BYTES, Place,
+    Dispatcher, FileError, MAX_OBJECT_BYTES, NO_LIST, Place,
     document::{Origin, TypeMeta},
     scalar,
     tree::{Content, Entry, Node, Span},
@@ -27,10 +27,20 @@ pub fn read(text: &Rc<String>, dispatcher: &mut Dispatcher<'_, '_>) -> Result<()
         }
         lists.is_list = false;
         let root = reader.node(event, span, 0, Some(&mut lists))?;
-        let is_empty_list = || type_of(&root).kind.ends_with("List") && root.get("spec").is_none();
+        let is_named_list = type_of(&root).kind.ends_with("List") && root.get("spec").is_none();
+        match root.get("items").map(|entry| (&entry.value.content, entry.key_span)) {
+            // Items that came by an alias or a merge have not been handed over yet.
+            Some((Content::List(items), _)) if !lists.is_list => {
+                lists.start(type_of(&root));
+                items.iter().try_for_each(|item| lists.hand_over(item.clone()))?;
+            }
+            Some((Content::Scalar(Value::Null), _)) | None => {}
+            Some((_, span)) if is_named_list => return Err(reader.error(span, NO_LIST)),
+            Some(_) => {}
+        }
         if lists.is_list {
             lists.dispatcher.end_list(type_of(&root))?;
-        } else if !matches!(root.content, Content::Scalar(Value::Null)) && !is_empty_list() {
+        } else if !matches!(root.content, Content::Scalar(Value::Null)) && !is_named_list {
             lists.dispatcher.object(&to_json(&root), Origin::Yaml { text: text.clone(), node: root })?;
         }
     }
@@ -70,6 +80,17 @@ struct Lists<'r, 'a, 'v> {
     text: &'r Rc<String>,
     dispatcher: &'r mut Dispatcher<'a, 'v>,
     is_list: bool,
+}
+
+impl Lists<'_, '_, '_> {
+    fn start(&mut self, known_so_far: TypeMeta) {
+        self.is_list = true;
+        self.dispatcher.start_list(known_so_far);
+    }
+
+    fn hand_over(&mut self, item: Rc<Node>) -> Result<(), FileError> {
+        self.dispatcher.item(&to_json(&item), Origin::Yaml { text: self.text.clone(), node: item })
+    }
 }
 
 struct Reader<'t> {
@@ -220,10 +241,9 @@ impl<'t> Reader<'t> {
             if let Some(lists) =
                 lists.as_deref_mut().filter(|_| key == "items" && matches!(event, Event::SequenceStart(..)))
             {
-                lists.is_list = true;
-                lists.dispatcher.start_list(type_among(&entries));
+                lists.start(type_among(&entries));
                 while let Some(item) = self.child(&mut value_span, depth)? {
-                    lists.dispatcher.item(&to_json(&item), Origin::Yaml { text: lists.text.clone(), node: item })?;
+                    lists.hand_over(item)?;
                 }
                 continue;
             }
