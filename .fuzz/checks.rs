@@ -16,7 +16,11 @@ pub const CLUSTER: &str = include_str!("../tests/cases/cluster.yaml");
 pub static WEBHOOK: LazyLock<Webhook> = LazyLock::new(|| Webhook::from_manifests(CLUSTER.as_bytes()).unwrap());
 static NODES: LazyLock<Vec<Value>> = LazyLock::new(|| {
     let objects = kube_usher::fuzzing::objects(CLUSTER.as_bytes()).unwrap();
-    objects.iter().map(|json| serde_json::from_str::<Value>(json).unwrap()).filter(|object| object["kind"] == "Node").collect()
+    objects
+        .iter()
+        .map(|json| serde_json::from_str::<Value>(json).unwrap())
+        .filter(|object| object["kind"] == "Node")
+        .collect()
 });
 
 /// Each namespace, and all the nodes that any of its pods may use.
@@ -38,7 +42,8 @@ fn text(value: &Value) -> &str {
 }
 
 fn review(namespace: &str, pod: &Value) -> Vec<u8> {
-    let request = json!({"uid": "u", "kind": {"kind": "Pod"}, "operation": "CREATE", "namespace": namespace, "object": pod});
+    let request =
+        json!({"uid": "u", "kind": {"kind": "Pod"}, "operation": "CREATE", "namespace": namespace, "object": pod});
     json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}).to_string().into()
 }
 

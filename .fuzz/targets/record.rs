@@ -7,7 +7,8 @@ use serde_json::json;
 
 libfuzzer_sys::fuzz_target!(|record: &str| {
     let is = |key: &str, value: &str| json!({"key": key, "operator": "In", "values": [value]});
-    let terms = ["h100", "a100"].map(|model| json!({"matchExpressions": [is("zone", "east"), is("accelerator", model)]}));
+    let terms =
+        ["h100", "a100"].map(|model| json!({"matchExpressions": [is("zone", "east"), is("accelerator", model)]}));
     let pod = json!({
         "metadata": {"annotations": {"kube-usher.io/added": record}},
         "spec": {

@@ -52,9 +52,8 @@ pub fn add_affinity(
 ) {
     if let Ok(Some(narrowed)) = conditions.narrow(scheduling) {
         let own = scheduling.required.take().unwrap_or_else(|| vec![Term::default()]);
-        let terms = own.iter().zip(&narrowed).flat_map(|(term, copies)| {
-            copies.iter().map(move |added| {
-                let mut copy = term.clone();
+        let terms = own.into_iter().zip(&narrowed).flat_map(|(term, copies)| {
+            std::iter::repeat_n(term, copies.len()).zip(copies).map(|(mut copy, added)| {
                 copy.expressions.extend(added.iter().copied().cloned());
                 copy
             })

@@ -27,6 +27,15 @@ pub fn some_value_meets<'a>(
         // `NotIn` cannot exhaust a range, since "7", "07" and "007" are all seven.
         return above.zip(below).is_none_or(|(above, below)| i128::from(above) + 1 < below.into());
     };
+    let is_in_range = |value: &str| {
+        let number = || value.parse::<i64>().ok();
+        above.is_none_or(|above| number().is_some_and(|number| number > above))
+            && below.is_none_or(|below| number().is_some_and(|number| number < below))
+    };
+    // Nearly every list has one value, and needs no set.
+    if let [only] = first.values.as_slice() {
+        return is_in_range(only) && lists.chain(with(Relation::NotIn)).all(|list| list.accepts(Some(only)));
+    }
     let mut left: BTreeSet<_> = values(first).collect();
     for list in lists {
         left = values(list).filter(|value| left.contains(value)).collect();
@@ -34,11 +43,7 @@ pub fn some_value_meets<'a>(
     for excluded in with(Relation::NotIn).flat_map(values) {
         left.remove(excluded);
     }
-    left.into_iter().any(|value| {
-        let number = || value.parse::<i64>().ok();
-        above.is_none_or(|above| number().is_some_and(|number| number > above))
-            && below.is_none_or(|below| number().is_some_and(|number| number < below))
-    })
+    left.into_iter().any(is_in_range)
 }
 
 /// An operator from a later Kubernetes proves nothing.

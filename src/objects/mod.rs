@@ -11,6 +11,7 @@ mod running;
 mod workload;
 
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 
 pub use cluster::{Claim, Namespace, NamespaceAnnotations, Node, PriorityClass, RuntimeClass};
 pub use pod::{ClaimSource, Container, Layout, Notes, Pod, Scheduling};
@@ -36,10 +37,35 @@ impl FieldError {
 /// Reads an object, and on failure says which field is at fault.
 pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T, FieldError> {
     // Tracking the path is slow, so it is done only once reading has failed.
-    serde_json::from_str(json).or_else(|_| {
+    serde_json::from_str(json).or_else(|first| {
+        let respelled = first.to_string().contains("floating point").then(|| with_whole_numbers(json)).flatten();
+        let json = respelled.as_deref().unwrap_or(json);
         let mut deserializer = serde_json::Deserializer::from_str(json);
         serde_path_to_error::deserialize(&mut deserializer).map_err(|error| explain(&error))
     })
+}
+
+/// kubectl sends `300.0` as `300`. Only objects of a size that could be stored are worth the memory.
+fn with_whole_numbers(json: &str) -> Option<String> {
+    fn respell(value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(respell),
+            Value::Object(fields) => fields.values_mut().for_each(respell),
+            Value::Number(number) if number.is_f64() => {
+                *value = number.as_f64().map(whole_if_it_is).unwrap_or_default();
+            }
+            _ => {}
+        }
+    }
+
+    let mut value = serde_json::from_str(Some(json).filter(|json| json.len() <= 1 << 20)?).ok()?;
+    respell(&mut value);
+    Some(value.to_string())
+}
+
+/// The number as an integer where it has no fraction, as it becomes on its way through kubectl.
+pub fn whole_if_it_is(number: f64) -> Value {
+    number.to_string().parse::<i64>().map_or_else(|_| number.into(), Value::from)
 }
 
 fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> FieldError {

@@ -181,3 +181,13 @@ fn a_folder_is_read_through_its_links_and_only_once() {
     let output = usher(&format!("check --from {CLUSTER} -o json {}", folder.path().display()), "");
     assert_eq!(each(items(&output.json()["results"]), "/name"), ["web"]);
 }
+
+#[test]
+fn a_whole_number_may_be_written_with_a_point() {
+    let staying = |seconds: &str| {
+        let sent = pod("strict", "p", "tolerations: [{key: maintenance, effect: NoExecute, tolerationSeconds: 7}]");
+        check(sent.to_string().replace('7', seconds))
+    };
+    assert_eq!(staying("90.0").json()["results"][0]["podSpec"]["tolerations"][0]["tolerationSeconds"], 60);
+    staying("1.5").could_not_run(&["tolerationSeconds"]);
+}

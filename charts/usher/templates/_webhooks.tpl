@@ -47,7 +47,7 @@ namespaceSelector:
       values: {{ include "usher.exemptNamespaces" . }}
 {{- end }}
 
-{{/* Anyone can write the mirror annotation, so it counts only from a node. */}}
+{{/* No match condition here: the API server would convert every pod for it, which costs more than Usher does. */}}
 {{- define "usher.podCreations" -}}
 rules:
   - apiGroups: [""]
@@ -55,12 +55,6 @@ rules:
     resources: [pods]
     operations: [CREATE]
     scope: Namespaced
-matchConditions:
-  - name: not-a-mirror-pod
-    expression: >-
-      !(has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
-      && has(object.metadata.annotations)
-      && 'kubernetes.io/config.mirror' in object.metadata.annotations)
 {{- end }}
 
 {{/* Scaling, relabelling and finalizers must never wait for Usher. */}}

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::objects::whole_if_it_is;
+
 pub fn resolve(text: &str) -> Value {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
@@ -28,10 +30,8 @@ fn integer(text: &str) -> Option<Value> {
     if text.starts_with('-') { 0_i64.checked_sub_unsigned(size).map(Value::from) } else { Some(size.into()) }
 }
 
-/// On its way to JSON, `300.0` becomes `300`.
 fn float(text: &str) -> Option<Value> {
-    let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
-    Some(number.to_string().parse::<i64>().map_or_else(|_| number.into(), Value::from))
+    text.parse::<f64>().ok().filter(|number| number.is_finite()).map(whole_if_it_is)
 }
 
 #[cfg(test)]
