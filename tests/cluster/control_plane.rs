@@ -106,9 +106,14 @@ impl ControlPlane {
     }
 
     pub fn start_controllers(&mut self, flags: &[&str]) {
-        let controllers =
-            "--controllers=daemonset-controller,deployment-controller,replicaset-controller,taint-eviction-controller";
-        self.start_component("kube-controller-manager", "manager", &[&[controllers], flags].concat());
+        // On 1.30, eviction needs an index that the node controller builds. These nodes send no
+        // heartbeat, so that controller is told to be patient.
+        let fixed = [
+            "--controllers=daemonset,deployment,replicaset,taint-eviction-controller,nodelifecycle",
+            "--node-startup-grace-period=1h",
+            "--node-monitor-grace-period=1h",
+        ];
+        self.start_component("kube-controller-manager", "manager", &[&fixed, flags].concat());
     }
 
     pub fn kubeconfig(&self, token: &str, port: u16) -> PathBuf {

@@ -18,7 +18,7 @@ SIDES = {
     "cel": "MutatingAdmissionPolicy, injection only",
     "team-a": "OPA, one call",
     "usher": "Usher, both calls",
-    "charted": "Usher, both calls, behind a match condition",
+    "conditioned": "Usher, both calls, behind a match condition",
 }
 BETA_POLICIES = ["--feature-gates=MutatingAdmissionPolicy=true", f"--runtime-config={ADMISSION}/v1beta1=true"]
 # A match condition has the API server convert the pod for CEL, which the other webhooks here are spared.
@@ -74,11 +74,11 @@ def set_up(lab: Lab) -> ControlPlane:
     plane.register("floor", floor, "/mutate", "/validate", only("floor"))
     plane.register("opa", webhooks.start_opa(lab), "/", None, only("team-a"))
     plane.register("usher", usher, "/mutate", "/validate", only("usher"))
-    plane.register("charted", usher, "/mutate", "/validate", only("charted") | condition)
+    plane.register("conditioned", usher, "/mutate", "/validate", only("conditioned") | condition)
     register_policy(plane)
     for side in SIDES.keys() - {"none"}:
         wait_until(partial(places, plane, side), f"{SIDES[side]} to place a pod", 30, 0.1)
-    for side in ("team-a", "usher", "charted"):
+    for side in ("team-a", "usher", "conditioned"):
         wait_until(partial(refuses_keyless, plane, side), f"{SIDES[side]} to refuse a pod", 30, 0.1)
     return plane
 
