@@ -71,7 +71,8 @@ log:
 # How long a stopping replica keeps serving, so that the Service drops it first.
 shutdownDelaySeconds: 5
 
-# No CPU limit: throttling Usher would slow every pod creation.
+# docs/performance.md has the measurements behind these. No CPU limit: throttling Usher would slow
+# every pod creation.
 resources:
   requests:
     cpu: 100m
