@@ -4,17 +4,13 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
     decision::listing,
-    matching::{Effect, Quantity, Requirement, Taint, Toleration},
+    matching::{Effect, Quantity, Requirement, Taint, tolerates},
     objects::{Node, Pod, Resources, RunningPod, Scheduling},
     snapshot::Snapshot,
 };
 
 pub const NOT_MODELLED: &str =
     "inter-pod affinity, topology spread, volumes, host ports, DRA devices and disruption budgets";
-
-pub fn tolerates(tolerations: &[Toleration], taint: &Taint) -> bool {
-    tolerations.iter().any(|toleration| toleration.tolerates(taint))
-}
 
 /// The scheduler treats a cordon as this taint, whether or not the controller has added it yet.
 fn is_shut_by_cordon(scheduling: &Scheduling, node: &Node) -> bool {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{
     output::{self, DOUBTFUL, Format, Report, counted, table},
-    state::{StateArgs, Wanted, all_pods},
+    state::{ScopeArgs, StateArgs, Wanted, all_pods},
 };
 use crate::analysis::audit::{self, Finding};
 
@@ -22,19 +22,15 @@ pub struct Args {
     /// Lay these pools and policies over the cluster's, to preview a change; repeatable
     #[arg(long, value_name = "PATH")]
     with: Vec<PathBuf>,
-    /// Look only at the pods of this namespace
-    #[arg(short, long)]
-    namespace: Option<String>,
-    /// Look at the whole cluster, which is the default
-    #[arg(short = 'A', long)]
-    all_namespaces: bool,
+    #[command(flatten)]
+    scope: ScopeArgs,
     /// The form of the result
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
 }
 
 pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
-    let only = args.namespace.as_deref().filter(|_| !args.all_namespaces);
+    let only = args.scope.only_namespace();
     let pods = Some(only.map_or_else(all_pods, |namespace| all_pods().within(namespace)));
     let mut state = state.load(&Wanted {
         nodes: true,

@@ -38,6 +38,23 @@ pub struct StateArgs {
     namespace_annotations: bool,
 }
 
+/// `-n` and `-A`, for the commands that look at every namespace unless told otherwise.
+#[derive(clap::Args)]
+pub struct ScopeArgs {
+    /// Report only on the pods and workloads of this namespace
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Report on the whole cluster, which is the default
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+}
+
+impl ScopeArgs {
+    pub fn only_namespace(&self) -> Option<&str> {
+        self.namespace.as_deref().filter(|_| !self.all_namespaces)
+    }
+}
+
 /// What a command needs beyond pools, policies, namespaces, classes and claims.
 #[derive(Default)]
 pub struct Wanted<'a> {
@@ -123,6 +140,7 @@ impl State {
         for kind in Kind::ALL {
             let is_needed = match kind {
                 Kind::Node => wanted.nodes,
+                // A command that runs without the CRDs may bring pools of its own, so it lists claims anyway.
                 Kind::Claim | Kind::ClaimTemplate => {
                     wanted.may_lack_crds || self.store.snapshot().rules.device_reservation().is_some()
                 }

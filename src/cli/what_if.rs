@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{
     output::{self, BAD, DOUBTFUL, Format, GOOD, Report, counted, remark, table},
-    state::{StateArgs, Wanted, all_pods},
+    state::{ScopeArgs, StateArgs, Wanted, all_pods},
 };
 use crate::{
     analysis::what_if::{self, Outcome},
@@ -29,22 +29,15 @@ Examples:
         /// Change every node that this label selector matches
         #[arg(short = 'l', long)]
         selector: Option<Selector>,
-        /// List only the pods and workloads of this namespace
-        #[arg(short, long)]
-        namespace: Option<String>,
-        /// List those of every namespace, which is the default
-        #[arg(short = 'A', long)]
-        all_namespaces: bool,
+        #[command(flatten)]
+        scope: ScopeArgs,
         /// The form of the result
         #[arg(short, long, value_enum, default_value_t)]
         output: Format,
     },
 }
 
-pub fn run(
-    Command::Taint { words, selector, namespace, all_namespaces, output }: &Command,
-    state: &StateArgs,
-) -> anyhow::Result<Report> {
+pub fn run(Command::Taint { words, selector, scope, output }: &Command, state: &StateArgs) -> anyhow::Result<Report> {
     let (node_name, taints) = words.split_at(usize::from(selector.is_none()));
     ensure!(!taints.is_empty(), "give a node and then a taint, such as: node-7 maintenance:NoExecute");
     let changes = taints.iter().map(|taint| taint.parse()).collect::<Result<Vec<TaintChange>, _>>()?;
@@ -71,9 +64,9 @@ pub fn run(
     }
 
     let mut outcome = what_if::change_taints(&snapshot, &state.inventory, &nodes, &changes);
-    if let Some(only) = namespace.as_ref().filter(|_| !all_namespaces) {
-        outcome.pods.retain(|(running, _)| running.pod.namespace == *only);
-        outcome.stranded.retain(|workload| workload.namespace == *only);
+    if let Some(only) = scope.only_namespace() {
+        outcome.pods.retain(|(running, _)| running.pod.namespace == only);
+        outcome.stranded.retain(|workload| workload.namespace == only);
     }
     let pods = outcome.pods.iter().map(|(running, stay)| {
         json!({"namespace": running.pod.namespace, "name": running.pod.name, "node": running.pod.node_name, "evictedAfterSeconds": stay.seconds()})

@@ -63,7 +63,7 @@ impl<'a> Grants<'a> {
         self.pools.binary_search_by(|granted| granted.name.cmp(&pool.name)).is_ok()
     }
 
-    pub fn pool_tolerations(&self) -> impl Iterator<Item = &'a Toleration> + Clone {
+    pub fn pool_tolerations(&self) -> impl Iterator<Item = &Toleration> + Clone {
         self.pools.iter().flat_map(|pool| &pool.tolerations)
     }
 }
@@ -89,7 +89,7 @@ pub fn missing_claims(case: &Case<'_>) -> Vec<Violation> {
 
 impl Case<'_> {
     pub fn entitled(&self) -> impl Iterator<Item = &Toleration> + Clone {
-        let of_pools = self.grants.pools.iter().flat_map(|pool| &pool.tolerations);
+        let of_pools = self.grants.pool_tolerations();
         of_pools.chain(self.settings.injected()).chain(&self.grants.for_extended_resources)
     }
 

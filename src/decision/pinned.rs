@@ -1,7 +1,7 @@
 //! Step 8: pods that name their node, and so never meet the scheduler's choice.
 
 use super::{Code, Role, Violation, case::Case, fence::Conditions};
-use crate::objects::Pod;
+use crate::{matching::tolerates, objects::Pod};
 
 /// The node in `spec.nodeName`, or the one that the DaemonSet controller pinned its pod to.
 pub fn node_name(pod: &Pod, role: Role) -> Option<&str> {
@@ -23,7 +23,7 @@ pub fn judge(case: &Case<'_>, conditions: &Conditions<'_>) -> Option<Violation> 
     let rules = &case.context.snapshot.rules;
     let obstacle = if let Some(node) = case.context.snapshot.nodes.get(name) {
         let tolerations = &case.pod.scheduling.tolerations;
-        let mut untolerated = node.taints.iter().filter(|taint| !tolerations.iter().any(|own| own.tolerates(taint)));
+        let mut untolerated = node.taints.iter().filter(|taint| !tolerates(tolerations, taint));
         let kept_out = untolerated.find_map(|taint| {
             let pool = rules.owners_of(taint).find(|pool| case.context.acts(pool.mode))?;
             Some(format!("whose taint {taint} belongs to pool {:?} and is not tolerated", pool.name))

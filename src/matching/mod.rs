@@ -14,4 +14,4 @@ pub use pattern::Pattern;
 pub use quantity::Quantity;
 pub use selector::{Labels, PreferredTerm, Relation, Requirement, Selector, Term};
 pub use taint::{Effect, Taint, TaintChange};
-pub use toleration::{Operator, Stay, Toleration, first_match_stay, stay_under};
+pub use toleration::{Operator, Stay, Toleration, first_match_stay, stay_under, tolerates};

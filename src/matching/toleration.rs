@@ -152,6 +152,10 @@ fn decimal(text: &str) -> Option<i64> {
     is_canonical.then(|| text.parse().ok())?
 }
 
+pub fn tolerates(tolerations: &[Toleration], taint: &Taint) -> bool {
+    tolerations.iter().any(|toleration| toleration.tolerates(taint))
+}
+
 /// Eviction obeys the first toleration that matches a taint, not the longest.
 pub fn first_match_stay(tolerations: &[Toleration], taint: &Taint) -> Stay {
     let first = tolerations.iter().find(|toleration| toleration.tolerates(taint));

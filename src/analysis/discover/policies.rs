@@ -12,9 +12,9 @@ use super::{
     pools::{Found, lasting_taints},
 };
 use crate::{
-    analysis::{Inventory, fit, inventory::role_of, known_labels},
+    analysis::{Inventory, inventory::role_of, known_labels},
     decision::Role,
-    matching::{Labels, Toleration},
+    matching::{Labels, Toleration, tolerates},
     objects::{Node, Pod, RunningPod, Scheduling},
     snapshot::{Annotated, Kind, Snapshot},
 };
@@ -81,7 +81,7 @@ fn pool_for_selector<'a>(
     }
     let mut taints = selected.first().map(|node| lasting_taints(node)).unwrap_or_default();
     taints.retain(|taint| {
-        selected.iter().all(|node| node.taints.contains(taint)) && fit::tolerates(&annotated.default_tolerations, taint)
+        selected.iter().all(|node| node.taints.contains(taint)) && tolerates(&annotated.default_tolerations, taint)
     });
     let spec = json!({"mode": "Warn", "taints": taints, "nodeSelector": {"matchLabels": selector}});
     let name = proposal.add(
@@ -105,7 +105,7 @@ struct Draft {
 
 impl Found<'_> {
     fn is_opened_by(&self, tolerations: &[Toleration]) -> bool {
-        !self.taints.is_empty() && self.taints.iter().all(|taint| fit::tolerates(tolerations, taint))
+        !self.taints.is_empty() && self.taints.iter().all(|taint| tolerates(tolerations, taint))
     }
 }
 

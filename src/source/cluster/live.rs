@@ -43,7 +43,7 @@ struct State {
 pub struct Reported {
     pub resource_version: String,
     pub generation: Option<i64>,
-    /// JSON text, which takes a tenth of the memory of a parsed value.
+    /// JSON text, which takes less memory than a parsed value.
     pub status: String,
 }
 
