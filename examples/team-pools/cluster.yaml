@@ -50,7 +50,7 @@ spec:
     namespaceSelector:
       matchLabels: {team: b}
   pools:
-    - {name: team-b, weight: 100} # preferred while it has room
+    - {name: team-b, weight: 100} # preferred, though the scheduler may pick either
     - {name: overflow}
 ---
 # The namespaces and nodes below stand for your own.
