@@ -1,5 +1,7 @@
 //! The webhook as a value, for testing policies and for benchmarks.
 
+use std::sync::Arc;
+
 use crate::{
     admission::{Hook, Review, View},
     snapshot::{Options, Snapshot, Store},
@@ -8,7 +10,7 @@ use crate::{
 
 /// Answers reviews exactly as `usher serve --from` does, with no server and no cluster.
 #[derive(Clone, Debug)]
-pub struct Webhook(Snapshot);
+pub struct Webhook(Arc<Snapshot>);
 
 /// Input that cannot be read. Its text names the place and the cause.
 #[derive(Debug, thiserror::Error)]
@@ -28,7 +30,7 @@ impl Webhook {
         let (mut store, mut state) = (Store::new(Options { is_partial: true, ..options }), StateFiles::default());
         files::read_from("manifests", manifests, &mut |document| state.add(&mut store, &document, "default").map(drop))
             .map_err(|error| Error(error.to_string()))?;
-        Ok(Self(store.snapshot()))
+        Ok(Self(store.snapshot().into()))
     }
 
     /// The AdmissionReview that `/mutate` answers with.
@@ -49,6 +51,6 @@ impl Webhook {
 
     fn answer(&self, hook: Hook, body: &[u8]) -> Result<Vec<u8>, Error> {
         let review = Review::parse(hook, body).map_err(|error| Error(error.to_string()))?;
-        Ok(review.answer(&View::new(&self.0)).to_json(&review.uid))
+        Ok(review.answer(&View::new(self.0.clone())).to_json(&review.uid))
     }
 }

@@ -1,12 +1,14 @@
 //! The answer to a review, and its JSON.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
-use base64::{Engine, engine::general_purpose::STANDARD};
-use json_patch::Patch;
-use serde::Serialize;
+use base64::{Engine, engine};
+use serde_json::json;
 
-use super::request::API_VERSION;
+use super::append;
 use crate::{
     api::Mode,
     decision::{Code, Verdict, Violation, listing},
@@ -15,47 +17,21 @@ use crate::{
 /// A pod with thousands of faults gets an answer that a person can still read.
 const MAX_LINES: usize = 100;
 
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+static BASE64: LazyLock<engine::Simd> = LazyLock::new(|| engine::Simd::standard(engine::general_purpose::PAD));
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+static BASE64: LazyLock<engine::GeneralPurpose> = LazyLock::new(|| engine::general_purpose::STANDARD);
+
 #[derive(Debug, Default)]
 pub struct Answer {
     /// A line for each violation, if the request is refused.
     pub refusal: Option<String>,
-    pub patch: Patch,
+    /// A JSON Patch, as JSON.
+    pub patch: Option<Vec<u8>>,
     pub warnings: Vec<String>,
     /// Each code found, with the mode that found it.
     pub findings: BTreeSet<(Mode, Code)>,
     pub audit: BTreeMap<&'static str, String>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Envelope<'a> {
-    api_version: &'static str,
-    kind: &'static str,
-    response: Response<'a>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Response<'a> {
-    uid: &'a str,
-    allowed: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Status<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    patch_type: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    patch: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    warnings: Vec<String>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    audit_annotations: &'a BTreeMap<&'static str, String>,
-}
-
-#[derive(Serialize)]
-struct Status<'a> {
-    code: u16,
-    reason: &'static str,
-    message: &'a str,
 }
 
 impl Answer {
@@ -96,27 +72,33 @@ impl Answer {
         }
     }
 
+    /// Written piece by piece, so that the patch, which is most of it, is not searched for escapes.
     pub fn to_json(&self, uid: &str) -> Vec<u8> {
-        let patch = (!self.patch.is_empty()).then(|| to_vec(&self.patch));
-        let response = Response {
-            uid,
-            allowed: self.refusal.is_none(),
-            status: self.refusal.as_deref().map(|message| Status { code: 403, reason: "Forbidden", message }),
-            patch_type: patch.as_ref().map(|_| "JSONPatch"),
-            patch: patch.map(|json| STANDARD.encode(json)),
-            warnings: first_lines(self.warnings.iter().cloned()),
-            audit_annotations: &self.audit,
-        };
-        to_vec(&Envelope { api_version: API_VERSION, kind: "AdmissionReview", response })
+        let mut json = Vec::with_capacity(256 + self.patch.as_ref().map_or(0, |patch| patch.len() / 3 * 4));
+        json.extend(br#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":"#);
+        append(&mut json, &uid);
+        json.extend(br#","allowed":"#);
+        append(&mut json, &self.refusal.is_none());
+        if let Some(message) = &self.refusal {
+            json.extend(br#","status":"#);
+            append(&mut json, &json!({"code": 403, "reason": "Forbidden", "message": message}));
+        }
+        if let Some(patch) = &self.patch {
+            json.extend(br#","patchType":"JSONPatch","patch":""#);
+            json.extend(BASE64.encode(patch).as_bytes());
+            json.push(b'"');
+        }
+        if !self.warnings.is_empty() {
+            json.extend(br#","warnings":"#);
+            append(&mut json, &first_lines(self.warnings.iter().cloned()));
+        }
+        if !self.audit.is_empty() {
+            json.extend(br#","auditAnnotations":"#);
+            append(&mut json, &self.audit);
+        }
+        json.extend(b"}}");
+        json
     }
-}
-
-/// Starts with room for a usual answer, which saves growing the buffer several times.
-fn to_vec(value: &impl Serialize) -> Vec<u8> {
-    let mut json = Vec::with_capacity(2048);
-    // Writing strings and numbers to memory cannot fail.
-    let _ = serde_json::to_writer(&mut json, value);
-    json
 }
 
 fn codes<'a>(violations: impl Iterator<Item = &'a Violation>) -> String {

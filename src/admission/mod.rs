@@ -10,14 +10,16 @@ mod pointer;
 mod request;
 mod rules;
 mod size;
+mod skim;
 mod view;
 
 pub use answer::Answer;
-pub use request::Review;
+pub use request::{Malformed, Review};
 pub use size::ORDINARY_BYTES;
 pub use view::{Lookup, View};
 
 use request::Subject;
+use rules::RuleChange;
 
 use crate::{
     decision::{Code, Role, Violation},
@@ -28,6 +30,11 @@ use crate::{
 pub enum Hook {
     Mutate,
     Validate,
+}
+
+/// Writes the value as JSON. That cannot fail for strings and numbers, in memory.
+fn append(json: &mut Vec<u8>, value: &impl serde::Serialize) {
+    let _ = serde_json::to_writer(json, value);
 }
 
 impl Review {
@@ -52,7 +59,7 @@ impl Review {
     }
 
     /// What must still be fetched. Fetching it may reveal more.
-    pub fn lookups(&self, view: &View<'_>) -> Vec<Lookup> {
+    pub fn lookups(&self, view: &View) -> Vec<Lookup> {
         let mut lookups = match &self.subject {
             Subject::Pod(pod, role) => pods::lookups(view, &self.namespace, pod, *role),
             Subject::PodUpdate(update, role) => pods::lookups(view, &self.namespace, &update.new, *role),
@@ -66,7 +73,7 @@ impl Review {
         lookups
     }
 
-    pub fn answer(&self, view: &View<'_>) -> Answer {
+    pub fn answer(&self, view: &View) -> Answer {
         if let Some(answer) = self.answer_without_state(&view.snapshot.options) {
             return answer;
         }
@@ -76,12 +83,17 @@ impl Review {
         }
     }
 
-    /// The answer when the state cannot be had. Only pods fail closed. For the rest there is no
-    /// answer, which leaves the choice to the webhook's failure policy.
-    pub fn answer_in_the_dark(&self, cause: &str) -> Option<Answer> {
-        matches!(self.subject, Subject::Pod(..) | Subject::PodUpdate(..)).then(|| {
-            let message = format!("cannot be decided: {cause}. Try again; if it lasts, read Usher's log.");
-            Answer::refusal(&[Violation::new(Code::LookupFailed, "object", message)])
-        })
+    /// The answer when the state, or a part of it, cannot be had. Pods fail closed, and a pool's
+    /// deletion goes by the cache. For the rest there is no answer, which leaves the choice to the
+    /// webhook's failure policy.
+    pub fn answer_in_the_dark(&self, view: Option<&View>, cause: &str) -> Option<Answer> {
+        match &self.subject {
+            Subject::Pod(..) | Subject::PodUpdate(..) => {
+                let message = format!("cannot be decided: {cause}. Try again; if it lasts, read Usher's log.");
+                Some(Answer::refusal(&[Violation::new(Code::LookupFailed, "object", message)]))
+            }
+            Subject::Rule(change @ RuleChange::DeletePool(_)) => Some(rules::answer(view?, change)),
+            _ => None,
+        }
     }
 }

@@ -1,58 +1,81 @@
-//! The narrowest JSON Patch that turns a pod's scheduling into another.
+//! The JSON Patch that turns a pod's scheduling into another.
 //!
-//! Whatever does not change is not mentioned, so fields that Usher does not know survive.
+//! It mentions only what changes, so fields that Usher does not know survive. Each operation costs the
+//! API server more than a whole review costs Usher, so there are few.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::pointer::Path;
+use super::{append, pointer::Path};
 use crate::{
-    matching::{Labels, Term, Toleration},
+    matching::{Labels, PreferredTerm, Toleration},
     objects::{Notes, Pod, Scheduling},
 };
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
-/// `pointer` is where the pod or template is in its object.
-pub fn between(pod: &Pod, after: &Scheduling, pointer: &str) -> Patch {
-    let mut patch = Builder(Vec::with_capacity(8));
-    if pod.scheduling != *after {
-        let root = Path::Root(pointer);
-        let spec = root.key("spec");
-        if !pod.layout.spec {
-            patch.add(spec, json!({}));
-        }
-        patch.tolerations(&spec.key("tolerations"), &pod.scheduling.tolerations, &after.tolerations);
-        patch.labels(&spec.key("nodeSelector"), &pod.scheduling.node_selector, &after.node_selector);
-        patch.affinity(&spec, pod, after);
-        patch.priority(&spec, pod, &after.priority_class);
-        patch.notes(&root.key("metadata"), pod, &after.notes);
+/// The patch as JSON, or `None` if nothing changes. `pointer` is where the pod or template is in its object.
+pub fn between(pod: &Pod, after: &Scheduling, pointer: &'static str) -> Option<Vec<u8>> {
+    if pod.scheduling == *after {
+        return None;
     }
-    Patch(patch.0)
+    let mut patch = Builder(Vec::with_capacity(1024));
+    let root = Path::Root(pointer);
+    let spec = root.field("spec");
+    if !pod.layout.spec {
+        patch.add(spec, json!({}));
+    }
+    patch.tolerations(&spec.field("tolerations"), &pod.scheduling.tolerations, &after.tolerations);
+    patch.labels(&spec.field("nodeSelector"), &pod.scheduling.node_selector, &after.node_selector);
+    patch.affinity(&spec, pod, after);
+    patch.priority(&spec, pod, &after.priority_class);
+    patch.notes(&root.field("metadata"), pod, &after.notes);
+    patch.finish()
 }
 
-struct Builder(Vec<PatchOperation>);
+/// The JSON of the operations so far.
+struct Builder(Vec<u8>);
 
 impl Builder {
     /// In an object, `add` also replaces what is there, null included.
     fn add(&mut self, path: Path<'_>, value: impl Serialize) {
-        let value = serde_json::to_value(value).unwrap_or(Value::Null);
-        self.0.push(PatchOperation::Add(AddOperation { path: path.to_pointer(), value }));
+        self.begin(br#"{"op":"add","path":""#, path);
+        self.0.extend(br#"","value":"#);
+        append(&mut self.0, &value);
+        self.0.push(b'}');
+    }
+
+    /// Adds a field, together with its parent where that is not there yet.
+    fn add_within(&mut self, parent: Path<'_>, is_there: bool, name: &'static str, value: impl Serialize) {
+        if is_there { self.add(parent.field(name), value) } else { self.add(parent, BTreeMap::from([(name, value)])) }
     }
 
     fn remove(&mut self, path: Path<'_>) {
-        self.0.push(PatchOperation::Remove(RemoveOperation { path: path.to_pointer() }));
+        self.begin(br#"{"op":"remove","path":""#, path);
+        self.0.extend(br#""}"#);
     }
 
-    fn set<T: Serialize + PartialEq>(&mut self, parent: &Path<'_>, key: &str, before: Option<&T>, after: Option<&T>) {
+    fn begin(&mut self, head: &[u8], path: Path<'_>) {
+        self.0.push(if self.0.is_empty() { b'[' } else { b',' });
+        self.0.extend(head);
+        path.write_to(&mut self.0);
+    }
+
+    fn finish(mut self) -> Option<Vec<u8>> {
+        (!self.0.is_empty()).then(|| {
+            self.0.push(b']');
+            self.0
+        })
+    }
+
+    fn set<T: Serialize + PartialEq>(&mut self, path: Path<'_>, before: Option<&T>, after: Option<&T>) {
         match after {
             _ if before == after => {}
-            Some(value) => self.add(parent.key(key), value),
-            None => self.remove(parent.key(key)),
+            Some(value) => self.add(path, value),
+            None => self.remove(path),
         }
     }
 
@@ -75,7 +98,7 @@ impl Builder {
             let at = || path.item(index);
             match (old.peek(), after.get(index)) {
                 (None, None) => return,
-                (None, Some(new)) => self.add(path.key("-"), new),
+                (None, Some(new)) => self.add(path.field("-"), new),
                 (Some(item), Some(new)) if becomes(item, new) => {
                     if *item != new {
                         edit(self, &at(), item, new);
@@ -93,14 +116,13 @@ impl Builder {
         }
     }
 
-    /// For lists whose items are only ever added and removed.
-    fn plain_list<T: Serialize + Eq + std::hash::Hash>(&mut self, path: &Path<'_>, before: &[T], after: &[T]) {
+    fn preferred(&mut self, path: &Path<'_>, before: &[PreferredTerm], after: &[PreferredTerm]) {
         let mut last = None;
-        let occurs_later = |item: &T, index| {
+        let occurs_later = |item: &PreferredTerm, index| {
             let last: &HashMap<_, _> = last.get_or_insert_with(|| after.iter().zip(0..).collect());
             last.get(item).is_some_and(|&last: &usize| last > index)
         };
-        self.list(path, (before, after), T::eq, occurs_later, |_, _, _, _| {});
+        self.list(path, (before, after), PreferredTerm::eq, occurs_later, |_, _, _, _| {});
     }
 
     fn tolerations(&mut self, path: &Path<'_>, before: &[Toleration], after: &[Toleration]) {
@@ -113,7 +135,7 @@ impl Builder {
         let differs_only_in_seconds =
             |a: &Toleration, b: &Toleration| a.identity() == b.identity() && a.unknown == b.unknown;
         self.list(path, (before, after), differs_only_in_seconds, occurs_later, |patch, at, old, new| {
-            patch.set(at, "tolerationSeconds", old.seconds.as_ref(), new.seconds.as_ref());
+            patch.set(at.field("tolerationSeconds"), old.seconds.as_ref(), new.seconds.as_ref());
         });
     }
 
@@ -122,7 +144,7 @@ impl Builder {
             return self.add(*path, after);
         }
         for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(*key))) {
-            self.set(path, key, before.get(key), after.get(key));
+            self.set(path.key(key), before.get(key), after.get(key));
         }
     }
 
@@ -131,47 +153,33 @@ impl Builder {
         if before.required == after.required && before.preferred == after.preferred {
             return;
         }
-        let affinity = spec.key("affinity");
-        let node_affinity = affinity.key("nodeAffinity");
-        if !pod.layout.affinity {
-            self.add(affinity, json!({"nodeAffinity": {}}));
-        } else if !pod.layout.node_affinity {
-            self.add(node_affinity, json!({}));
+        let affinity = spec.field("affinity");
+        let node_affinity = affinity.field("nodeAffinity");
+        if !pod.layout.node_affinity {
+            let required = after.required.as_ref().map(|terms| (REQUIRED, json!({"nodeSelectorTerms": terms})));
+            let preferred = (!after.preferred.is_empty()).then(|| (PREFERRED, json!(after.preferred)));
+            let whole: Value = required.into_iter().chain(preferred).collect();
+            return self.add_within(affinity, pod.layout.affinity, "nodeAffinity", whole);
         }
-        let required = node_affinity.key(REQUIRED);
-        match (&before.required, &after.required) {
-            (Some(before), Some(after)) => {
-                self.terms(&required.key("nodeSelectorTerms"), before, after);
-            }
-            (None, Some(terms)) => self.add(required, json!({"nodeSelectorTerms": terms})),
-            (Some(_), None) => self.remove(required),
-            (None, None) => {}
+        let required = node_affinity.field(REQUIRED);
+        match &after.required {
+            _ if before.required == after.required => {}
+            // Terms carry their unknown fields along, so the list can be written whole.
+            Some(terms) => self.add_within(required, before.required.is_some(), "nodeSelectorTerms", terms),
+            None => self.remove(required),
         }
-        self.plain_list(&node_affinity.key(PREFERRED), &before.preferred, &after.preferred);
-    }
-
-    fn terms(&mut self, path: &Path<'_>, before: &[Term], after: &[Term]) {
-        let grows_into = |old: &Term, new: &Term| {
-            new.expressions.starts_with(&old.expressions) && old.fields == new.fields && old.unknown == new.unknown
-        };
-        // Terms are many only where Usher adds none, and there each grows into its own place or goes.
-        let grows_later = |old: &Term, index: usize| {
-            after.len() > before.len() && after[index..].iter().any(|new| grows_into(old, new))
-        };
-        self.list(path, (before, after), grows_into, grows_later, |patch, at, old, new| {
-            patch.plain_list(&at.key("matchExpressions"), &old.expressions, &new.expressions);
-        });
+        self.preferred(&node_affinity.field(PREFERRED), &before.preferred, &after.preferred);
     }
 
     /// The API server refuses a priority that does not match the class, and fills in a missing one.
     fn priority(&mut self, spec: &Path<'_>, pod: &Pod, class: &str) {
         if pod.scheduling.priority_class != class {
-            self.add(spec.key("priorityClassName"), class);
+            self.add(spec.field("priorityClassName"), class);
             for (key, is_there) in
                 [("priority", pod.layout.priority), ("preemptionPolicy", pod.layout.preemption_policy)]
             {
                 if is_there {
-                    self.remove(spec.key(key));
+                    self.remove(spec.field(key));
                 }
             }
         }
@@ -182,14 +190,12 @@ impl Builder {
         if before == after {
             return;
         }
-        let annotations = metadata.key("annotations");
-        if !pod.layout.metadata {
-            self.add(*metadata, json!({"annotations": {}}));
-        } else if !pod.layout.annotations {
-            self.add(annotations, json!({}));
+        if !pod.layout.annotations {
+            return self.add_within(*metadata, pod.layout.metadata, "annotations", after);
         }
-        self.set(&annotations, "kube-usher.io/added", before.added.as_ref(), after.added.as_ref());
-        self.set(&annotations, "kube-usher.io/policies", before.policies.as_ref(), after.policies.as_ref());
-        self.set(&annotations, "kube-usher.io/pools", before.pools.as_ref(), after.pools.as_ref());
+        let annotations = metadata.field("annotations");
+        self.set(annotations.field("kube-usher.io~1added"), before.added.as_ref(), after.added.as_ref());
+        self.set(annotations.field("kube-usher.io~1policies"), before.policies.as_ref(), after.policies.as_ref());
+        self.set(annotations.field("kube-usher.io~1pools"), before.pools.as_ref(), after.pools.as_ref());
     }
 }

@@ -7,7 +7,7 @@ use crate::{
     snapshot::{Kind, Snapshot},
 };
 
-pub fn lookups(view: &View<'_>, namespace: &str, pod: &Pod, role: Role) -> Vec<Lookup> {
+pub fn lookups(view: &View, namespace: &str, pod: &Pod, role: Role) -> Vec<Lookup> {
     let Some(tenant) = view.snapshot.namespaces.get(namespace) else {
         return vec![Lookup::cluster_wide(Kind::Namespace, namespace)];
     };

@@ -1,18 +1,22 @@
 //! JSON Pointers that cost nothing until an operation needs one.
 
-use std::fmt::Write;
-
-use json_patch::jsonptr::PointerBuf;
+use std::io::Write;
 
 #[derive(Clone, Copy)]
 pub enum Path<'a> {
-    /// A whole pointer, already escaped.
-    Root(&'a str),
+    Root(&'static str),
+    Field(&'a Path<'a>, &'static str),
     Key(&'a Path<'a>, &'a str),
     Item(&'a Path<'a>, usize),
 }
 
 impl<'a> Path<'a> {
+    /// A step of Usher's own, spelled as in a pointer.
+    pub fn field(&'a self, name: &'static str) -> Self {
+        Self::Field(self, name)
+    }
+
+    /// A step that may hold any text.
     pub fn key(&'a self, key: &'a str) -> Self {
         Self::Key(self, key)
     }
@@ -21,28 +25,24 @@ impl<'a> Path<'a> {
         Self::Item(self, index)
     }
 
-    pub fn to_pointer(self) -> PointerBuf {
-        let mut text = String::with_capacity(128);
-        self.write_to(&mut text);
-        PointerBuf::parse(text).expect("every key is escaped")
-    }
-
-    fn write_to(self, text: &mut String) {
-        match self {
-            Self::Root(pointer) => text.push_str(pointer),
+    /// Writes the pointer as the inside of a JSON string.
+    pub fn write_to(&self, json: &mut Vec<u8>) {
+        match *self {
+            Self::Root(pointer) => json.extend(pointer.as_bytes()),
+            Self::Field(parent, name) => {
+                parent.write_to(json);
+                json.push(b'/');
+                json.extend(name.as_bytes());
+            }
             Self::Key(parent, key) => {
-                parent.write_to(text);
-                text.push('/');
-                let mut rest = key;
-                while let Some(at) = memchr::memchr2(b'~', b'/', rest.as_bytes()) {
-                    text.extend([&rest[..at], if rest.as_bytes()[at] == b'~' { "~0" } else { "~1" }]);
-                    rest = &rest[at + 1..];
-                }
-                text.push_str(rest);
+                parent.write_to(json);
+                let quoted = serde_json::Value::from(key.replace('~', "~0").replace('/', "~1")).to_string();
+                let _ = write!(json, "/{}", &quoted[1..quoted.len() - 1]);
             }
             Self::Item(parent, index) => {
-                parent.write_to(text);
-                let _ = write!(text, "/{index}");
+                parent.write_to(json);
+                json.push(b'/');
+                super::append(json, &index);
             }
         }
     }
@@ -54,6 +54,9 @@ mod tests {
 
     #[test]
     fn a_key_stays_one_step_whatever_it_holds() {
-        assert_eq!(Path::Root("/spec").key("a/b~1é").item(10).to_pointer().as_str(), "/spec/a~1b~01é/10");
+        let mut json = b"\"".to_vec();
+        Path::Root("/spec").field("labels").key("a/b~1é\"\\\n").item(10).write_to(&mut json);
+        json.push(b'"');
+        assert_eq!(serde_json::from_slice::<String>(&json).unwrap(), "/spec/labels/a~1b~01é\"\\\n/10");
     }
 }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Hook, rules::RuleChange, size};
+use super::{Hook, rules::RuleChange, size, skim};
 use crate::{
     decision::{self, Role},
     matching::wire::nullable,
@@ -13,7 +13,7 @@ use crate::{
     snapshot::Kind,
 };
 
-pub const API_VERSION: &str = "admission.k8s.io/v1";
+const API_VERSION: &str = "admission.k8s.io/v1";
 const DAEMON_SET_CONTROLLER: &str = "system:serviceaccount:kube-system:daemon-set-controller";
 /// Without `--use-service-account-credentials` every controller has this identity. The owner then
 /// tells them apart: a controller sets it itself, and copies none from a template.
@@ -81,7 +81,7 @@ struct GroupKind<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
+#[serde(field_identifier, rename_all = "UPPERCASE")]
 enum Operation {
     Create,
     Update,
@@ -107,7 +107,7 @@ impl Review {
         let excess = size::excess(body);
         // Nearly every review is of a readable pod, and that takes one pass over the body.
         if excess.is_none()
-            && let Ok(mut request) = open::<Box<Pod>>(text)
+            && let Some(Ok(mut request)) = skim::read(text).map(Envelope::<Box<Pod>>::open)
             && request.carrier() == Some(PodCarrier::Pod)
             && let Some(new) = request.object.take()
             && (request.operation != Operation::Update || request.old_object.is_some())
@@ -116,8 +116,10 @@ impl Review {
             let subject = request.pod_subject(hook, new, old);
             return Ok(request.into_review(hook, subject));
         }
-        let request = open::<&RawValue>(text)?;
-        let subject = request.other_subject(hook, excess);
+        let envelope: Envelope<'_, &RawValue> = serde_json::from_str(text)
+            .map_err(|error| Malformed(printable(&error.to_string().chars().take(300).collect::<String>())))?;
+        let request = envelope.open()?;
+        let subject = request.subject(hook, excess);
         Ok(request.into_review(hook, subject))
     }
 
@@ -132,16 +134,16 @@ impl Review {
     }
 }
 
-fn open<'a, O: Deserialize<'a>>(text: &'a str) -> Result<Request<'a, O>, Malformed> {
-    let envelope: Envelope<'a, O> = serde_json::from_str(text)
-        .map_err(|error| Malformed(printable(&error.to_string().chars().take(300).collect::<String>())))?;
-    if envelope.api_version != API_VERSION || envelope.kind != "AdmissionReview" {
-        return Err(Malformed("it has another kind or apiVersion".to_owned()));
+impl<'a, O> Envelope<'a, O> {
+    fn open(self) -> Result<Request<'a, O>, Malformed> {
+        if self.api_version != API_VERSION || self.kind != "AdmissionReview" {
+            return Err(Malformed("it has another kind or apiVersion".to_owned()));
+        }
+        if self.request.uid.is_empty() {
+            return Err(Malformed("request.uid is empty".to_owned()));
+        }
+        Ok(self.request)
     }
-    if envelope.request.uid.is_empty() {
-        return Err(Malformed("request.uid is empty".to_owned()));
-    }
-    Ok(envelope.request)
 }
 
 impl<O> Request<'_, O> {
@@ -199,7 +201,7 @@ impl<O> Request<'_, O> {
 }
 
 impl Request<'_, &RawValue> {
-    fn other_subject(&self, hook: Hook, excess: Option<FieldError>) -> Subject {
+    fn subject(&self, hook: Hook, excess: Option<FieldError>) -> Subject {
         let [new, old] = [self.object, self.old_object].map(|object| object.map_or("null", RawValue::get));
         // An update that leaves this part alone is never blocked, whatever else is in it.
         let is_changed_at = |pointer: &str| {
@@ -208,8 +210,11 @@ impl Request<'_, &RawValue> {
         };
         match (self.carrier(), Kind::of(&self.kind.group, &self.kind.kind)) {
             (Some(PodCarrier::Pod), _) if self.is_decided_for_pods(hook) && is_changed_at("/spec/tolerations") => {
-                let error = excess.or_else(|| parse::<Pod>(new).and_then(|_| parse::<Pod>(old)).err());
-                Subject::UnreadablePod(error.unwrap_or_else(|| FieldError::new("", "it is no pod")))
+                let read = || {
+                    let (new, is_update) = (parse(new)?, self.operation == Operation::Update);
+                    Ok(self.pod_subject(hook, new, is_update.then(|| parse(old)).transpose()?))
+                };
+                excess.map_or_else(read, Err).unwrap_or_else(Subject::UnreadablePod)
             }
             (Some(PodCarrier::Pod), _) => Subject::Ignored,
             (Some(carrier), _)
@@ -239,4 +244,16 @@ fn text_at<'a>(json: &'a str, pointer: &str) -> serde_json::Result<&'a str> {
         let fields: BTreeMap<String, &RawValue> = serde_json::from_str(object)?;
         Ok(fields.get(key).map_or("{}", |part| part.get()))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Were it to give up, every answer would still be right, and only slower.
+    #[test]
+    fn the_quick_reader_takes_a_real_review() {
+        let envelope: Envelope<'_, Pod> = skim::read(include_str!("../../benches/review.json")).unwrap();
+        assert_eq!(envelope.request.object.unwrap().scheduling.tolerations.len(), 3);
+    }
 }

@@ -32,7 +32,7 @@ fn pool_names(spec: &PlacementPolicySpec) -> impl Iterator<Item = &str> {
     spec.pools.iter().flatten().map(|entry| &*entry.name)
 }
 
-pub fn lookups(view: &View<'_>, change: &RuleChange) -> Vec<Lookup> {
+pub fn lookups(view: &View, change: &RuleChange) -> Vec<Lookup> {
     let rules = &view.snapshot.rules;
     match change {
         RuleChange::Invalid(_) => Vec::new(),
@@ -47,7 +47,7 @@ pub fn lookups(view: &View<'_>, change: &RuleChange) -> Vec<Lookup> {
     }
 }
 
-pub fn answer(view: &View<'_>, change: &RuleChange) -> Answer {
+pub fn answer(view: &View, change: &RuleChange) -> Answer {
     let suspects = lookups(view, change);
     match change {
         RuleChange::Invalid(error) => {

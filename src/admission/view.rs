@@ -1,10 +1,10 @@
 //! A snapshot, with the objects that were fetched for one request laid over it.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::{collections::BTreeMap, sync::Arc};
 
 use crate::snapshot::{Kind, Object, Snapshot};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lookup {
     pub kind: Kind,
     pub namespace: String,
@@ -17,21 +17,31 @@ impl Lookup {
     }
 }
 
-pub struct View<'a> {
-    pub(super) snapshot: Cow<'a, Snapshot>,
+pub struct View {
+    pub(super) snapshot: Arc<Snapshot>,
     /// Every look-up made. Pools and policies that were found stay here; the rest join the snapshot.
-    tried: HashMap<Lookup, Option<Object>>,
+    tried: BTreeMap<Lookup, Option<Object>>,
+    failure: Option<String>,
 }
 
-impl<'a> View<'a> {
-    pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { snapshot: Cow::Borrowed(snapshot), tried: HashMap::new() }
+impl View {
+    pub fn new(snapshot: Arc<Snapshot>) -> Self {
+        Self { snapshot, tried: BTreeMap::new(), failure: None }
+    }
+
+    /// Notes why something that the review needs cannot be had.
+    pub fn fail(&mut self, cause: String) {
+        self.failure = Some(cause);
+    }
+
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.as_deref()
     }
 
     /// `found` is `None` where the API server says that there is no such object.
     pub fn add(&mut self, lookup: Lookup, mut found: Option<Object>) {
-        if let Some(object) = found.take_if(|_| !matches!(lookup.kind, Kind::Pool | Kind::Policy)) {
-            self.snapshot.to_mut().insert(lookup.kind.key(&lookup.namespace, &lookup.name), object);
+        if let Some(object) = found.take_if(|_| !lookup.kind.is_rule()) {
+            Arc::make_mut(&mut self.snapshot).insert(lookup.kind.key(&lookup.namespace, &lookup.name), object);
         }
         self.tried.insert(lookup, found);
     }

@@ -173,7 +173,9 @@ impl Manifest {
 
     fn admitted_spec(&self, admitted: &Scheduling) -> anyhow::Result<Value> {
         let mut object: Value = parse(&self.document.json).map_err(|error| self.document.error(&error))?;
-        json_patch::patch(&mut object, &patch::between(&self.pod, admitted, self.carrier.pointer()))?;
+        if let Some(json) = patch::between(&self.pod, admitted, self.carrier.pointer()) {
+            json_patch::patch(&mut object, &serde_json::from_slice::<json_patch::Patch>(&json)?)?;
+        }
         let mut spec =
             object.pointer_mut(&format!("{}/spec", self.carrier.pointer())).map(Value::take).unwrap_or_default();
         for list in ["containers", "initContainers"] {

@@ -22,8 +22,6 @@ use crate::{
     snapshot::Snapshot,
 };
 
-/// A review takes microseconds. On a large node, more threads would only take memory.
-const MAX_WORKERS: usize = 4;
 const SHUTDOWN_DELAY: Duration = Duration::from_secs(5);
 
 /// Run the admission webhook
@@ -39,7 +37,7 @@ pub struct Args {
     /// Where /livez, /readyz and /metrics are served, over plain HTTP [default: port 8080 of the same address]
     #[arg(long, value_name = "ADDR", value_parser = address)]
     admin_listen: Option<SocketAddr>,
-    /// How long to keep serving after SIGTERM, while endpoints update [default: 5s]
+    /// How long to keep serving after SIGTERM, while endpoints update [default: 5s, or 0 with a throw-away certificate]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     shutdown_delay: Option<Duration>,
     /// The form of the log, on standard error
@@ -76,7 +74,7 @@ struct TlsArgs {
     /// The life of a managed serving certificate
     #[arg(long, value_name = "DURATION", value_parser = lifetime, default_value = "720h")]
     leaf_lifetime: Duration,
-    /// Accept only clients with a certificate from this CA
+    /// Accept only clients with a certificate from this CA; read again when it changes
     #[arg(long, value_name = "FILE")]
     client_ca: Option<PathBuf>,
 }
@@ -120,8 +118,8 @@ fn secret(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn run(args: Args, state: &StateArgs) -> anyhow::Result<Report> {
     start_log(args.log_format, args.log_level);
-    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    // The one worker accepts connections and carries the API client's, whatever the main thread is busy with.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let result = runtime.block_on(serve(args, state));
     runtime.shutdown_background();
     result.map(|()| Report::fine(String::new()))

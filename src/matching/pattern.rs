@@ -2,24 +2,26 @@
 
 /// A name in which `*` stands for any run of characters, and nothing else is special.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Pattern(String);
+pub struct Pattern {
+    text: String,
+    first_star: Option<usize>,
+}
 
 impl Pattern {
     pub fn new(text: &str) -> Self {
-        Self(text.to_owned())
+        Self { text: text.to_owned(), first_star: text.find('*') }
     }
 
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        let Some((head, rest)) = self.0.split_once('*') else {
-            return self.0 == name;
-        };
+        let Some(star) = self.first_star else { return self.text == name };
+        let Some(name) = name.strip_prefix(&self.text[..star]) else { return false };
+        let rest = &self.text[star + 1..];
         let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
-        let inner = name.strip_prefix(head).and_then(|name| name.strip_suffix(tail));
-        inner.is_some_and(|inner| {
+        name.strip_suffix(tail).is_some_and(|inner| {
             middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1)).is_some()
         })
     }

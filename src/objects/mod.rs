@@ -103,4 +103,5 @@ pub struct Identity {
     pub namespace: String,
     pub generate_name: Option<String>,
     pub resource_version: Option<String>,
+    pub uid: Option<String>,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Resources;
 use crate::matching::{Labels, PreferredTerm, Quantity, Term, Toleration, names, wire::nullable};
@@ -41,10 +41,13 @@ pub struct Scheduling {
 }
 
 /// Usher's own annotations.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Notes {
+    #[serde(rename = "kube-usher.io/added", skip_serializing_if = "Option::is_none")]
     pub added: Option<String>,
+    #[serde(rename = "kube-usher.io/policies", skip_serializing_if = "Option::is_none")]
     pub policies: Option<String>,
+    #[serde(rename = "kube-usher.io/pools", skip_serializing_if = "Option::is_none")]
     pub pools: Option<String>,
 }
 

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    convert::Infallible,
     pin::pin,
     sync::{
         Arc,
@@ -10,19 +11,23 @@ use std::{
     time::{Duration, Instant},
 };
 
-use axum::Router;
+use axum::{Router, http::Request, response::Response};
+use futures::FutureExt;
 use hyper::{
+    body::Incoming,
     server::conn::http1,
     service::{Service, service_fn},
 };
 use hyper_util::{rt::TokioIo, service::TowerToHyperService};
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
+    io::{AsyncRead, AsyncWrite, BufReader},
     net::{TcpListener, TcpStream},
     task::{AbortHandle, Id, JoinSet},
 };
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
+
+use super::{certificates::Acceptor, workers::Worker};
 
 /// For the handshake and the first request's header together.
 const OPENING_LIMIT: Duration = Duration::from_secs(10);
@@ -32,6 +37,19 @@ const IDLE_LIMIT: Duration = Duration::from_mins(2);
 const DRAIN_LIMIT: Duration = Duration::from_secs(15);
 const LINGER: Duration = Duration::from_secs(1);
 const MAX_HEADER_BYTES: usize = 32 * 1024;
+/// rustls reads 4 KiB at a time, and a usual review should take one system call.
+const READ_BYTES: usize = 16 * 1024;
+
+pub trait Handler: Clone + Send + Sync + 'static {
+    fn handle(&self, request: Request<Incoming>) -> impl Future<Output = Response> + Send;
+}
+
+impl Handler for Router {
+    async fn handle(&self, request: Request<Incoming>) -> Response {
+        let Ok(response) = TowerToHyperService::new(self.clone()).call(request).await;
+        response
+    }
+}
 
 /// When a connection last sent a request's header.
 struct Activity {
@@ -50,22 +68,37 @@ impl Activity {
         self.opened + Duration::from_millis(self.last_request.load(Ordering::Relaxed))
     }
 
-    fn is_overdue(&self) -> bool {
-        let last = self.last();
-        last.elapsed() > if last == self.opened { OPENING_LIMIT } else { IDLE_LIMIT }
+    fn is_opening(&self) -> bool {
+        self.last_request.load(Ordering::Relaxed) == 0
     }
+
+    fn is_overdue(&self) -> bool {
+        let limit = if self.is_opening() { OPENING_LIMIT } else { IDLE_LIMIT };
+        self.last().elapsed() > limit
+    }
+}
+
+/// The connection to close for a newcomer: the idlest. Where many have asked nothing yet, it is one of
+/// those, so that a flood of them cannot push out the API server's.
+fn least_missed(open: &HashMap<Id, (AbortHandle, Arc<Activity>)>) -> Option<Id> {
+    let all = open.iter().map(|(id, (_, activity))| (*id, activity));
+    let is_flood = all.clone().filter(|(_, activity)| activity.is_opening()).count() > open.len() / 4;
+    let candidates = all.filter(|(_, activity)| !is_flood || activity.is_opening());
+    candidates.min_by_key(|(_, activity)| activity.last()).map(|(id, _)| id)
 }
 
 /// Serves until `stop`, and then until the requests under way are answered.
 pub async fn serve(
     listener: TcpListener,
-    tls: Option<TlsAcceptor>,
-    router: Router,
+    tls: Option<Arc<Acceptor>>,
+    handler: impl Handler,
+    workers: Vec<Worker>,
     max_connections: usize,
     stop: CancellationToken,
 ) {
     let mut tasks = JoinSet::new();
     let mut open = HashMap::<Id, (AbortHandle, Arc<Activity>)>::new();
+    let mut in_turn = workers.iter().cycle();
     let mut sweep = tokio::time::interval(Duration::from_secs(1));
     loop {
         tokio::select! {
@@ -78,19 +111,20 @@ pub async fn serve(
             }
             accepted = listener.accept() => {
                 // Refusing the newcomer would let idle connections lock the API server out.
-                if open.len() >= max_connections || accepted.is_err() {
-                    let idlest = open.iter().min_by_key(|(_, (_, activity))| activity.last()).map(|(id, _)| *id);
-                    if let Some((task, _)) = idlest.and_then(|id| open.remove(&id)) {
-                        task.abort();
-                    }
+                if (open.len() >= max_connections || accepted.is_err())
+                    && let Some((task, _)) = least_missed(&open).and_then(|id| open.remove(&id))
+                {
+                    task.abort();
                 }
-                let Ok((stream, _)) = accepted else {
+                let (Ok(stream), Some(worker)) = (accepted.and_then(|(stream, _)| stream.into_std()), in_turn.next()) else {
                     // Most likely no file descriptor is left, and closing one takes a moment.
                     tokio::time::sleep(Duration::from_millis(5)).await;
                     continue;
                 };
                 let activity = Arc::new(Activity { opened: Instant::now(), last_request: AtomicU64::new(0) });
-                let task = tasks.spawn(connect(stream, tls.clone(), router.clone(), activity.clone(), stop.child_token()));
+                let tls = tls.as_deref().map(Acceptor::current);
+                let connection = connect(stream, tls, handler.clone(), activity.clone(), stop.child_token());
+                let task = tasks.spawn_on(connection, &worker.handle);
                 open.insert(task.id(), (task, activity));
             }
         }
@@ -102,16 +136,18 @@ pub async fn serve(
 }
 
 async fn connect(
-    stream: TcpStream,
+    stream: std::net::TcpStream,
     tls: Option<TlsAcceptor>,
-    router: Router,
+    handler: impl Handler,
     activity: Arc<Activity>,
     stop: CancellationToken,
 ) {
+    let Ok(stream) = TcpStream::from_std(stream) else { return };
     let _ = stream.set_nodelay(true);
-    let Some(tls) = tls else { return converse(stream, router, activity, stop).await };
+    let Some(tls) = tls else { return converse(stream, handler, activity, stop).await };
+    let stream = BufReader::with_capacity(READ_BYTES, stream);
     match stop.run_until_cancelled(Box::pin(tls.accept(stream))).await {
-        Some(Ok(stream)) => converse(stream, router, activity, stop).await,
+        Some(Ok(stream)) => converse(stream, handler, activity, stop).await,
         Some(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
         None => {}
     }
@@ -119,17 +155,16 @@ async fn connect(
 
 async fn converse(
     mut stream: impl AsyncRead + AsyncWrite + Unpin,
-    router: Router,
+    handler: impl Handler,
     activity: Arc<Activity>,
     stop: CancellationToken,
 ) {
-    let router = TowerToHyperService::new(router);
-    let service = service_fn(move |request| {
+    let service = service_fn(|request| {
         activity.note_request();
-        router.call(request)
+        handler.handle(request).map(Ok::<_, Infallible>)
     });
     let mut builder = http1::Builder::new();
-    builder.max_buf_size(MAX_HEADER_BYTES).header_read_timeout(None).auto_date_header(false);
+    builder.max_buf_size(MAX_HEADER_BYTES).header_read_timeout(None).auto_date_header(false).writev(false);
     {
         let mut connection = pin!(builder.serve_connection(TokioIo::new(&mut stream), service));
         if stop.run_until_cancelled(connection.as_mut()).await.is_none() {

@@ -1,6 +1,9 @@
 //! Prometheus metrics. Every label value is a fixed word, so no user can add a series.
 
-use std::{sync::atomic::AtomicU64, time::Duration};
+use std::{
+    sync::{OnceLock, atomic::AtomicU64},
+    time::Duration,
+};
 
 use prometheus_client::{
     encoding::text::encode,
@@ -8,7 +11,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::App;
+use super::{App, rejection::Rejection};
 use crate::{
     admission::{Answer, Hook, Review},
     snapshot::Kind,
@@ -22,13 +25,21 @@ pub struct Metrics {
     registry: Registry,
     decisions: Family<Labels<3>, Counter>,
     violations: Family<Labels<2>, Counter>,
-    /// For `/mutate`, then `/validate`.
-    durations: [Histogram; 2],
+    mutate: HookSeries,
+    validate: HookSeries,
     rejections: Family<Labels<1>, Counter>,
     expiry: Family<Labels<1>, Gauge>,
     staleness: Family<Labels<1>, Gauge<f64, AtomicU64>>,
     unreadable: Gauge,
     ready: Gauge,
+}
+
+/// The series that nearly every review touches, kept at hand so that none has to look them up.
+struct HookSeries {
+    name: &'static str,
+    duration: Histogram,
+    /// Of `decisions`, for pods: denied, allowed, patched.
+    pods: [OnceLock<Counter>; 3],
 }
 
 impl Metrics {
@@ -46,8 +57,14 @@ impl Metrics {
         let mut registry = Registry::with_prefix("usher");
         let durations = Family::<Labels<1>, _>::new_with_constructor(|| Histogram::new(DURATION_BUCKETS));
         registry.register("review_duration_seconds", "Time from a review's last byte to its answer", durations.clone());
+        let series_of = |name| HookSeries {
+            name,
+            duration: durations.get_or_create_owned(&[("webhook", name)]),
+            pods: Default::default(),
+        };
         let metrics = Self {
-            durations: ["mutate", "validate"].map(|hook| durations.get_or_create_owned(&[("webhook", hook)])),
+            mutate: series_of("mutate"),
+            validate: series_of("validate"),
             decisions: register(&mut registry, "decisions", "Reviews answered"),
             violations: register(
                 &mut registry,
@@ -70,31 +87,39 @@ impl Metrics {
             registry,
         };
         // A series must exist at zero, or an alert on its increase misses the first event.
-        for reason in ["malformed", "too-large", "too-slow", "overloaded", "no-state", "panic"] {
+        for reason in Rejection::REASONS {
             metrics.rejections.get_or_create_owned(&[("reason", reason)]);
         }
         metrics
     }
 
     pub fn count_review(&self, review: &Review, answer: &Answer, duration: Duration) {
-        let (hook, durations) = match review.hook {
-            Hook::Mutate => ("mutate", &self.durations[0]),
-            Hook::Validate => ("validate", &self.durations[1]),
+        let hook = match review.hook {
+            Hook::Mutate => &self.mutate,
+            Hook::Validate => &self.validate,
         };
-        let outcome = match answer.refusal {
-            Some(_) => "denied",
-            None if answer.patch.is_empty() => "allowed",
-            None => "patched",
+        let [denied, allowed, patched] = &hook.pods;
+        let (outcome, of_pods) = match answer.refusal {
+            Some(_) => ("denied", denied),
+            None if answer.patch.is_none() => ("allowed", allowed),
+            None => ("patched", patched),
         };
-        self.decisions.get_or_create(&[("webhook", hook), ("kind", review.category()), ("outcome", outcome)]).inc();
-        durations.observe(duration.as_secs_f64());
+        let kind = review.category();
+        let counter =
+            || self.decisions.get_or_create_owned(&[("webhook", hook.name), ("kind", kind), ("outcome", outcome)]);
+        if kind == "Pod" {
+            of_pods.get_or_init(counter).inc()
+        } else {
+            counter().inc()
+        };
+        hook.duration.observe(duration.as_secs_f64());
         for (mode, code) in &answer.findings {
             self.violations.get_or_create(&[("code", code.as_str()), ("mode", mode.as_str())]).inc();
         }
     }
 
-    pub fn count_rejection(&self, reason: &'static str) {
-        self.rejections.get_or_create(&[("reason", reason)]).inc();
+    pub fn count_rejection(&self, rejection: &Rejection) {
+        self.rejections.get_or_create(&[("reason", rejection.reason())]).inc();
     }
 
     pub(super) fn render(&self, app: &App) -> String {

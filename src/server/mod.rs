@@ -1,16 +1,19 @@
 //! The running webhook: listeners, certificates, probes, metrics, status and shutdown.
 //!
-//! Requests run on the runtime's workers. Everything vital runs in [`serve`]'s own future, so a
+//! Requests run on threads of their own. Everything vital runs in [`serve`]'s own future, so a
 //! large relist delays no request, and a panic there ends the process.
 
 mod admin;
 mod body;
 pub mod certificates;
 mod listener;
+mod lookups;
 mod metrics;
+mod rejection;
 mod reviews;
 mod state;
 mod status;
+mod workers;
 
 use std::{
     net::SocketAddr,
@@ -30,11 +33,15 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use self::{
-    certificates::{Certificates, Origin},
+    certificates::{Acceptor, Certificates, Origin},
     metrics::Metrics,
+    reviews::Reviews,
+    workers::Worker,
 };
 use crate::snapshot::Options;
 
+/// Each answers over ten thousand reviews a second. On a large node, more would only take memory.
+const REVIEW_THREADS: usize = 4;
 const MAX_CONNECTIONS: usize = 1024;
 const MAX_ADMIN_CONNECTIONS: usize = 128;
 
@@ -55,6 +62,7 @@ struct App {
     certificates: Arc<Certificates>,
     metrics: Metrics,
     large_bodies: body::Budget,
+    large_reviews: Worker,
     is_draining: AtomicBool,
 }
 
@@ -90,7 +98,7 @@ pub async fn serve(config: Config, on_start: impl FnOnce()) -> anyhow::Result<()
     let certificates = Arc::new(Certificates::default());
     let mut origin = config.certificate;
     origin.load(&certificates)?;
-    let tls = certificates::acceptor(certificates.clone(), config.client_ca.as_deref())?;
+    let tls = Arc::new(Acceptor::new(certificates.clone(), config.client_ca)?);
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let app = Arc::new(App {
         options: config.options,
@@ -98,6 +106,7 @@ pub async fn serve(config: Config, on_start: impl FnOnce()) -> anyhow::Result<()
         certificates,
         metrics: Metrics::new(),
         large_bodies: body::Budget::default(),
+        large_reviews: Worker::start("large-reviews")?,
         is_draining: AtomicBool::new(false),
     });
 
@@ -105,8 +114,9 @@ pub async fn serve(config: Config, on_start: impl FnOnce()) -> anyhow::Result<()
     let stop = CancellationToken::new();
     let mut webhook = tokio::spawn(listener::serve(
         config.webhook,
-        Some(tls),
-        reviews::router(app.clone()),
+        Some(tls.clone()),
+        Reviews(app.clone()),
+        (0..REVIEW_THREADS).map(|_| Worker::start("reviews")).collect::<Result<_, _>>()?,
         MAX_CONNECTIONS,
         stop.clone(),
     ));
@@ -114,6 +124,7 @@ pub async fn serve(config: Config, on_start: impl FnOnce()) -> anyhow::Result<()
         config.admin,
         None,
         admin::router(app.clone()),
+        vec![Worker::start("admin")?],
         MAX_ADMIN_CONNECTIONS,
         CancellationToken::new(),
     ));
@@ -136,6 +147,7 @@ pub async fn serve(config: Config, on_start: impl FnOnce()) -> anyhow::Result<()
         _ = admin => bail!("the admin listener died"),
         never = shutdown => never,
         never = app.state.keep_current() => match never {},
+        never = tls.keep_current() => match never {},
         never = origin.keep_current(&app.certificates) => match never {},
     }
 }

@@ -1,109 +1,142 @@
 //! `/mutate` and `/validate`.
 
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Instant};
+use std::{
+    fmt::Display,
+    panic::{AssertUnwindSafe, resume_unwind},
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use axum::{
-    Router,
     body::Body,
-    extract::State,
     http::{
-        HeaderValue, StatusCode,
-        header::{CONNECTION, CONTENT_TYPE},
+        HeaderValue, Method, Request, StatusCode,
+        header::{ALLOW, CONNECTION, CONTENT_TYPE},
     },
     response::{IntoResponse, Response},
-    routing::post,
 };
 use futures::FutureExt;
+use hyper::body::Incoming;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     App,
-    body::{self, Rejection},
+    body::{self, Received},
+    listener::Handler,
+    lookups::Fetcher,
+    rejection::Rejection,
 };
 use crate::{
-    admission::{Answer, Hook, Review, View},
+    admission::{Answer, Hook, Lookup, Review, View},
     api::Mode,
 };
 
-pub(super) fn router(app: Arc<App>) -> Router {
-    Router::new()
-        .route("/mutate", post(|State(app), body| handle(app, Hook::Mutate, body)))
-        .route("/validate", post(|State(app), body| handle(app, Hook::Validate, body)))
-        .fallback(|| async { (StatusCode::NOT_FOUND, "POST an AdmissionReview to /mutate or /validate\n") })
-        .with_state(app)
-}
+/// How long a large review may wait for those before it.
+const TURN_LIMIT: Duration = Duration::from_secs(10);
 
-async fn handle(app: Arc<App>, hook: Hook, body: Body) -> Response {
-    let mut response = contain_panic(receive(&app, hook, body)).await.unwrap_or_else(|| {
-        reject(&app, StatusCode::INTERNAL_SERVER_ERROR, "panic", &"Usher failed on this request; its log says where")
-    });
-    // This is how the API server is moved to another replica before the listener closes.
-    if app.is_draining() {
-        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-    }
-    response
-}
+#[derive(Clone)]
+pub(super) struct Reviews(pub Arc<App>);
 
-async fn contain_panic<T>(work: impl Future<Output = T>) -> Option<T> {
-    AssertUnwindSafe(work).catch_unwind().await.ok()
-}
-
-async fn receive(app: &App, hook: Hook, body: Body) -> Response {
-    let received = match body::read(body, &app.large_bodies).await {
-        Ok(received) => received,
-        Err(rejection) => {
-            let (status, reason) = match rejection {
-                Rejection::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too-large"),
-                Rejection::TooSlow => (StatusCode::REQUEST_TIMEOUT, "too-slow"),
-                Rejection::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
-                Rejection::Broken => (StatusCode::BAD_REQUEST, "malformed"),
-            };
-            return reject(app, status, reason, &rejection);
+/// A `Router` would add a twentieth to each review's cost, for two routes.
+impl Handler for Reviews {
+    async fn handle(&self, request: Request<Incoming>) -> Response {
+        const USAGE: &str = "POST an AdmissionReview to /mutate or /validate\n";
+        let app = &self.0;
+        let hook = match request.uri().path() {
+            "/mutate" => Hook::Mutate,
+            "/validate" => Hook::Validate,
+            _ => return (StatusCode::NOT_FOUND, USAGE).into_response(),
+        };
+        if request.method() != Method::POST {
+            return (StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "POST")], USAGE).into_response();
         }
-    };
-    if received.reservation.is_none() {
-        return respond(app, hook, &received.bytes).await;
-    }
-    // A large review moves off the workers, so that it stalls no other.
-    let _turn = app.large_bodies.turn.acquire().await;
-    tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(respond(app, hook, &received.bytes)))
-}
-
-async fn respond(app: &App, hook: Hook, body: &[u8]) -> Response {
-    let started = Instant::now();
-    let review = match Review::parse(hook, body) {
-        Ok(review) => review,
-        Err(malformed) => return reject(app, StatusCode::BAD_REQUEST, "malformed", &malformed),
-    };
-    let answer = match decide(app, &review).await.or_else(|cause| review.answer_in_the_dark(&cause).ok_or(cause)) {
-        Ok(answer) => answer,
-        Err(cause) => {
-            return reject(
-                app,
-                StatusCode::SERVICE_UNAVAILABLE,
-                "no-state",
-                &format_args!("Usher cannot decide: {cause}"),
-            );
+        let result = contain_panic(respond(app, hook, request.into_body())).await;
+        let mut response = result.unwrap_or_else(|rejection| {
+            app.metrics.count_rejection(&rejection);
+            rejection.into_response()
+        });
+        // This is how the API server is moved to another replica before the listener closes.
+        if app.is_draining() {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
-    };
-    let json = answer.to_json(&review.uid);
-    log(&review, &answer);
-    app.metrics.count_review(&review, &answer, started.elapsed());
-    ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], json).into_response()
-}
-
-async fn decide(app: &App, review: &Review) -> Result<Answer, String> {
-    if let Some(answer) = review.answer_without_state(&app.options) {
-        return Ok(answer);
+        response
     }
-    let snapshot = app.state.snapshot().ok_or("the cluster's state is not loaded yet")?;
-    let mut view = View::new(&snapshot);
-    app.state.complete(review, &mut view).await?;
-    Ok(review.answer(&view))
 }
 
-fn reject(app: &App, status: StatusCode, reason: &'static str, message: &dyn std::fmt::Display) -> Response {
-    app.metrics.count_rejection(reason);
-    (status, format!("{message}\n")).into_response()
+async fn contain_panic<T>(work: impl Future<Output = Result<T, Rejection>>) -> Result<T, Rejection> {
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or(Err(Rejection::Panic))
+}
+
+async fn respond(app: &Arc<App>, hook: Hook, body: Incoming) -> Result<Response, Rejection> {
+    let body = body::read(body, &app.large_bodies).await?;
+    let mut pending = Pending { hook, body, started: Instant::now(), view: app.state.snapshot().map(View::new) };
+    let mut fetcher = Fetcher::default();
+    loop {
+        let attempt = if pending.body.is_large() { pending.attempt_in_turn(app).await } else { pending.attempt(app) };
+        let lookups;
+        (pending, lookups) = match attempt? {
+            Attempt::Answered(response) => return Ok(response),
+            Attempt::Lacks(pending, lookups) => (pending, lookups),
+        };
+        if let Some((view, live)) = pending.view.as_mut().zip(app.state.live()) {
+            Box::pin(fetcher.fetch(&live.cluster, lookups, view)).await;
+        }
+    }
+}
+
+/// A review that is not yet answered. It waits as text, which takes far less memory than what is
+/// read from it.
+struct Pending {
+    hook: Hook,
+    body: Received,
+    started: Instant,
+    /// `None` until the cluster's state is loaded.
+    view: Option<View>,
+}
+
+enum Attempt {
+    Answered(Response),
+    Lacks(Pending, Vec<Lookup>),
+}
+
+impl Pending {
+    /// Large reviews take turns on a thread of their own, so they stall no ordinary one.
+    async fn attempt_in_turn(self, app: &Arc<App>) -> Result<Attempt, Rejection> {
+        let shared = app.clone();
+        let task = AbortOnDropHandle::new(app.large_reviews.handle.spawn(async move { self.attempt(&shared) }));
+        let joined = tokio::time::timeout(TURN_LIMIT, task).await.map_err(|_| Rejection::Overloaded)?;
+        joined.unwrap_or_else(|error| resume_unwind(error.into_panic()))
+    }
+
+    fn attempt(self, app: &App) -> Result<Attempt, Rejection> {
+        let review = Review::parse(self.hook, &self.body.bytes)?;
+        let answer = match (review.answer_without_state(&app.options), &self.view) {
+            (Some(answer), _) => answer,
+            (None, None) => in_the_dark(&review, None, &"the cluster's state is not loaded yet")?,
+            (None, Some(view)) if let Some(cause) = view.failure() => in_the_dark(&review, Some(view), &cause)?,
+            (None, Some(view)) => {
+                let lookups = app.state.live().map(|_| review.lookups(view)).unwrap_or_default();
+                if !lookups.is_empty() {
+                    return Ok(Attempt::Lacks(self, lookups));
+                }
+                review.answer(view)
+            }
+        };
+        let mut response = Response::new(Body::from(answer.to_json(&review.uid)));
+        response.headers_mut().insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
+        if !answer.findings.is_empty() {
+            log(&review, &answer);
+        }
+        app.metrics.count_review(&review, &answer, self.started.elapsed());
+        Ok(Attempt::Answered(response))
+    }
+}
+
+fn in_the_dark(review: &Review, view: Option<&View>, cause: &dyn Display) -> Result<Answer, Rejection> {
+    let (kind, namespace, name) = (short(&review.kind), short(&review.namespace), short(&review.name));
+    tracing::warn!(kind, namespace, name, "cannot be decided in full: {cause}");
+    let cause = cause.to_string();
+    review.answer_in_the_dark(view, &cause).ok_or(Rejection::NoState(cause))
 }
 
 /// Only names and codes are logged. A violation's message can quote the pod.
@@ -112,7 +145,6 @@ fn log(review: &Review, answer: &Answer) {
         let found = answer.findings.iter().filter(|(found_in, _)| *found_in == mode);
         let codes = found.map(|(_, code)| code.as_str()).collect::<Vec<_>>().join(",");
         if !codes.is_empty() {
-            let short = |text: &str| text.chars().take(253).collect::<String>();
             tracing::info!(
                 kind = short(&review.kind),
                 namespace = short(&review.namespace),
@@ -128,14 +160,24 @@ fn log(review: &Review, answer: &Answer) {
     }
 }
 
+fn short(name: &str) -> &str {
+    &name[..name.floor_char_boundary(253)]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_panic_ends_only_its_own_request() {
-        let request = |fails: bool| contain_panic(async move { assert!(!fails) }).now_or_never();
-        assert_eq!(request(true), Some(None));
-        assert_eq!(request(false), Some(Some(())));
+        let request = |fails: bool| {
+            let work = async move {
+                assert!(!fails);
+                Ok(())
+            };
+            contain_panic(work).now_or_never()
+        };
+        assert!(matches!(request(true), Some(Err(Rejection::Panic))));
+        assert!(matches!(request(false), Some(Ok(()))));
     }
 }

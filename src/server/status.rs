@@ -1,9 +1,14 @@
 //! Writes the status of pools and policies.
 //!
-//! There is no leader. Every replica works out the same status and writes only a difference, on
-//! condition that the object has not changed meanwhile.
+//! There is no leader. Every replica works out the status and writes only a difference, on condition
+//! that the object has not changed meanwhile.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    convert::Infallible,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use serde_json::{Value, json};
 
@@ -11,24 +16,56 @@ use crate::{
     analysis::health::{self, Health},
     api::Condition,
     snapshot::{Kind, Snapshot},
-    source::cluster::{Live, PatchKind, Reported, Resource},
+    source::{
+        Complaints,
+        cluster::{ClusterError, Live, PatchKind, Reported, Resource},
+    },
 };
 
 const PERIOD: Duration = Duration::from_secs(1);
 /// A replica whose watches are behind would only undo the others' work.
 const STALE: Duration = Duration::from_secs(40);
 
+const SLOWEST_REWRITE: Duration = Duration::from_mins(5);
+
 type Statuses = Vec<(String, Health)>;
+
+/// What this replica has done about one object's status, since it last had something new to say.
+#[derive(Default)]
+struct Progress {
+    /// The object's generation, and a fingerprint of its health.
+    subject: (Option<i64>, u64),
+    /// The version that was last compared, so that a quiet second costs no parsing.
+    compared: String,
+    /// When it last wrote, and how long it waits before it writes the same again. Replicas disagree
+    /// where only one knows an unreadable object's last good version, and must not fight over it.
+    written: Option<(Instant, Duration)>,
+}
+
+impl Progress {
+    fn is_due(&mut self, health: &Health, reported: &Reported) -> bool {
+        let subject = (reported.generation, health.fingerprint());
+        if self.subject != subject {
+            *self = Self { subject, ..Self::default() };
+        }
+        self.compared != reported.resource_version && self.written.is_none_or(|(at, pause)| at.elapsed() >= pause)
+    }
+
+    fn note_write(&mut self) {
+        let pause = self.written.map_or(PERIOD, |(_, pause)| (pause * 4).min(SLOWEST_REWRITE));
+        self.written = Some((Instant::now(), pause));
+    }
+}
 
 pub async fn keep_written(live: &Live) -> Infallible {
     let mut last: Option<Snapshot> = None;
     let (mut pools, mut policies) = (Statuses::new(), Statuses::new());
-    // The stored statuses that are known to be right, so that a quiet second costs no parsing.
-    let mut settled = std::collections::HashMap::new();
+    let (mut progress, mut complaints) = (HashMap::<_, Progress>::new(), Complaints::default());
     let mut pause = PERIOD;
     loop {
         tokio::time::sleep(pause).await;
-        if live.snapshot().is_none() || Kind::ALL.iter().any(|&kind| live.staleness(kind) > STALE) {
+        if live.snapshot().is_none() || Kind::ALL.iter().any(|&kind| kind.is_awaited() && live.staleness(kind) > STALE)
+        {
             continue;
         }
         let (snapshot, stored) = live.snapshot_with_statuses();
@@ -41,21 +78,30 @@ pub async fn keep_written(live: &Live) -> Infallible {
         }
         last = Some(snapshot);
 
-        settled.retain(|key, _| stored.contains_key(key));
+        progress.retain(|key, _| stored.contains_key(key));
         pause = PERIOD;
         for (kind, statuses) in [(Kind::Pool, &pools), (Kind::Policy, &policies)] {
             for (name, health) in statuses {
                 let key = (kind, name.clone());
                 let Some(reported) = stored.get(&key) else { continue };
-                let state = (reported.resource_version.clone(), health.fingerprint());
-                if settled.get(&key) == Some(&state) || !live.is_current(&key, reported) {
+                let is_current = live.is_current(&key, reported);
+                let progress = progress.entry(key).or_default();
+                if !is_current || !progress.is_due(health, reported) {
                     continue;
                 }
-                if !write(live, kind, name, health, reported).await {
-                    pause = PERIOD * 10;
-                    break;
+                if let Some(status) = difference(health, reported) {
+                    let error = write(live, kind, name, reported, status).await.err();
+                    if let Some(complaint) = complaints.if_new(error.as_ref()) {
+                        tracing::warn!(kind = kind.name(), name, "its status cannot be written: {complaint}");
+                    }
+                    // An invalid status is this object's trouble alone.
+                    if error.is_some_and(|error| !error.has_code(422)) {
+                        pause = PERIOD * 10;
+                        break;
+                    }
+                    progress.note_write();
                 }
-                settled.insert(key, state);
+                progress.compared.clone_from(&reported.resource_version);
             }
         }
     }
@@ -68,27 +114,24 @@ async fn in_background(snapshot: &Snapshot, work: fn(&Snapshot) -> Statuses) -> 
     task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
-/// Says whether the API server is taking writes.
-async fn write(live: &Live, kind: Kind, name: &str, health: &Health, reported: &Reported) -> bool {
+/// The status to write, unless it is stored already.
+fn difference(health: &Health, reported: &Reported) -> Option<Value> {
     let stored: Value = serde_json::from_str(&reported.status).unwrap_or_default();
     let mut status = json!({"conditions": conditions(health, reported, &stored)});
     for (field, count) in &health.counts {
         status[field] = json!(count);
     }
-    if status.as_object().into_iter().flatten().all(|(field, value)| stored[field] == *value) {
-        return true;
-    }
-    let patch = json!({"metadata": {"resourceVersion": reported.resource_version}, "status": status});
-    match live
-        .cluster
-        .patch(&format!("{}/status", Resource::of(kind).object_path(name)), PatchKind::Merge, &patch)
-        .await
-    {
-        Err(error) if !error.has_code(409) && !error.has_code(404) => {
-            tracing::warn!(kind = kind.name(), name, "its status cannot be written: {error}");
-            error.has_code(422)
-        }
-        _ => true,
+    let is_stored = status.as_object().into_iter().flatten().all(|(field, value)| stored[field] == *value);
+    (!is_stored).then_some(status)
+}
+
+/// Where the object has changed or gone meanwhile, its watch will tell, so that is no error.
+async fn write(live: &Live, kind: Kind, name: &str, reported: &Reported, status: Value) -> Result<(), ClusterError> {
+    let path = format!("{}/status", Resource::of(kind).object_path(name));
+    let change = json!({"metadata": {"resourceVersion": reported.resource_version}, "status": status});
+    match live.cluster.patch(&path, PatchKind::Merge, &change).await {
+        Err(error) if !error.has_code(409) && !error.has_code(404) => Err(error),
+        _ => Ok(()),
     }
 }
 
@@ -109,4 +152,20 @@ fn conditions(health: &Health, reported: &Reported, stored: &Value) -> Vec<Condi
         }
     });
     conditions.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_status_that_another_replica_undid_waits_but_a_new_one_does_not() {
+        let health = |nodes| Health { counts: vec![("nodes", nodes)], checks: Vec::new() };
+        let undone = Reported { resource_version: "2".to_owned(), ..Reported::default() };
+        let mut progress = Progress::default();
+        assert!(progress.is_due(&health(1), &undone));
+        (0..6).for_each(|_| progress.note_write());
+        assert!(!progress.is_due(&health(1), &undone));
+        assert!(progress.is_due(&health(2), &undone));
+    }
 }

@@ -105,6 +105,15 @@ impl Kind {
         Self::ALL.into_iter().find(|known| known.names().0 == group && known.name() == kind)
     }
 
+    pub fn is_rule(self) -> bool {
+        matches!(self, Self::Pool | Self::Policy)
+    }
+
+    /// A claim that the cache lacks is fetched, so trouble with that API need not stop every pod.
+    pub fn is_awaited(self) -> bool {
+        !matches!(self, Self::Claim | Self::ClaimTemplate)
+    }
+
     pub fn is_namespaced(self) -> bool {
         matches!(self, Self::Claim | Self::ClaimTemplate)
     }

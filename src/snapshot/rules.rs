@@ -2,9 +2,11 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
+
+use foldhash::{HashMap, HashSet};
 
 use super::{Need, Policy, Pool, Readable, carries};
 use crate::{
@@ -25,7 +27,7 @@ pub struct Rules {
     /// Each reservation, with the strictest mode among the pools that make it.
     resources: BTreeMap<Pattern, Mode>,
     device_classes: BTreeMap<Pattern, Mode>,
-    guarded_modes: HashSet<Mode>,
+    guarded_modes: BTreeSet<Mode>,
     toleration_keys: HashSet<String>,
     label_keys: HashSet<String>,
 }

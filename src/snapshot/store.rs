@@ -45,7 +45,7 @@ impl Store {
             Kind::Claim => current.claims.remove(key).is_some(),
             Kind::ClaimTemplate => current.claim_templates.remove(key).is_some(),
         };
-        self.are_rules_outdated |= was_there && matches!(kind, Kind::Pool | Kind::Policy);
+        self.are_rules_outdated |= was_there && kind.is_rule();
         was_there
     }
 

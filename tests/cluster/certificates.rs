@@ -77,7 +77,10 @@ fn leaf_and_ca_rotate_with_no_moment_of_distrust() {
         let bundle = bundle(&cluster, MUTATING);
         leaves.insert(trusted_leaf(cluster.server(), &bundle).unwrap());
         cluster.dry_run(&pod("default", "p", "{}")).accepted();
-        has_overlapped |= bundle.matches("BEGIN").count() == 2;
+        let stored = cluster.get(SECRET)["data"].take();
+        has_overlapped |= bundle.matches("BEGIN").count() == 2
+            && decoded(&stored["previous.crt"]) == first_ca
+            && decoded(&stored["previous.key"]).contains("PRIVATE KEY");
         !bundle.contains(&first_ca)
     });
     assert!(has_overlapped && leaves.len() >= 3, "{} leaves", leaves.len());
@@ -90,7 +93,13 @@ fn a_stored_ca_is_used_as_it_is_and_a_damaged_one_is_not_overwritten() {
     params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
     let ca = params.self_signed(&key).unwrap().pem();
     let store = |key: &str| {
-        cluster.patch(SECRET, &json!({"stringData": {"ca.crt": ca, "ca.key": key}}).to_string()).accepted()["data"]
+        cluster
+            .patch(
+                SECRET,
+                &json!({"stringData": {"ca.crt": ca, "ca.key": key, "previous.crt": "one without its key"}})
+                    .to_string(),
+            )
+            .accepted()["data"]
             .take()
     };
 
@@ -103,4 +112,15 @@ fn a_stored_ca_is_used_as_it_is_and_a_damaged_one_is_not_overwritten() {
     replica.wait_until_ready();
     assert!(trusted_leaf(&replica, &ca).is_some());
     assert_eq!(cluster.get(SECRET)["data"], stored);
+}
+
+#[test]
+fn a_replica_that_outlives_its_configurations_makes_no_new_secret() {
+    let cluster = Installed::chart_only(ControlPlane::start(&[]), "");
+    for path in [MUTATING, VALIDATING, SECRET] {
+        cluster.delete(path).accepted();
+    }
+    let replica = cluster.replica("127.0.0.1:0");
+    wait_until("the complaint", || replica.process.log().contains("correct --webhook-configuration"));
+    assert_eq!(cluster.request("admin", "GET", SECRET, &Value::Null).status, 404);
 }

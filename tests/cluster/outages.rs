@@ -10,7 +10,7 @@ use crate::{
     installed::{Installed, POLICIES},
     peers::Proxy,
     resources::loosen_schemas,
-    support::{codes, pod, server::Server, text, wait_until},
+    support::{codes, items, pod, process::file_with, server::Server, text, wait_until},
 };
 
 fn ask(server: &Server, path: &str, pod: &Value) -> Value {
@@ -147,4 +147,37 @@ fn until_its_caches_are_filled_it_is_unready_and_admits_nothing() {
     plane.install_crds();
     server.wait_until_ready();
     assert_eq!(refusal(&server, &pod("default", "p", "{}")), "");
+}
+
+#[test]
+fn a_claim_that_is_not_utf_8_spoils_no_listing() {
+    let plane = ControlPlane::start(&[]);
+    plane.install_crds();
+    if !plane.has_claims() {
+        return;
+    }
+    let config = json!([{"opaque": {"driver": "example.com", "parameters": {"a": "#"}}}]);
+    let claim = json!({"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaim", "metadata": {"name": "c"},
+        "spec": {"devices": {"config": config}}});
+    let file =
+        file_with(claim.to_string().bytes().map(|byte| if byte == b'#' { 0xFF } else { byte }).collect::<Vec<_>>());
+    let claims = "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims";
+    plane.kubectl(&format!("create --raw {claims} -f {}", file.path().display()), "").succeeded();
+    assert!(plane.kubectl(&format!("get --raw {claims}"), "").stdout.contains(char::REPLACEMENT_CHARACTER));
+    plane.usher("discover", "").succeeded();
+}
+
+#[test]
+fn trouble_with_the_claims_api_stops_only_the_pods_that_name_a_claim() {
+    let mut cluster = Installed::chart_only(ControlPlane::start(&[]), "");
+    cluster.add_example();
+    let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/usher";
+    let of_claims =
+        items(&cluster.get(role)["rules"]).iter().position(|rule| rule["apiGroups"][0] == "resource.k8s.io");
+    cluster.patch(role, &format!("[{{op: remove, path: /rules/{}}}]", of_claims.unwrap())).accepted();
+    cluster.start_usher();
+    cluster.wait_until_placed_on("team-b", &["b-east"]);
+    let with_claim = pod("ml-train", "p", "resourceClaims: [{name: a, resourceClaimName: a}]");
+    assert_eq!(refusal(cluster.server(), &with_claim), "lookup-failed");
+    assert!(cluster.server().process.log().contains("cannot be decided in full"));
 }

@@ -141,6 +141,21 @@ fn nulls_read_as_empty_and_are_patched_over() {
 }
 
 #[test]
+fn a_patch_has_one_operation_for_each_field_that_changes() {
+    let paths = |spec: &str| {
+        let patch = Review::create(&pod("team-a", "p", spec)).mutate(&cluster_with(&[])).patch();
+        patch.iter().map(|operation| operation.path().to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(paths("{}"), ["/spec/tolerations", "/spec/affinity", "/metadata/annotations"]);
+    let required = "requiredDuringSchedulingIgnoredDuringExecution";
+    let terms = "[{matchExpressions: [{key: a, operator: Exists}]}, {matchExpressions: [{key: b, operator: Exists}]}]";
+    assert_eq!(
+        paths(&format!("affinity: {{nodeAffinity: {{{required}: {{nodeSelectorTerms: {terms}}}}}}}"))[1..],
+        [&format!("/spec/affinity/nodeAffinity/{required}/nodeSelectorTerms"), "/metadata/annotations"]
+    );
+}
+
+#[test]
 fn a_users_text_cannot_forge_a_line_of_the_denial() {
     let sent = pod("strict", "p", r#"tolerations: [{key: "a\n[broad-toleration] b", operator: "\u001b[2J"}]"#);
     let (_, answer) = Review::create(&sent).admit(&cluster_with(&[]));

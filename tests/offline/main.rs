@@ -12,4 +12,5 @@ mod review;
 mod serve;
 #[path = "../support/mod.rs"]
 mod support;
+mod watches;
 mod world;

@@ -54,15 +54,25 @@ fn the_printed_curl_line_works() {
 fn a_body_that_is_no_review_gets_a_400_and_a_reason() {
     let server = Server::with_flags(&format!("--from {CLUSTER}"));
     let nested = "[".repeat(100_000);
+    let skipped_junk = plain_review().replace(r#""metadata":{"#, r#""metadata":{"managedFields":[{"a":1,}],"#);
     let beta = plain_review().replace("admission.k8s.io/v1", "admission.k8s.io/v1beta1");
-    for body in
-        ["", "{}", "[]", "not json", &nested, &beta, &plain_review().replace("the-uid", ""), &plain_review()[..99]]
-    {
+    for body in [
+        "",
+        "{}",
+        "[]",
+        "not json",
+        &nested,
+        &beta,
+        &skipped_junk,
+        &plain_review().replace("the-uid", ""),
+        &plain_review()[..99],
+    ] {
         let response = server.post("/validate", body);
         assert_eq!(response.status, 400, "{body:.50}");
         assert!(response.body.contains("no AdmissionReview"));
     }
     assert_eq!(server.post("/other", "").status, 404);
+    assert_eq!(Client::new().send("GET", &format!("https://{}/mutate", server.address), &[], "").unwrap().status, 405);
     assert_answers(&server);
 }
 
@@ -103,6 +113,20 @@ fn silent_and_slow_clients_are_cut_off_while_others_are_answered() {
 }
 
 #[test]
+fn a_flood_of_silent_connections_does_not_push_out_one_in_use() {
+    // The admin port has the same listener, with a limit that any `ulimit` allows.
+    let server = Server::with_flags(&format!("--from {CLUSTER}"));
+    let connect = || TcpStream::connect(server.admin).unwrap();
+    let mut in_use = connect();
+    write!(in_use, "GET /livez HTTP/1.1\r\n\r\n").unwrap();
+    in_use.read_exact(&mut [0]).unwrap();
+    let silent: Vec<_> = (0..150).map(|_| connect()).collect();
+    assert_eq!(read_to_close(&silent[0]), "");
+    write!(in_use, "GET /livez HTTP/1.1\r\nconnection: close\r\n\r\n").unwrap();
+    assert_eq!(read_to_close(in_use).matches("200 OK").count(), 2);
+}
+
+#[test]
 fn a_new_certificate_is_taken_up_and_a_torn_pair_is_not() {
     let (server, old, folder) = with_certificate("");
     let new = KeyPair::new();
@@ -132,6 +156,11 @@ fn with_a_client_ca_only_its_clients_are_served() {
             .is_ok()
     };
     assert_eq!([Some(&trusted), Some(&stranger), None].map(is_served), [true, false, false]);
+    fs::write(ca.path(), &stranger.certificate).unwrap();
+    wait_until("the new CA", || is_served(Some(&stranger)));
+    fs::write(ca.path(), "").unwrap();
+    wait_until("a complaint", || server.process.log().contains("last good client CA"));
+    assert_eq!([Some(&trusted), Some(&stranger), None].map(is_served), [false, true, false]);
 }
 
 #[test]

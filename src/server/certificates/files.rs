@@ -6,9 +6,10 @@ use anyhow::Context;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 
 use super::Certificates;
+use crate::source::Complaints;
 
 /// A Secret volume changes by a symlink swap, which a watch on the file misses, so it is polled.
-const POLL: Duration = Duration::from_secs(1);
+pub(super) const POLL: Duration = Duration::from_secs(1);
 
 pub struct PemFiles {
     certificate: PathBuf,
@@ -39,14 +40,12 @@ impl PemFiles {
     }
 
     pub(super) async fn keep_current(mut self, certificates: &Certificates) -> Infallible {
-        let mut last_complaint = None;
+        let mut complaints = Complaints::default();
         loop {
             tokio::time::sleep(POLL).await;
-            let complaint = self.load(certificates).err().map(|error| format!("{error:#}"));
-            if let Some(complaint) = complaint.as_ref().filter(|_| complaint != last_complaint) {
+            if let Some(complaint) = complaints.if_new(self.load(certificates).err()) {
                 tracing::warn!("the last good certificate stays in use: {complaint}");
             }
-            last_complaint = complaint;
         }
     }
 }

@@ -27,7 +27,10 @@ use super::{
 };
 use crate::{
     objects::Identity,
-    source::cluster::{Change, Cluster, ClusterError, PatchKind, Resource, follow},
+    source::{
+        Complaints,
+        cluster::{Change, Cluster, ClusterError, PatchKind, Resource, follow},
+    },
 };
 
 const CONFIGURATIONS: [&str; 2] = ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"];
@@ -94,7 +97,7 @@ impl Managed {
     async fn reconcile(&mut self, certificates: &Certificates, changed: &Notify) -> Infallible {
         let period =
             (self.settings.ca_lifetime.min(self.settings.leaf_lifetime) / 20).clamp(RETRY, Duration::from_secs(30));
-        let mut last_complaint = None;
+        let mut complaints = Complaints::default();
         loop {
             let synced = self.sync().await;
             // The leaf is renewed from the CA in memory even while the API server is away.
@@ -104,11 +107,9 @@ impl Managed {
             }
             let lost_a_race =
                 |error: &anyhow::Error| error.downcast_ref().is_some_and(|error: &ClusterError| error.has_code(409));
-            let complaint = result.as_ref().err().filter(|error| !lost_a_race(error)).map(|error| format!("{error:#}"));
-            if let Some(complaint) = complaint.as_ref().filter(|_| complaint != last_complaint) {
+            if let Some(complaint) = complaints.if_new(result.as_ref().err().filter(|error| !lost_a_race(error))) {
                 tracing::warn!("the certificate cannot be brought up to date yet: {complaint}");
             }
-            last_complaint = complaint;
             let _ = tokio::time::timeout(if result.is_ok() { period } else { RETRY }, changed.notified()).await;
             // Two writers that disagree about caBundle must not spin.
             tokio::time::sleep(RETRY / 10).await;
@@ -123,6 +124,10 @@ impl Managed {
         for plural in CONFIGURATIONS {
             found.push((plural, self.cluster.get(&configurations(plural), &name).await?));
         }
+        let absent =
+            |plural| format!("{plural} {name:?} does not exist; install it, or correct --webhook-configuration");
+        // After an uninstall, a replica that still runs must not leave a new Secret behind.
+        anyhow::ensure!(found.iter().any(|(_, json)| json.is_some()), absent(CONFIGURATIONS[0]));
         let authorities = self.sync_secret().await?;
         let pems =
             std::iter::once(&authorities.current).chain(&authorities.previous).map(|ca| ca.certificate_pem.as_str());
@@ -138,7 +143,7 @@ impl Managed {
             }
         }
         if let Some((plural, _)) = found.iter().find(|(_, json)| json.is_none()) {
-            anyhow::bail!("{plural} {name:?} does not exist; install it, or correct --webhook-configuration");
+            anyhow::bail!(absent(plural));
         }
         self.trusted_since.get_or_insert_with(Instant::now);
         Ok(())
@@ -156,7 +161,8 @@ impl Managed {
         let secret: Secret = serde_json::from_str(&json)?;
         let unreadable = || format!("Secret {name:?} holds no usable CA; delete it to have a new one made");
         let current = secret.authority("ca").with_context(unreadable)?;
-        let previous = secret.authority("previous").with_context(unreadable)?;
+        // A damaged earlier CA is no reason to stop: it would be dropped soon anyway.
+        let previous = secret.authority("previous").unwrap_or_default();
         let is_alive = |authority: &Authority| authority.expiry > now();
 
         let wanted = match current.clone() {

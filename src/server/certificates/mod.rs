@@ -1,12 +1,12 @@
 //! The serving certificate: where it comes from, and swapping it while connections are served.
 
+mod acceptor;
 mod authority;
 mod files;
 mod managed;
 
 use std::{
     convert::Infallible,
-    path::Path,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicI64, Ordering},
@@ -14,18 +14,17 @@ use std::{
     time::Duration,
 };
 
+pub(super) use acceptor::Acceptor;
 use anyhow::Context;
 use arc_swap::ArcSwapOption;
 pub use files::PemFiles;
 pub use managed::{Managed, Settings};
 use rustls::{
-    RootCertStore, ServerConfig,
     crypto::aws_lc_rs,
-    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
-    server::{ClientHello, ResolvesServerCert, WebPkiClientVerifier},
+    pki_types::{CertificateDer, PrivateKeyDer},
+    server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
 };
-use tokio_rustls::TlsAcceptor;
 
 use self::authority::Authority;
 
@@ -95,27 +94,4 @@ impl ResolvesServerCert for Certificates {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         self.current.load_full()
     }
-}
-
-pub(super) fn acceptor(certificates: Arc<Certificates>, client_ca: Option<&Path>) -> anyhow::Result<TlsAcceptor> {
-    let provider = Arc::new(aws_lc_rs::default_provider());
-    let verifier = match client_ca {
-        None => WebPkiClientVerifier::no_client_auth(),
-        Some(path) => {
-            let load = || {
-                let mut roots = RootCertStore::empty();
-                for certificate in CertificateDer::pem_file_iter(path)? {
-                    roots.add(certificate?)?;
-                }
-                anyhow::Ok(WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build()?)
-            };
-            load().with_context(|| format!("--client-ca {} must hold PEM certificates", path.display()))?
-        }
-    };
-    let mut config = ServerConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()?
-        .with_client_cert_verifier(verifier)
-        .with_cert_resolver(certificates);
-    config.alpn_protocols = vec![b"http/1.1".to_vec()];
-    Ok(Arc::new(config).into())
 }

@@ -2,11 +2,14 @@
 //!
 //! Objects stay JSON text here, so one that cannot be decoded never spoils a list or a watch.
 
-use std::{error::Error, path::Path, time::Duration};
+use std::{error::Error, path::Path, pin::pin, time::Duration};
 
-use futures::AsyncBufRead;
+use futures::{AsyncBufRead, AsyncReadExt};
 use hyper::{Method, Request, header::CONTENT_TYPE};
-use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+use kube::{
+    config::{Config, KubeConfigOptions, Kubeconfig},
+    core::Status,
+};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
@@ -17,9 +20,8 @@ use crate::{
     objects::printable,
 };
 
-const PAGE_SIZE: &str = "250";
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
-pub(super) const REQUEST_DEADLINE: Duration = Duration::from_secs(30);
+const REQUEST_DEADLINE: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Cluster {
@@ -41,6 +43,8 @@ pub enum ClusterError {
     Forbidden(String),
     #[error("Usher's CRDs are not installed; install the chart, or run `usher crds | kubectl apply -f -`")]
     MissingCrds,
+    #[error("the API server, or a proxy before it, ended the watch early")]
+    WatchCut,
     #[error("the API server answered {code}: {message}")]
     Refused { code: u16, message: String },
 }
@@ -67,15 +71,38 @@ struct PageMeta {
 }
 
 /// Where a listing ended, and so where a watch goes on from.
-pub struct Listed {
+pub struct Listing {
     pub resource: Resource,
     pub resource_version: String,
 }
 
 impl ClusterError {
+    pub(super) fn of_status(status: &Status) -> Self {
+        match status.code {
+            401 => Self::Unauthorized,
+            403 => Self::Forbidden(printable(&status.message)),
+            code => Self::Refused { code, message: printable(&status.message) },
+        }
+    }
+
+    /// For the author of a pod, who has no use for the cluster's address or for Usher's flags.
+    pub fn cause(&self) -> String {
+        match self {
+            Self::Unreachable { cause, .. } => format!("Usher cannot reach the API server: {cause}"),
+            Self::Unauthorized => "the API server does not accept Usher's credentials".to_owned(),
+            Self::Forbidden(message) => message.clone(),
+            other => other.to_string(),
+        }
+    }
+
     pub fn has_code(&self, wanted: u16) -> bool {
         matches!(self, Self::Refused { code, .. } if *code == wanted)
     }
+}
+
+/// The API server passes on the opaque parameters of a claim as its author sent them, UTF-8 or not.
+pub(super) fn as_text(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {
@@ -114,11 +141,7 @@ impl Cluster {
     async fn in_time<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ClusterError> {
         let result = tokio::time::timeout(REQUEST_DEADLINE, request).await.map_err(|late| self.unreachable(&late))?;
         result.map_err(|error| match error {
-            kube::Error::Api(status) if status.code == 401 => ClusterError::Unauthorized,
-            kube::Error::Api(status) if status.code == 403 => ClusterError::Forbidden(printable(&status.message)),
-            kube::Error::Api(status) => {
-                ClusterError::Refused { code: status.code, message: printable(&status.message) }
-            }
+            kube::Error::Api(status) => ClusterError::of_status(&status),
             other => self.unreachable(&other),
         })
     }
@@ -135,7 +158,16 @@ impl Cluster {
     }
 
     async fn text(&self, path: &str) -> Result<String, ClusterError> {
-        self.in_time(self.client.request_text(self.request(Method::GET, path, "application/json", Vec::new())?)).await
+        let request = self.request(Method::GET, path, "application/json", Vec::new())?;
+        let read = async {
+            let mut bytes = Vec::new();
+            pin!(self.client.request_stream(request).await?)
+                .read_to_end(&mut bytes)
+                .await
+                .map_err(kube::Error::ReadEvents)?;
+            Ok(bytes)
+        };
+        self.in_time(read).await.map(as_text)
     }
 
     pub(super) async fn stream(&self, path: &str) -> Result<impl AsyncBufRead + use<>, ClusterError> {
@@ -157,26 +189,31 @@ impl Cluster {
     }
 
     /// Visits each object, a page at a time. `None` means that the cluster lacks an optional API.
-    pub async fn list(&self, resource: &Resource, mut visit: impl FnMut(&str)) -> Result<Option<Listed>, ClusterError> {
+    pub async fn list(
+        &self,
+        resource: &Resource,
+        mut visit: impl FnMut(&str),
+    ) -> Result<Option<Listing>, ClusterError> {
         'versions: for resource in resource.versions() {
             let mut next = String::new();
             loop {
-                let text = match self.text(&resource.query(&[("limit", PAGE_SIZE), ("continue", &next)])).await {
-                    Err(error) if error.has_code(404) && resource.group == api::GROUP => {
-                        return Err(ClusterError::MissingCrds);
-                    }
-                    Err(error) if error.has_code(404) && resource.is_optional() && next.is_empty() => {
-                        continue 'versions;
-                    }
-                    result => result?,
-                };
+                let text =
+                    match self.text(&resource.query(&[("limit", resource.page_size()), ("continue", &next)])).await {
+                        Err(error) if error.has_code(404) && resource.group == api::GROUP => {
+                            return Err(ClusterError::MissingCrds);
+                        }
+                        Err(error) if error.has_code(404) && resource.is_optional() && next.is_empty() => {
+                            continue 'versions;
+                        }
+                        result => result?,
+                    };
                 let page: Page<'_> = serde_json::from_str(&text).map_err(|error| self.unreachable(&error))?;
                 for item in page.items {
                     visit(item.get());
                 }
                 next = page.metadata.r#continue;
                 if next.is_empty() {
-                    return Ok(Some(Listed { resource, resource_version: page.metadata.resource_version }));
+                    return Ok(Some(Listing { resource, resource_version: page.metadata.resource_version }));
                 }
             }
         }

@@ -10,13 +10,11 @@ use std::{
 
 use arc_swap::ArcSwapOption;
 use futures::future::select_all;
-use serde::Deserialize;
-use serde_json::Value;
 use tokio::sync::Notify;
 
-use super::{Change, Cluster, Resource, follow};
+use super::{Change, Cluster, Reported, Resource, follow};
 use crate::{
-    objects::{Identity, parse},
+    objects::Identity,
     snapshot::{Kind, Object, Options, Snapshot, Store},
 };
 
@@ -38,15 +36,6 @@ struct State {
     reported: HashMap<(Kind, String), Arc<Reported>>,
 }
 
-/// A pool's or policy's status, as the API server has it.
-#[derive(Debug, Default)]
-pub struct Reported {
-    pub resource_version: String,
-    pub generation: Option<i64>,
-    /// JSON text, which takes less memory than a parsed value.
-    pub status: String,
-}
-
 impl Live {
     pub fn new(cluster: Cluster, options: Options) -> Self {
         let state = State { store: Store::new(options), contact: HashMap::new(), reported: HashMap::new() };
@@ -59,7 +48,7 @@ impl Live {
         }
     }
 
-    /// `None` until every kind has been listed in full. After that, the last known state.
+    /// `None` until every awaited kind has been listed in full. After that, the last known state.
     pub fn snapshot(&self) -> Option<Arc<Snapshot>> {
         self.published.load_full()
     }
@@ -95,7 +84,8 @@ impl Live {
             self.changed.notified().await;
             let snapshot = {
                 let mut state = self.state();
-                (state.contact.len() == Kind::ALL.len()).then(|| Arc::new(state.store.snapshot()))
+                let is_whole = Kind::ALL.iter().all(|kind| !kind.is_awaited() || state.contact.contains_key(kind));
+                is_whole.then(|| Arc::new(state.store.snapshot()))
             };
             if snapshot.is_some() && self.published.swap(snapshot).is_none() {
                 tracing::info!("the cluster's state is loaded");
@@ -106,29 +96,44 @@ impl Live {
 
     /// Stores an object, and says whether that changed anything that Usher reads.
     fn apply(&self, kind: Kind, identity: &Identity, json: &str) -> bool {
-        let (key, object, status) =
-            (kind.key(&identity.namespace, &identity.name), read(kind, identity, json), reported(kind, identity, json));
+        let (key, object) = (kind.key(&identity.namespace, &identity.name), kind.read(json));
+        let error = object.as_ref().map_or_else(Some, Object::error).cloned();
+        let reported = kind.is_rule().then(|| Reported::read(identity, json)).flatten();
         let mut state = self.state();
-        state.reported.extend(status);
-        match object {
-            Some(object) => state.store.insert(key, object),
-            None => state.store.remove(kind, &key),
+        let earlier = reported.and_then(|reported| state.reported.insert((kind, key.clone()), Arc::new(reported)));
+        // The last good version of a deleted object is no version of its namesake.
+        let is_replaced = earlier.is_some_and(|earlier| earlier.uid != identity.uid) && state.store.remove(kind, &key);
+        // An unreadable object of a built-in kind is left out, so a pod that needs it fails its look-up.
+        let is_changed = match object {
+            Ok(object) => state.store.insert(key, object),
+            Err(_) => state.store.remove(kind, &key),
+        };
+        if let Some(error) = error.filter(|_| is_changed || !kind.is_rule()) {
+            tracing::warn!(kind = kind.name(), name = identity.name, "cannot be read: {error}");
         }
+        is_changed || is_replaced
     }
 
     async fn watch(&self, kind: Kind) -> Infallible {
-        // Each listed object is stored at once, so a relist never holds the cluster twice. The
-        // first listing is not published before it is whole.
-        let mut listed = HashSet::new();
+        // A listed object is stored at once, so a relist never holds the cluster twice. Pools and
+        // policies wait for its end, since half a listing of them may grant what no whole one did.
+        let (mut listed, mut waiting) = (HashSet::new(), Vec::new());
         follow(&self.cluster, &Resource::of(kind), |change| {
             let is_changed = match change {
-                Change::ListStarted => return listed.clear(),
+                Change::ListStarted => return (listed, waiting) = Default::default(),
                 Change::Listed(identity, json) => {
                     listed.insert(kind.key(&identity.namespace, &identity.name));
-                    self.apply(kind, identity, json);
+                    if kind.is_rule() {
+                        waiting.push((identity.clone(), json.to_owned()));
+                    } else {
+                        self.apply(kind, identity, json);
+                    }
                     return;
                 }
                 Change::ListEnded => {
+                    for (identity, json) in mem::take(&mut waiting) {
+                        self.apply(kind, &identity, &json);
+                    }
                     let (mut state, listed) = (self.state(), mem::take(&mut listed));
                     state.store.retain(kind, &listed);
                     state.reported.retain(|(of, name), _| *of != kind || listed.contains(name));
@@ -149,34 +154,4 @@ impl Live {
         })
         .await
     }
-}
-
-/// An unreadable object of a built-in kind is left out, so a pod that needs it fails its look-up.
-fn read(kind: Kind, identity: &Identity, json: &str) -> Option<Object> {
-    let result = kind.read(json);
-    if let Some(error) = result.as_ref().map_or_else(Some, Object::error) {
-        tracing::warn!(kind = kind.name(), name = identity.name, "cannot be read: {error}");
-    }
-    result.ok()
-}
-
-fn reported(kind: Kind, identity: &Identity, json: &str) -> Option<((Kind, String), Arc<Reported>)> {
-    #[derive(Deserialize)]
-    struct Stored {
-        metadata: Metadata,
-        #[serde(default)]
-        status: Value,
-    }
-    #[derive(Deserialize)]
-    struct Metadata {
-        generation: Option<i64>,
-    }
-
-    let stored: Stored = matches!(kind, Kind::Pool | Kind::Policy).then(|| parse(json).ok())??;
-    let reported = Reported {
-        resource_version: identity.resource_version.clone()?,
-        generation: stored.metadata.generation,
-        status: stored.status.to_string(),
-    };
-    Some(((kind, identity.name.clone()), Arc::new(reported)))
 }

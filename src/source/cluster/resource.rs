@@ -16,7 +16,7 @@ pub struct Resource {
     pub field_selector: Option<String>,
 }
 
-pub fn escaped(text: &str) -> impl std::fmt::Display {
+fn escaped(text: &str) -> impl std::fmt::Display {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
     utf8_percent_encode(text, RESERVED)
 }
@@ -43,6 +43,11 @@ impl Resource {
     /// Resource claims are stable from Kubernetes 1.34, beta before, and absent from most older clusters.
     pub fn is_optional(&self) -> bool {
         self.group == "resource.k8s.io"
+    }
+
+    /// A page is held in memory, and any tenant can make claims of a megabyte each.
+    pub(super) fn page_size(&self) -> &'static str {
+        if self.is_optional() { "25" } else { "250" }
     }
 
     /// The same collection at each version that may serve it, newest first.

@@ -5,19 +5,27 @@
 
 use std::{convert::Infallible, pin::pin, time::Duration};
 
-use futures::{AsyncBufReadExt, StreamExt};
+use futures::AsyncBufReadExt;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::{Cluster, ClusterError, Resource, client::Listed};
-use crate::objects::{Identity, Named, parse};
+use super::{
+    Cluster, ClusterError, Resource,
+    client::{Listing, as_text},
+};
+use crate::{
+    objects::{Identity, Named, parse},
+    source::Complaints,
+};
 
-const WATCH_SECONDS: &str = "15";
+const WATCH_SECONDS: u64 = 15;
 const SILENCE_LIMIT: Duration = Duration::from_secs(20);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
+/// After a failed listing, which costs the API server little.
 const SLOWEST_RETRY: Duration = Duration::from_secs(3);
-const ABSENT_API_RETRY: Duration = Duration::from_secs(30);
+/// After a whole listing that no watch could follow, or where the cluster lacks the API.
+const SLOWEST_RELIST: Duration = Duration::from_secs(30);
 
 pub enum Change<'a> {
     ListStarted,
@@ -37,31 +45,32 @@ struct Event<'a> {
 }
 
 pub async fn follow(cluster: &Cluster, resource: &Resource, mut on_change: impl FnMut(Change<'_>)) -> Infallible {
-    let mut delay = FIRST_RETRY;
-    let mut last_complaint = String::new();
+    let (mut delay, mut complaints) = (FIRST_RETRY, Complaints::default());
     loop {
+        let mut slowest = SLOWEST_RETRY;
         let result = list_and_watch(cluster, resource, &mut |change| {
-            if matches!(change, Change::Heartbeat | Change::Applied(..)) {
-                delay = FIRST_RETRY;
-                last_complaint.clear();
+            match change {
+                Change::ListEnded => slowest = SLOWEST_RELIST,
+                Change::Heartbeat => (delay, complaints) = (FIRST_RETRY, Complaints::default()),
+                _ => {}
             }
             on_change(change);
         })
         .await;
         match result {
-            Ok(()) => sleep(ABSENT_API_RETRY).await,
+            Ok(()) => delay = SLOWEST_RELIST,
+            Err(error) if error.has_code(410) => {
+                tracing::info!(resource = resource.plural, "the watch expired, so it is listed again");
+            }
             Err(error) => {
-                let complaint = error.to_string();
-                if error.has_code(410) {
-                    tracing::info!(resource = resource.plural, "the watch expired, so it is listed again");
-                } else if complaint != last_complaint {
+                if let Some(complaint) = complaints.if_new(Some(error)) {
                     tracing::warn!(resource = resource.plural, "the watch broke, and is being retried: {complaint}");
                 }
-                last_complaint = complaint;
-                sleep(delay).await;
-                delay = (delay * 2).min(SLOWEST_RETRY);
             }
         }
+        delay = delay.min(slowest);
+        sleep(delay).await;
+        delay *= 2;
     }
 }
 
@@ -79,41 +88,43 @@ async fn list_and_watch(
     loop {
         watch_once(cluster, &mut listed, on_change).await?;
         on_change(Change::Heartbeat);
-        // A server that ends each watch at once, as one does while it shuts down, is not hammered.
-        sleep(FIRST_RETRY).await;
     }
 }
 
 async fn watch_once(
     cluster: &Cluster,
-    from: &mut Listed,
+    from: &mut Listing,
     on_change: &mut impl FnMut(Change<'_>),
 ) -> Result<(), ClusterError> {
     let path = from.resource.query(&[
         ("watch", "true"),
         ("allowWatchBookmarks", "true"),
-        ("timeoutSeconds", WATCH_SECONDS),
+        ("timeoutSeconds", &WATCH_SECONDS.to_string()),
         ("resourceVersion", &from.resource_version),
     ]);
-    let mut lines = pin!(cluster.stream(&path).await?.lines());
-    while let Some(line) = timeout(SILENCE_LIMIT, lines.next()).await.map_err(|late| cluster.unreachable(&late))? {
-        let line = line.map_err(|error| cluster.unreachable(&error))?;
+    let started = Instant::now();
+    let mut stream = pin!(cluster.stream(&path).await?);
+    loop {
+        let mut line = Vec::new();
+        let read = timeout(SILENCE_LIMIT, stream.read_until(b'\n', &mut line)).await;
+        if read.map_err(|late| cluster.unreachable(&late))?.map_err(|error| cluster.unreachable(&error))? == 0 {
+            // An early end may be a restart on a restored etcd, so it is no heartbeat.
+            let is_early = started.elapsed().as_secs() < WATCH_SECONDS - 1;
+            return if is_early { Err(ClusterError::WatchCut) } else { Ok(()) };
+        }
+        let line = as_text(line);
         let event: Event<'_> = serde_json::from_str(&line).map_err(|error| cluster.unreachable(&error))?;
         let (json, identity) = (event.object.get(), identity_in(event.object.get()));
         match event.r#type {
             "ADDED" | "MODIFIED" => on_change(Change::Applied(&identity, json)),
             "DELETED" => on_change(Change::Deleted(&identity)),
             "BOOKMARK" => {}
-            _ => {
-                let status: kube::core::Status = serde_json::from_str(json).unwrap_or_default();
-                return Err(ClusterError::Refused { code: status.code, message: status.message });
-            }
+            _ => return Err(ClusterError::of_status(&serde_json::from_str(json).unwrap_or_default())),
         }
         if let Some(version) = identity.resource_version {
             from.resource_version = version;
         }
     }
-    Ok(())
 }
 
 fn identity_in(json: &str) -> Identity {
