@@ -7,12 +7,12 @@ use super::{
     census::{Census, Lacking},
     fit, health,
     inventory::{recreate, role_of},
-    known_labels,
+    well_known,
 };
 use crate::{
     api::Mode,
     decision::{Role, describe_changes, listing},
-    objects::{Node, Pod, Resources, RunningPod, Workload},
+    objects::{Node, Pod, RunningPod, Workload},
     snapshot::{Need, Pool, Snapshot},
 };
 
@@ -75,7 +75,8 @@ pub fn of_pods(snapshot: &Snapshot, inventory: &Inventory, is_wanted: impl Fn(&s
         {
             report(NO_GPU_ON_GPU_NODE, &|| {
                 format!(
-                    "Runs on GPU node {:?} and asks for no GPU, which keeps the node from scaling down. Restart it once a reserved pool in Enforce mode holds the node.",
+                    "Runs on node {:?} and asks for none of its GPUs or other reserved devices, which keeps the node \
+                     from scaling down. Restart it once a reserved pool in Enforce mode holds the node.",
                     node.name
                 )
             });
@@ -90,7 +91,7 @@ fn lasting_obstacles(pod: &Pod, node: &Node) -> Vec<String> {
         return Vec::new();
     }
     let mut settled = Node { is_cordoned: false, ..node.clone() };
-    settled.taints.retain(|taint| !known_labels::is_passing(taint));
+    settled.taints.retain(|taint| !well_known::is_passing(taint));
     fit::obstacles(pod, &settled)
 }
 
@@ -98,14 +99,12 @@ fn lasting_obstacles(pod: &Pod, node: &Node) -> Vec<String> {
 fn reserved_pools_of<'a>(snapshot: &'a Snapshot, inventory: &Inventory, node: &Node) -> Option<Vec<&'a Pool>> {
     let pools: Vec<_> =
         snapshot.rules.pools.iter().filter(|pool| pool.is_reserved() && pool.holds(node)).map(|pool| &**pool).collect();
-    let mut resources = inventory.allocatable.get(&node.name).into_iter().flat_map(Resources::iter);
-    (!pools.is_empty() || resources.any(|(name, amount)| amount.is_positive() && known_labels::is_accelerator(name)))
-        .then_some(pools)
+    (!pools.is_empty() || inventory.accelerators_of(node).next().is_some()).then_some(pools)
 }
 
 fn is_squatting(running: &RunningPod, pools: &[&Pool]) -> bool {
     let is_wanted_there = |name| {
-        known_labels::is_accelerator(name) || pools.iter().any(|pool| pool.is_reserved_for(Need::of_resource(name)))
+        well_known::is_accelerator(name) || pools.iter().any(|pool| pool.is_reserved_for(Need::of_resource(name)))
     };
     role_of(running) == Role::Ordinary
         && running.pod.claims.is_empty()
@@ -142,7 +141,7 @@ pub fn of_cluster(snapshot: &Snapshot) -> Vec<Finding> {
             .selector
             .0
             .iter()
-            .filter(|requirement| !requirement.accepts(None) && known_labels::appears_after_boot(&requirement.key))
+            .filter(|requirement| !requirement.accepts(None) && well_known::appears_after_boot(&requirement.key))
             .collect();
         if !late.is_empty() {
             let remedy = "Select a label that is declared on the provider's node pool";

@@ -4,13 +4,52 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
     decision::listing,
-    matching::{Effect, Quantity, Requirement, Taint, tolerates},
+    matching::{Effect, Quantity, Requirement, Taint, stay_under, tolerates},
     objects::{Node, Pod, Resources, RunningPod, Scheduling},
     snapshot::Snapshot,
 };
 
 pub const NOT_MODELLED: &str =
     "inter-pod affinity, topology spread, volumes, host ports, DRA devices and disruption budgets";
+
+#[derive(serde::Serialize)]
+pub struct NodeFit {
+    pub name: String,
+    pub fits: bool,
+    /// Why it does not fit.
+    pub reasons: Vec<String>,
+    pub notes: Vec<String>,
+    /// The pods that the scheduler would preempt there.
+    pub preempts: Vec<String>,
+}
+
+impl NodeFit {
+    pub fn of(
+        pod: &RunningPod,
+        node: &Node,
+        allocatable: Option<&Resources>,
+        neighbours: &[&RunningPod],
+        snapshot: &Snapshot,
+    ) -> Self {
+        let (mut reasons, mut notes, mut preempts) = (obstacles(&pod.pod, node), Vec::new(), Vec::new());
+        if reasons.is_empty() {
+            notes = leanings(&pod.pod.scheduling, node);
+            let stay = stay_under(&pod.pod.scheduling.tolerations, &node.taints).seconds();
+            notes.extend(stay.map(|seconds| format!("evicted after {seconds}s by a NoExecute taint")));
+            match room(pod, allocatable, neighbours, snapshot) {
+                Room::Free => {}
+                Room::Unknown => notes.push("room unknown: the node reports nothing allocatable".to_owned()),
+                Room::Short(lacking, why) => reasons.push(format!("insufficient {}, and {why}", listing(lacking))),
+                Room::AfterPreempting(lacking, victims) => {
+                    preempts =
+                        victims.iter().map(|victim| format!("{}/{}", victim.pod.namespace, victim.pod.name)).collect();
+                    notes.push(format!("insufficient {} until it preempts {}", listing(lacking), listing(&preempts)));
+                }
+            }
+        }
+        Self { name: node.name.clone(), fits: reasons.is_empty(), reasons, notes, preempts }
+    }
+}
 
 /// The scheduler treats a cordon as this taint, whether or not the controller has added it yet.
 fn is_shut_by_cordon(scheduling: &Scheduling, node: &Node) -> bool {
@@ -57,7 +96,7 @@ pub fn obstacles(pod: &Pod, node: &Node) -> Vec<String> {
 }
 
 /// What makes the scheduler like an open node more or less.
-pub fn leanings(scheduling: &Scheduling, node: &Node) -> Vec<String> {
+fn leanings(scheduling: &Scheduling, node: &Node) -> Vec<String> {
     let met = scheduling.preferred.iter().filter(|term| term.preference.matches(&node.name, &node.labels));
     let weight: i64 = met.map(|term| i64::from(term.weight)).sum();
     let discouraging = node
@@ -92,17 +131,18 @@ impl Priority {
     }
 }
 
-pub enum Room<'a> {
+enum Room<'a> {
     /// The node reports nothing allocatable, as in a file written by hand.
     Unknown,
     Free,
     /// Too little of these resources, until those pods are preempted.
     AfterPreempting(Vec<&'a str>, Vec<&'a RunningPod>),
-    Short(Vec<&'a str>),
+    /// Too little of these, and why preempting is no way out.
+    Short(Vec<&'a str>, &'static str),
 }
 
 /// Whether the pod's requests fit beside its neighbours, and else whom the scheduler would preempt.
-pub fn room<'a>(
+fn room<'a>(
     pod: &'a RunningPod,
     allocatable: Option<&Resources>,
     neighbours: &[&'a RunningPod],
@@ -131,8 +171,12 @@ pub fn room<'a>(
     let (own, priority_of) = (Priority::of(pod, snapshot), |other: &RunningPod| Priority::of(other, snapshot).value);
     let (mut lower, others): (Vec<_>, Vec<_>) = neighbours.iter().partition(|other| priority_of(other) < own.value);
     let mut left = beside(empty, &others);
-    if !own.may_preempt || !pod.pod.node_name.is_empty() || !short(&left).is_empty() {
-        return Room::Short(lacking);
+    if !pod.pod.node_name.is_empty() {
+        return Room::Short(lacking, "a pod that names its node preempts nothing");
+    } else if !own.may_preempt {
+        return Room::Short(lacking, "its preemptionPolicy is Never");
+    } else if !short(&left).is_empty() {
+        return Room::Short(lacking, "preempting lower priorities frees too little");
     }
     // The scheduler removes all lower pods, then takes back each that still fits, most important first.
     lower.sort_by_key(|other: &&RunningPod| (Reverse(priority_of(other)), other.started.is_none(), &other.started));

@@ -4,16 +4,17 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, de::IgnoredAny};
 
+use super::well_known;
 use crate::{
     api::Mode,
     decision::{self, Context, Preview, Role},
-    objects::{FieldError, Identity, Resources, RunningPod, parse},
+    objects::{FieldError, Identity, Node, Resources, RunningPod, parse},
     snapshot::{Snapshot, Tenant},
 };
 
 #[derive(Default)]
 pub struct Inventory {
-    /// Finished pods take no room and will not come back, so they are left out.
+    /// Finished pods take no room and will not come back, so [`Self::settle`] drops them.
     pub pods: Vec<RunningPod>,
     pub allocatable: HashMap<String, Resources>,
     /// The namespace and name of each volume claim whose data is on one node's disk.
@@ -27,13 +28,13 @@ impl Inventory {
             "default".clone_into(&mut running.pod.namespace);
             "default".clone_into(&mut running.workload.namespace);
         }
-        self.pods.extend((!running.is_finished).then_some(running));
+        self.pods.push(running);
         Ok(())
     }
 
     pub fn add_node(&mut self, json: &str) -> Result<(), FieldError> {
         #[derive(Deserialize)]
-        struct Node {
+        struct Reported {
             #[serde(default)]
             metadata: Identity,
             status: Option<Status>,
@@ -43,7 +44,7 @@ impl Inventory {
             allocatable: Option<Resources>,
         }
 
-        let node: Node = parse(json)?;
+        let node: Reported = parse(json)?;
         self.allocatable.extend(node.status.and_then(|status| Some((node.metadata.name, status.allocatable?))));
         Ok(())
     }
@@ -71,6 +72,11 @@ impl Inventory {
         self.pods.reverse();
         self.pods.sort_by(|a, b| (&a.pod.namespace, &a.pod.name).cmp(&(&b.pod.namespace, &b.pod.name)));
         self.pods.dedup_by(|a, b| (&a.pod.namespace, &a.pod.name) == (&b.pod.namespace, &b.pod.name));
+        self.pods.retain(|running| !running.is_finished);
+    }
+
+    pub fn accelerators_of(&self, node: &Node) -> impl Iterator<Item = &str> {
+        well_known::accelerators(self.allocatable.get(&node.name).into_iter().flat_map(Resources::iter))
     }
 
     pub fn has_local_data(&self, running: &RunningPod) -> bool {

@@ -6,7 +6,7 @@ pub mod discover;
 pub mod fit;
 pub mod health;
 mod inventory;
-mod known_labels;
+mod well_known;
 pub mod what_if;
 
 pub use inventory::{Inventory, recreate};

@@ -19,7 +19,7 @@ Examples:
   usher audit --with proposed.yaml
   usher audit --from dump.json -o json")]
 pub struct Args {
-    /// Lay these pools and policies over the cluster's, to preview a change; repeatable
+    /// Lay these pools, policies or namespaces over the cluster's, to preview a change; repeatable
     #[arg(long, value_name = "PATH")]
     with: Vec<PathBuf>,
     #[command(flatten)]

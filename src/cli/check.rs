@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
 
 use super::{
+    checked::Checked,
     diagnostics,
-    manifests::{Checked, Manifests},
+    manifests::Manifests,
     output::{self, BAD, DOUBTFUL, GOOD, HEADING, Report, counted, paint},
     sarif,
     state::{StateArgs, Wanted},

@@ -11,19 +11,20 @@ use serde_json::{Value, json};
 
 use super::{
     check::verdict_lines,
-    manifests::{Checked, Manifests},
+    checked::Checked,
+    manifests::Manifests,
     output::{self, BAD, Format, GOOD, Report, counted, table},
     state::{State, StateArgs, Wanted, all_pods},
 };
 use crate::{
     analysis::{
         Inventory,
-        fit::{self, Priority, Room},
+        fit::{self, NodeFit, Priority},
         recreate,
     },
     api::Mode,
     decision::listing,
-    matching::{Effect, Taint, first_match_stay, stay_under},
+    matching::{Effect, Taint, first_match_stay},
     objects::{Node, RunningPod, Workload, parse, printable},
     snapshot::Snapshot,
     source::files::Place,
@@ -53,8 +54,8 @@ pub struct Args {
 struct Explained {
     #[serde(flatten)]
     checked: Checked,
-    /// For each matching policy, what it brings.
-    contributions: BTreeMap<String, Vec<String>>,
+    /// For each matching policy, first by precedence first, what it brings.
+    contributions: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     runs_on: Option<String>,
     priority: i32,
@@ -63,17 +64,6 @@ struct Explained {
     not_ready_seconds: Option<i64>,
     unreachable_seconds: Option<i64>,
     nodes: Vec<NodeFit>,
-}
-
-#[derive(Serialize)]
-struct NodeFit {
-    name: String,
-    fits: bool,
-    /// Why it does not fit.
-    reasons: Vec<String>,
-    notes: Vec<String>,
-    /// The pods that the scheduler would preempt there.
-    preempts: Vec<String>,
 }
 
 struct Scene<'a> {
@@ -164,43 +154,13 @@ impl Scene<'_> {
     }
 
     fn fit(&self, pod: &RunningPod, node: &Node, is_refused: bool) -> NodeFit {
-        let (mut reasons, mut notes, mut preempts) = (fit::obstacles(&pod.pod, node), Vec::new(), Vec::new());
-        if reasons.is_empty() {
-            notes = fit::leanings(&pod.pod.scheduling, node);
-            let stay = stay_under(&pod.pod.scheduling.tolerations, &node.taints).seconds();
-            notes.extend(stay.map(|seconds| format!("evicted after {seconds}s by a NoExecute taint")));
-
-            let mut neighbours = self.pods_by_node.get(node.name.as_str()).cloned().unwrap_or_default();
-            neighbours.retain(|other| (&other.pod.namespace, &other.pod.name) != (&pod.pod.namespace, &pod.pod.name));
-            match fit::room(pod, self.inventory.allocatable.get(&node.name), &neighbours, self.snapshot) {
-                Room::Free => {}
-                Room::Unknown => notes.push("room unknown: the node reports nothing allocatable".to_owned()),
-                Room::Short(lacking) if !pod.pod.node_name.is_empty() => {
-                    reasons.push(format!(
-                        "insufficient {}, and a pod that names its node preempts nothing",
-                        listing(lacking)
-                    ));
-                }
-                Room::Short(lacking) if Priority::of(pod, self.snapshot).may_preempt => {
-                    reasons.push(format!(
-                        "insufficient {}, and preempting lower priorities frees too little",
-                        listing(lacking)
-                    ));
-                }
-                Room::Short(lacking) => {
-                    reasons.push(format!("insufficient {}, and its preemptionPolicy is Never", listing(lacking)));
-                }
-                Room::AfterPreempting(lacking, victims) => {
-                    preempts =
-                        victims.iter().map(|victim| format!("{}/{}", victim.pod.namespace, victim.pod.name)).collect();
-                    notes.push(format!("insufficient {} until it preempts {}", listing(lacking), listing(&preempts)));
-                }
-            }
+        let mut neighbours = self.pods_by_node.get(node.name.as_str()).cloned().unwrap_or_default();
+        neighbours.retain(|other| (&other.pod.namespace, &other.pod.name) != (&pod.pod.namespace, &pod.pod.name));
+        let mut fit = NodeFit::of(pod, node, self.inventory.allocatable.get(&node.name), &neighbours, self.snapshot);
+        if is_refused && fit.fits {
+            (fit.fits, fit.reasons) = (false, vec!["the pod is refused at admission".to_owned()]);
         }
-        if is_refused && reasons.is_empty() {
-            reasons.push("the pod is refused at admission".to_owned());
-        }
-        NodeFit { name: node.name.clone(), fits: reasons.is_empty(), reasons, notes, preempts }
+        fit
     }
 }
 

@@ -2,16 +2,18 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use serde::Serialize;
 use serde_json::Value;
 
-use super::output::remark;
+use super::{
+    checked::{Checked, Located},
+    output::remark,
+};
 use crate::{
     admission::patch,
-    decision::{self, Code, Context, Preview, Role, Violation, listing},
+    decision::{self, Code, Context, Role, Violation},
     objects::{FieldError, Named, Pod, PodCarrier, Scheduling, Workload, parse},
     snapshot::{Kind, Snapshot, Store},
-    source::files::{self, Document, FileError, Place, StateFiles},
+    source::files::{self, Document, FileError, StateFiles},
 };
 
 #[derive(Default)]
@@ -21,6 +23,7 @@ pub struct Manifests {
     companions: Vec<(Kind, Document<'static>)>,
     /// How many of each other kind there were.
     pub skipped: BTreeMap<String, usize>,
+    has_rules: bool,
 }
 
 pub struct Manifest {
@@ -29,38 +32,6 @@ pub struct Manifest {
     pub pod: Pod,
     name: String,
     namespace: String,
-}
-
-/// One entry of `results`.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Checked {
-    pub kind: String,
-    pub namespace: String,
-    pub name: String,
-    pub allowed: bool,
-    pub exempt: bool,
-    pub violations: Vec<Located>,
-    pub warnings: Vec<String>,
-    pub policies: Vec<String>,
-    pub pools: Vec<String>,
-    pub pod_spec: Value,
-    #[serde(skip)]
-    pub contributions: Vec<(String, Vec<String>)>,
-    #[serde(skip)]
-    pub place: Place,
-    /// The pod before and after Usher.
-    #[serde(skip)]
-    pub change: (Scheduling, Scheduling),
-}
-
-#[derive(Serialize)]
-pub struct Located {
-    pub code: &'static str,
-    pub field: String,
-    pub message: String,
-    #[serde(flatten)]
-    pub place: Place,
 }
 
 impl Manifests {
@@ -74,7 +45,8 @@ impl Manifests {
                 return Ok(());
             }
             match rules.add(&mut scratch, &document, "default")? {
-                Some(Kind::Pool | Kind::Policy | Kind::Node) | None => {
+                kind @ (Some(Kind::Pool | Kind::Policy | Kind::Node) | None) => {
+                    manifests.has_rules |= kind.is_some_and(Kind::is_rule);
                     *manifests.skipped.entry(document.kind).or_default() += 1;
                 }
                 Some(kind) => manifests.companions.push((kind, document.into_owned())),
@@ -111,7 +83,7 @@ impl Manifests {
                 self.skipped.iter().map(|(kind, count)| format!("{count} {}", kind.escape_debug())).collect();
             remark(format_args!("note: skipped, as no pod or built-in workload: {}", kinds.join(", ")));
         }
-        if self.skipped.keys().any(|kind| kind.starts_with("Placement")) {
+        if self.has_rules {
             remark("note: those pools and policies are valid; to put them in force, pass them with --from");
         }
     }
@@ -131,7 +103,8 @@ impl Manifest {
         let tenant = snapshot.tenant_or_bare(namespace);
         let mut preview =
             decision::preview(Context::new(snapshot, &tenant, Role::of_manifest(self.carrier)), self.pod.clone());
-        for violation in &mut preview.verdict.violations {
+        let on_trial = preview.verdict.trials.iter_mut().flat_map(|trial| &mut trial.violations);
+        for violation in preview.verdict.violations.iter_mut().chain(on_trial) {
             violation.field = self.own_field(&violation.field, &preview.admitted);
         }
         let (prefix, locate) = (self.carrier.field_prefix(), self.document.locator());
@@ -190,55 +163,6 @@ fn copy_limits_to_requests(resources: &mut Value) {
     for (name, limit) in resources.get("limits").and_then(Value::as_object).cloned().into_iter().flatten() {
         if resources["requests"].get(&name).is_none() {
             resources["requests"][name] = limit;
-        }
-    }
-}
-
-impl Checked {
-    pub fn of(subject: Workload, preview: &Preview<'_>, field_prefix: &str, locate: impl Fn(&str) -> Place) -> Self {
-        let verdict = &preview.verdict;
-        Self {
-            kind: subject.kind,
-            namespace: subject.namespace,
-            name: subject.name,
-            allowed: verdict.violations.is_empty(),
-            exempt: verdict.is_exempt,
-            violations: verdict
-                .violations
-                .iter()
-                .map(|violation| Located::new(violation, field_prefix, locate(&violation.field)))
-                .collect(),
-            warnings: preview.warnings.iter().cloned().chain(verdict.warnings(field_prefix)).collect(),
-            policies: verdict.policies.iter().map(|policy| policy.name.clone()).collect(),
-            pools: verdict.chosen.iter().map(|pool| pool.name.clone()).collect(),
-            pod_spec: Value::Null,
-            contributions: verdict.contributions(),
-            place: Place::default(),
-            change: (preview.submitted.clone(), preview.admitted.scheduling.clone()),
-        }
-    }
-
-    pub fn subject(&self) -> Workload {
-        Workload { namespace: self.namespace.clone(), kind: self.kind.clone(), name: self.name.clone() }
-    }
-
-    pub fn summary(&self) -> String {
-        match (self.allowed, self.exempt, self.pools.len()) {
-            (false, ..) => "denied".to_owned(),
-            (_, true, _) => "allowed, as exempt".to_owned(),
-            (_, _, 0) => "allowed".to_owned(),
-            (_, _, count) => format!("allowed, to pool{} {}", if count == 1 { "" } else { "s" }, listing(&self.pools)),
-        }
-    }
-}
-
-impl Located {
-    fn new(violation: &Violation, field_prefix: &str, place: Place) -> Self {
-        Self {
-            code: violation.code.as_str(),
-            field: violation.field_in(field_prefix),
-            message: violation.sentence(field_prefix),
-            place,
         }
     }
 }

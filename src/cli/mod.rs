@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod checked;
 mod diagnostics;
 mod discover;
 mod explain;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::manifests::Checked;
+use super::checked::Checked;
 use crate::source::files::Place;
 
 pub fn log(checked: &[Checked]) -> Value {

@@ -1,4 +1,4 @@
-//! Reads the cluster's state once, for the commands that only look.
+//! The flags that say where the cluster's state is, and reading it once.
 
 use std::{
     io::{IsTerminal, Write},
@@ -107,7 +107,7 @@ impl StateArgs {
 }
 
 impl State {
-    /// A later call replaces the pools and policies of the same names.
+    /// A later call replaces the objects of the same names.
     pub fn read_files(&mut self, paths: &[PathBuf], wanted: &Wanted<'_>) -> Result<(), files::FileError> {
         let mut set = StateFiles::default();
         files::read(paths, &mut |document| {

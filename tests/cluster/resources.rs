@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 use crate::{
     control_plane::ControlPlane,
     installed::{Installed, POLICIES, POOLS, VALIDATING},
-    support::{items, pod, resource, text, wait_for, wait_until, yaml},
+    support::{cases::invalid_resources, items, pod, resource, text, wait_for, wait_until, yaml},
 };
 
 #[test]
 fn the_api_server_refuses_invalid_resources_with_no_webhook() {
     let plane = ControlPlane::start(&[]);
     plane.install_crds();
-    for case in items(&yaml(include_str!("../cases/invalid.yaml"))) {
+    for case in invalid_resources() {
         let response = plane.dry_run(&json!({"apiVersion": "kube-usher.io/v1alpha1", "kind": case["kind"], "metadata": {"name": "x"}, "spec": case["spec"]}));
         assert!(
             [400, 422].contains(&response.status) && response.body.contains(text(&case["field"])),
@@ -52,6 +52,16 @@ fn a_missing_pool_is_warned_of_and_a_listed_one_cannot_be_deleted() {
         cluster.delete(&format!("{POLICIES}/brief")).accepted();
         cluster.delete(&format!("{POOLS}/brief")).accepted();
     }
+}
+
+#[test]
+fn a_pool_that_more_policies_list_than_can_be_looked_up_cannot_be_deleted() {
+    let cluster = Installed::example();
+    for number in 0..65 {
+        cluster.add(&format!("Policy p{number} {{match: {{namespaces: [x]}}, pools: [{{name: spot}}]}}"));
+    }
+    wait_for_condition(&cluster, &format!("{POLICIES}/p64"), ["Ready", "True", "InForce"]);
+    cluster.delete(&format!("{POOLS}/spot")).refused("pool-in-use");
 }
 
 /// Waits for a condition with this status and reason, and returns the whole status.

@@ -101,6 +101,43 @@ fn check_points_at_the_users_own_line_in_every_format() {
 }
 
 #[test]
+fn a_warning_counts_tolerations_as_the_user_wrote_them() {
+    let trial = resource(
+        "Pool trial {mode: Warn, taints: [{key: t, effect: NoSchedule}], nodeSelector: {matchLabels: {a: b}}}",
+    );
+    let sent = pod("vendor", "p", "tolerations: [{operator: Exists}, {key: t, value: v}]").to_string();
+    let output = with_objects("check -o json -", &[trial], &sent);
+    assert!(output.stdout.contains("[pool-not-granted] spec.tolerations[1]"), "{}", output.stdout);
+}
+
+#[test]
+fn only_ushers_own_resources_are_called_valid() {
+    let is_called_valid =
+        |object: Value| with_objects("check -", &[], &object.to_string()).stderr.contains("are valid");
+    assert!(is_called_valid(resource("Policy p {}")));
+    assert!(!is_called_valid(json!({"apiVersion": "example.com/v1", "kind": "Placement"})));
+}
+
+#[test]
+fn explain_lists_policies_by_precedence() {
+    let objects = [resource("Policy z-first {precedence: 9, match: {namespaces: [team-a]}}")];
+    let data = with_objects("explain -o json -", &objects, &pod("team-a", "p", "{}").to_string()).json();
+    assert!(data["results"][0]["contributions"].as_object().unwrap().keys().eq(["z-first", "team-a"]));
+}
+
+#[test]
+fn discover_turns_no_wildcard_into_grants() {
+    let annotations = json!({"scheduler.alpha.kubernetes.io/defaultTolerations": r#"[{"operator": "Exists"}]"#});
+    let namespace =
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "wild", "annotations": annotations}});
+    let dump =
+        file_with(format!("{namespace}{}", node("n", "{team: a}", "[{key: team, value: a, effect: NoSchedule}]")));
+    let proposal = usher(&format!("discover --from {}", dump.path().display()), "").succeeded().stdout;
+    assert!(proposal.contains("kind: PlacementPool") && proposal.contains("no key"), "{proposal}");
+    assert!(!proposal.contains("kind: PlacementPolicy"), "{proposal}");
+}
+
+#[test]
 fn check_shows_a_diff_of_what_usher_adds() {
     let shown = with_objects("check -", &[], &pod("team-b", "p", "{}").to_string()).succeeded().stdout;
     for line in
@@ -166,6 +203,7 @@ fn audit_finds_each_kind_of_disorder_and_groups_pods_by_owner() {
     let objects = [
         stray("web-1"),
         stray("web-2"),
+        pod("team-a", "done", "tolerations: [{operator: Exists}]"),
         finished,
         pod("unmanaged", "squatter", "{nodeName: a100, tolerations: [{key: nvidia.com/gpu, operator: Exists}]}"),
         yaml(
@@ -316,15 +354,15 @@ fn namespace_annotations_lift_no_policy_and_grant_no_pool() {
 
 #[test]
 fn it_keeps_the_habits_of_kubectl() {
-    let audit = || {
+    let check = || {
         let mut command = usher_command();
         command.args(["check", "--from", CLUSTER, "-"]);
         command
     };
     let sent = pod("team-a", "p", "{}").to_string();
-    assert!(!run(&mut audit(), &sent).stdout.contains('\u{1b}'));
-    assert!(run(audit().env("CLICOLOR_FORCE", "1"), &sent).stdout.contains('\u{1b}'));
-    assert!(!run(audit().env("CLICOLOR_FORCE", "1").env("NO_COLOR", "1"), &sent).stdout.contains('\u{1b}'));
+    assert!(!run(&mut check(), &sent).stdout.contains('\u{1b}'));
+    assert!(run(check().env("CLICOLOR_FORCE", "1"), &sent).stdout.contains('\u{1b}'));
+    assert!(!run(check().env("CLICOLOR_FORCE", "1").env("NO_COLOR", "1"), &sent).stdout.contains('\u{1b}'));
 
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);

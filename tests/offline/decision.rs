@@ -18,7 +18,7 @@ fn admitted(webhook: &Webhook, namespace: &str, spec: &str) -> Value {
 }
 
 #[track_caller]
-fn assert_refused(webhook: &Webhook, namespace: &str, spec: &str, codes: &[&str]) {
+fn assert_codes(webhook: &Webhook, namespace: &str, spec: &str, codes: &[&str]) {
     assert_eq!(Review::create(&pod(namespace, "p", spec)).admit(webhook).1.codes(), codes);
 }
 
@@ -38,7 +38,7 @@ fn a_denial_names_the_code_the_field_the_pool_and_the_remedy() {
 fn all_violations_are_collected() {
     let spec = format!("{{{GPU}, tolerations: [{{operator: Exists}}], priorityClassName: system-node-critical}}");
     let codes = ["broad-toleration", "pool-not-granted", "no-pool-for-resource", "priority-not-allowed"];
-    assert_refused(&cluster_with(&[]), "team-b", &spec, &codes);
+    assert_codes(&cluster_with(&[]), "team-b", &spec, &codes);
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn the_first_policy_with_a_candidate_chooses_and_the_first_that_sets_a_setting_d
 
 #[test]
 fn a_listed_pool_must_exist() {
-    assert_refused(
+    assert_codes(
         &cluster_with(&["Policy x {match: {namespaces: [x]}, pools: [{name: gone}]}"]),
         "x",
         "{}",
@@ -109,8 +109,8 @@ fn more_than_256_resulting_terms_are_too_complex() {
         let required = json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}});
         format!("{{{GPU}, affinity: {{nodeAffinity: {required}}}}}")
     };
-    assert_refused(&cluster_with(&[]), "ml-train", &with_terms(128), &[]);
-    assert_refused(&cluster_with(&[]), "ml-train", &with_terms(129), &["too-complex"]);
+    assert_codes(&cluster_with(&[]), "ml-train", &with_terms(128), &[]);
+    assert_codes(&cluster_with(&[]), "ml-train", &with_terms(129), &["too-complex"]);
 }
 
 #[test]
@@ -142,7 +142,7 @@ fn numeric_and_unknown_operators_are_guarded_against() {
         ("Lt", "900", &[]),
         ("Near", "1", &["pool-not-granted"]),
     ] {
-        assert_refused(
+        assert_codes(
             &webhook,
             "unmanaged",
             &format!("tolerations: [{{key: sla, operator: {operator}, value: '{value}'}}]"),
@@ -158,14 +158,14 @@ fn removing_spares_a_toleration_that_names_the_foreign_pool() {
         nodes_of(&admitted(&webhook, "vendor", "tolerations: [{key: dedicated, operator: Exists}]")),
         ["b-east"]
     );
-    assert_refused(&webhook, "vendor", "tolerations: [{key: dedicated, value: team-a}]", &["pool-not-granted"]);
+    assert_codes(&webhook, "vendor", "tolerations: [{key: dedicated, value: team-a}]", &["pool-not-granted"]);
 }
 
 #[test]
 fn allowing_broad_tolerations_opens_no_pool() {
     let webhook = cluster_with(&["Policy x {match: {namespaces: [x]}, tolerations: {broad: Allow}}"]);
-    assert_refused(&webhook, "x", "tolerations: [{operator: Exists, effect: NoExecute}]", &[]);
-    assert_refused(&webhook, "x", "tolerations: [{operator: Exists}]", &["pool-not-granted"]);
+    assert_codes(&webhook, "x", "tolerations: [{operator: Exists, effect: NoExecute}]", &[]);
+    assert_codes(&webhook, "x", "tolerations: [{operator: Exists}]", &["pool-not-granted"]);
 }
 
 #[test]
@@ -178,8 +178,8 @@ fn the_time_limit_spares_granted_pools_and_refuses_what_cannot_carry_seconds() {
         admitted(&webhook, "x", "{}")["spec"]["tolerations"],
         yaml("[{key: held, operator: Exists, effect: NoExecute}]")
     );
-    assert_refused(&webhook, "x", "tolerations: [{key: held, operator: Exists}]", &[]);
-    assert_refused(&webhook, "x", "tolerations: [{key: other, operator: Exists}]", &["toleration-too-long"]);
+    assert_codes(&webhook, "x", "tolerations: [{key: held, operator: Exists}]", &[]);
+    assert_codes(&webhook, "x", "tolerations: [{key: other, operator: Exists}]", &["toleration-too-long"]);
 }
 
 #[test]
@@ -196,12 +196,12 @@ fn an_injected_toleration_grants_no_pool() {
         "Policy x {match: {namespaces: [x]}, tolerations: {inject: [{key: dedicated, operator: Exists}]}}",
     ]);
     assert_eq!(nodes_of(&admitted(&webhook, "x", "{}")), ["plain"]);
-    assert_refused(&webhook, "x", "nodeSelector: {dedicated: team-a}", &["conflicting-affinity"]);
+    assert_codes(&webhook, "x", "nodeSelector: {dedicated: team-a}", &["conflicting-affinity"]);
 }
 
 #[test]
 fn a_gpu_pod_that_has_not_opted_in_has_no_pool() {
-    assert_refused(
+    assert_codes(
         &cluster_with(&["Policy x {match: {namespaces: [x]}, pools: [{name: a100, optIn: true}]}"]),
         "x",
         GPU,
@@ -212,11 +212,11 @@ fn a_gpu_pod_that_has_not_opted_in_has_no_pool() {
 #[test]
 fn a_pinned_pod_needs_a_node_that_it_could_have_been_scheduled_to() {
     let webhook = cluster_with(&[]);
-    assert_refused(&webhook, "team-a", "nodeName: a-east", &[]);
-    assert_refused(&webhook, "unmanaged", "nodeName: plain", &[]);
-    assert_refused(&webhook, "unmanaged", "nodeName: nowhere", &["node-not-allowed"]);
-    assert_refused(&webhook, "batch", &format!("{{{GPU}, nodeName: h100}}"), &["node-not-allowed"]);
-    assert_refused(&Webhook::from_manifests(b"").unwrap(), "any", "nodeName: nowhere", &[]);
+    assert_codes(&webhook, "team-a", "nodeName: a-east", &[]);
+    assert_codes(&webhook, "unmanaged", "nodeName: plain", &[]);
+    assert_codes(&webhook, "unmanaged", "nodeName: nowhere", &["node-not-allowed"]);
+    assert_codes(&webhook, "batch", &format!("{{{GPU}, nodeName: h100}}"), &["node-not-allowed"]);
+    assert_codes(&Webhook::from_manifests(b"").unwrap(), "any", "nodeName: nowhere", &[]);
 }
 
 #[test]
@@ -231,9 +231,9 @@ fn a_policy_on_trial_grants_and_reports_but_changes_and_denies_nothing() {
         assert_eq!(answer.0["auditAnnotations"]["would-deny"], "toleration-not-allowed");
         assert_eq!(answer.0["auditAnnotations"]["would-change"], "require nodes with [dedicated=team-a]");
         assert_eq!(answer.warnings().contains("[toleration-not-allowed]"), warns);
-        assert_refused(&webhook, "x", "tolerations: [{key: dedicated, value: team-b}]", &["pool-not-granted"]);
-        assert_refused(&webhook, "x", &GPU.replace("nvidia.com/gpu", "nvidia.com/mig-1g"), &["no-pool-for-resource"]);
-        assert_refused(&webhook, "x", GPU, &[]);
+        assert_codes(&webhook, "x", "tolerations: [{key: dedicated, value: team-b}]", &["pool-not-granted"]);
+        assert_codes(&webhook, "x", &GPU.replace("nvidia.com/gpu", "nvidia.com/mig-1g"), &["no-pool-for-resource"]);
+        assert_codes(&webhook, "x", GPU, &[]);
     }
 }
 
@@ -288,8 +288,8 @@ fn what_others_append_after_usher_causes_no_patch() {
 fn a_grant_on_trial_helps_to_open_no_other_pool() {
     let both = "Pool both {taints: [{key: extra, effect: NoSchedule}, {key: capacity, value: spot, effect: NoSchedule}], nodeSelector: {matchLabels: {a: b}}}";
     let webhook = cluster_with(&[both, "Policy x {mode: Audit, match: {namespaces: [x]}, pools: [{name: spot}]}"]);
-    assert_refused(&webhook, "x", "tolerations: [{key: extra}]", &[]);
-    assert_refused(&webhook, "x", "tolerations: [{key: extra}, {key: capacity, value: spot}]", &["pool-not-granted"]);
+    assert_codes(&webhook, "x", "tolerations: [{key: extra}]", &[]);
+    assert_codes(&webhook, "x", "tolerations: [{key: extra}, {key: capacity, value: spot}]", &["pool-not-granted"]);
 }
 
 #[test]
@@ -300,8 +300,8 @@ fn a_long_stay_does_not_pass_for_kubernetes_own_toleration() {
             "tolerations: [{{key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: {seconds}}}]"
         )
     };
-    assert_refused(&webhook, "x", &staying(3600), &[]);
-    assert_refused(&webhook, "x", &staying(3601), &["toleration-not-allowed"]);
+    assert_codes(&webhook, "x", &staying(3600), &[]);
+    assert_codes(&webhook, "x", &staying(3601), &["toleration-not-allowed"]);
     let update = Review::update(&pod("x", "p", &staying(300)), &pod("x", "p", &staying(301)));
     assert_eq!(update.validate(&webhook).codes(), ["toleration-not-allowed"]);
 }

@@ -5,7 +5,9 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use crate::support::{
-    CLUSTER, each, items, pod,
+    CLUSTER,
+    cases::invalid_resources,
+    each, items, pod,
     process::{Output, file_with, usher},
     resource, text, yaml,
 };
@@ -95,6 +97,7 @@ fn a_common_mistake_gets_its_line_and_its_cause() {
         check(POD.replace(from, to)).could_not_run(&[place, cause]);
     }
     check(b"a: \xff\n").could_not_run(&["<stdin>:1:1", "UTF-8"]);
+    check(r#"{"kind": "Pod", "spec": {"#).could_not_run(&["cut short"]);
     check(b"a\0: 1").could_not_run(&["not text"]);
 }
 
@@ -134,7 +137,7 @@ fn a_large_json_dump_is_read_across_buffers_with_its_places() {
 
 #[test]
 fn an_invalid_resource_is_an_error_that_names_the_file_and_the_field() {
-    for case in items(&yaml(include_str!("../cases/invalid.yaml"))) {
+    for case in invalid_resources() {
         let file = file_with(
             resource(&format!("{} x {}", &text(&case["kind"])["Placement".len()..], case["spec"])).to_string(),
         );

@@ -44,17 +44,23 @@ fn chosen<'a>(world: &'a World, admitted: &Value) -> Vec<&'a Value> {
     names.split_terminator(',').map(|name| world.pool(name)).collect()
 }
 
+/// The forbidden nodes that the pod's tolerations let it onto, with their taints.
+fn tolerated_and_forbidden<'a>(world: &'a World, pod: &Value) -> impl Iterator<Item = (&'a Value, &'a Value)> {
+    let tolerated: Vec<_> = ALL_TAINTS.iter().filter(|taints| tolerates_all(&pod["spec"], taints)).collect();
+    ALL_NODES
+        .iter()
+        .filter_map(move |node| Some((node, *tolerated.iter().find(|taints| !world.may_use(node, taints))?)))
+}
+
+/// A node that breaks guarantee 2.
+fn trespass<'a>(world: &'a World, pod: &Value) -> Option<(&'a Value, &'a Value)> {
+    tolerated_and_forbidden(world, pod).find(|(node, _)| selects(&pod["spec"], node))
+}
+
 /// Asserts guarantee 2, and says whether tolerations alone would have let the pod somewhere forbidden.
 fn assert_excluded(world: &World, pod: &Value) -> bool {
-    let (spec, mut was_at_risk) = (&pod["spec"], false);
-    let tolerated: Vec<_> = ALL_TAINTS.iter().filter(|taints| tolerates_all(spec, taints)).collect();
-    for node in ALL_NODES.iter() {
-        if let Some(taints) = tolerated.iter().find(|taints| !world.may_use(node, taints)) {
-            assert!(!selects(spec, node), "it can land on {node} with {taints}");
-            was_at_risk = true;
-        }
-    }
-    was_at_risk
+    assert_eq!(trespass(world, pod), None);
+    tolerated_and_forbidden(world, pod).next().is_some()
 }
 
 #[test]
@@ -209,7 +215,7 @@ fn a_pod_that_comes_from_elsewhere_is_placed_as_if_it_were_new() {
 
 #[test]
 fn validating_alone_upholds_exclusion_whatever_the_record_claims() {
-    let mut admitted = 0;
+    let (mut admitted, mut tempting) = (0, 0);
     for seed in 0..SEEDS {
         let mut world = World::new(seed);
         let record = json!({"v": 1, "tolerations": world.pod["spec"]["tolerations"]});
@@ -218,21 +224,25 @@ fn validating_alone_upholds_exclusion_whatever_the_record_claims() {
         if world.review().validate(&world.webhook).is_allowed() {
             assert_excluded(&world, &world.pod);
             admitted += 1;
+        } else {
+            tempting += usize::from(trespass(&world, &world.pod).is_some());
         }
     }
-    assert!(admitted >= 100);
+    assert!(admitted >= 100 && tempting >= 100, "{admitted} admitted, {tempting} refused that would trespass");
 }
 
 #[test]
 fn no_update_that_is_allowed_opens_a_foreign_pool() {
+    let tempting = std::cell::Cell::new(0);
     for_admitted_pods(|world, admitted| {
         let mut random = crate::support::random::Random::new(admitted.to_string().len() as u64);
         let mut updated = admitted.clone();
         updated["spec"]["tolerations"].as_array_mut().unwrap().insert(0, random.toleration());
         let is_allowed = Review::update(admitted, &updated).validate(&world.webhook).is_allowed();
-        if is_allowed {
-            assert_excluded(world, &updated);
-        }
+        let trespass = trespass(world, &updated);
+        assert!(!is_allowed || trespass.is_none(), "{updated} can land on {trespass:?}");
+        tempting.set(tempting.get() + usize::from(trespass.is_some()));
         is_allowed
     });
+    assert!(tempting.get() >= 20, "only {} updates would trespass", tempting.get());
 }

@@ -12,7 +12,7 @@ use super::{
     pools::{Found, lasting_taints},
 };
 use crate::{
-    analysis::{Inventory, inventory::role_of, known_labels},
+    analysis::{Inventory, inventory::role_of, well_known},
     decision::Role,
     matching::{Labels, Toleration, tolerates},
     objects::{Node, Pod, RunningPod, Scheduling},
@@ -42,13 +42,20 @@ pub fn of_namespaces<'a>(
     }
     let of_taints = pools.len();
     for (namespace, pods) in pods_of.into_iter().filter(|(namespace, _)| !snapshot.options.is_exempt(namespace)) {
-        let annotated = Annotated::read(&snapshot.tenant_or_bare(namespace).namespace.annotations);
+        let mut annotated = Annotated::read(&snapshot.tenant_or_bare(namespace).namespace.annotations);
         proposal.comments.extend(
             annotated
                 .errors
                 .iter()
                 .map(|error| format!("Namespace {namespace:?} has an annotation that cannot be converted: {error}.")),
         );
+        // As a grant, a wildcard would open every pool.
+        if annotated.default_tolerations.extract_if(.., |toleration| toleration.key.is_empty()).count() > 0 {
+            proposal.comments.push(format!(
+                "Namespace {namespace:?} gives its pods a toleration with no key, which is not converted. Grant it \
+                 the pools that it needs, or exempt it."
+            ));
+        }
         let home = (!annotated.node_selector.is_empty())
             .then(|| pool_for_selector(snapshot, namespace, &annotated, pools, proposal));
         let mut draft = Draft::from_pods(&pods, &pools[..of_taints]);
@@ -104,7 +111,7 @@ struct Draft {
 }
 
 impl Found<'_> {
-    fn is_opened_by(&self, tolerations: &[Toleration]) -> bool {
+    fn is_tolerated_by(&self, tolerations: &[Toleration]) -> bool {
         !self.taints.is_empty() && self.taints.iter().all(|taint| tolerates(tolerations, taint))
     }
 }
@@ -113,9 +120,7 @@ impl Draft {
     /// Grants only the pools that pods run in. A toleration alone may be the very mistake to find.
     fn from_pods(pods: &[&Pod], pools: &[Found<'_>]) -> Self {
         let pool_of = |pod: &Pod| pools.iter().position(|pool| pool.nodes.contains(pod.node_name.as_str()));
-        let has_gpu = |pod: &Pod| {
-            pod.resources().any(|(name, amount)| amount.is_positive() && known_labels::is_accelerator(name))
-        };
+        let has_gpu = |pod: &Pod| well_known::accelerators(pod.resources()).next().is_some();
         let (with_gpus, plain): (Vec<&Pod>, Vec<&Pod>) = pods.iter().partition(|pod| has_gpu(pod));
         let homes: Vec<_> = plain.iter().map(|pod| pool_of(pod).filter(|&pool| !pools[pool].is_reserved)).collect();
 
@@ -125,7 +130,8 @@ impl Draft {
             draft.usual.extend(used);
         } else {
             let strays = |pod: &&Pod| {
-                pool_of(pod).is_none() && used.iter().any(|&pool| pools[pool].is_opened_by(&pod.scheduling.tolerations))
+                pool_of(pod).is_none()
+                    && used.iter().any(|&pool| pools[pool].is_tolerated_by(&pod.scheduling.tolerations))
             };
             draft.is_loose = plain.iter().any(strays);
             draft.opt_in = used;
@@ -134,7 +140,7 @@ impl Draft {
     }
 
     fn convert(&mut self, annotated: &Annotated, home: Option<usize>, pools: &[Found<'_>], of_taints: usize) {
-        let opened = (0..of_taints).filter(|&pool| pools[pool].is_opened_by(&annotated.default_tolerations));
+        let opened = (0..of_taints).filter(|&pool| pools[pool].is_tolerated_by(&annotated.default_tolerations));
         if let Some(home) = home {
             // The selector confined every pod, so it outweighs where they happen to run.
             self.usual.retain(|&pool| pools[pool].is_reserved);

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use super::Proposal;
 use crate::{
-    analysis::{Inventory, known_labels},
+    analysis::{Inventory, well_known},
     decision::listing,
     matching::{Relation, Requirement, Taint},
-    objects::{Node, Resources},
+    objects::Node,
     snapshot::{Kind, Snapshot},
 };
 
@@ -23,7 +23,7 @@ pub struct Found<'a> {
 
 pub fn lasting_taints(node: &Node) -> Vec<Taint> {
     let mut taints: Vec<_> =
-        node.taints.iter().filter(|taint| taint.is_blocking() && !known_labels::is_passing(taint)).cloned().collect();
+        node.taints.iter().filter(|taint| taint.is_blocking() && !well_known::is_passing(taint)).cloned().collect();
     taints.sort();
     taints
 }
@@ -66,7 +66,7 @@ pub fn of_tainted_nodes<'a>(snapshot: &'a Snapshot, inventory: &Inventory, propo
         if !resources.is_empty() {
             spec["reservedFor"] = json!({"resources": resources});
         }
-        let late = if known_labels::appears_after_boot(&requirement.key) {
+        let late = if well_known::appears_after_boot(&requirement.key) {
             " Its label appears only after boot, so the pool cannot grow from zero."
         } else {
             ""
@@ -80,20 +80,18 @@ pub fn of_tainted_nodes<'a>(snapshot: &'a Snapshot, inventory: &Inventory, propo
 }
 
 fn accelerators<'a>(inventory: &'a Inventory, nodes: &[&Node]) -> BTreeSet<&'a str> {
-    let resources = nodes.iter().filter_map(|node| inventory.allocatable.get(&node.name)).flat_map(Resources::iter);
-    let found = resources.filter(|(name, amount)| amount.is_positive() && known_labels::is_accelerator(name));
+    let found = nodes.iter().flat_map(|node| inventory.accelerators_of(node));
     // A node's MIG layout can be changed at any time.
-    found.map(|(name, _)| if name.starts_with("nvidia.com/mig-") { "nvidia.com/mig-*" } else { name }).collect()
+    found.map(|name| if name.starts_with("nvidia.com/mig-") { "nvidia.com/mig-*" } else { name }).collect()
 }
 
 /// The best label whose values on these nodes occur on none of the others.
 fn distinguishing_label(taints: &[Taint], nodes: &[&Node], others: &[&Node]) -> Option<Requirement> {
-    let keys = nodes.first()?.labels.keys().filter(|key| !known_labels::is_incidental(key));
+    let keys = nodes.first()?.labels.keys().filter(|key| !well_known::is_incidental(key));
     let candidates = keys.filter_map(|key| {
         let values: BTreeSet<_> = nodes.iter().map(|node| node.labels.get(key)).collect::<Option<_>>()?;
         // A label with another value on each node names nodes, not a pool.
-        let is_per_node =
-            values.len() > 1 && values.len() == nodes.len() && !known_labels::is_declared_by_provider(key);
+        let is_per_node = values.len() > 1 && values.len() == nodes.len() && !well_known::is_declared_by_provider(key);
         let is_shared = || others.iter().any(|other| other.labels.get(key).is_some_and(|value| values.contains(value)));
         (!is_per_node && !is_shared())
             .then(|| Requirement::new(key, Relation::In, values.into_iter().cloned().collect()))
@@ -102,8 +100,8 @@ fn distinguishing_label(taints: &[Taint], nodes: &[&Node], others: &[&Node]) -> 
         let mirrors_a_taint = taints.iter().any(|taint| taint.key == *key);
         let is_built_in = key.contains("kubernetes.io/");
         (
-            known_labels::appears_after_boot(key),
-            !known_labels::is_declared_by_provider(key),
+            well_known::appears_after_boot(key),
+            !well_known::is_declared_by_provider(key),
             !mirrors_a_taint,
             values.len(),
             is_built_in,
@@ -129,7 +127,7 @@ fn name_for(taints: &[Taint], requirement: &Requirement) -> String {
         .collect();
     words.dedup();
     match requirement.values.as_slice() {
-        [pool] if known_labels::is_declared_by_provider(&requirement.key) => pool.clone(),
+        [pool] if well_known::is_declared_by_provider(&requirement.key) => pool.clone(),
         [value] if says_something(&value.as_str()) && taints.iter().all(|taint| taint.value != words[0]) => {
             let taints = words.join("-");
             if value.contains(&taints) { value.clone() } else { format!("{taints}-{value}") }

@@ -4,10 +4,7 @@ use std::{io::Read, ops::Range};
 
 use serde::de::IgnoredAny;
 
-use super::{
-    Dispatcher, FileError, MAX_OBJECT_BYTES, NO_LIST, Place,
-    document::{Origin, TypeMeta},
-};
+use super::{Dispatcher, FileError, MAX_OBJECT_BYTES, NO_LIST, Place, dispatch::TypeMeta, document::Origin};
 
 const CHUNK_BYTES: usize = 1 << 20;
 
@@ -48,7 +45,7 @@ fn read_object(stream: &mut Stream<'_, impl Read>, dispatcher: &mut Dispatcher<'
         }
         Ok(())
     })?;
-    let is_named_list = list_type.kind.ends_with("List") && !has_spec;
+    let is_named_list = list_type.is_list(has_spec);
     if is_named_list && has_odd_items {
         Err(stream.error_at(0, NO_LIST))
     } else if is_list || is_named_list {

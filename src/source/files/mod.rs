@@ -1,5 +1,6 @@
 //! Reads manifests and `kubectl get` dumps as kubectl would, one object at a time.
 
+mod dispatch;
 mod document;
 mod json;
 mod scalar;
@@ -15,7 +16,7 @@ use std::{
     rc::Rc,
 };
 
-use document::Dispatcher;
+use dispatch::Dispatcher;
 pub use document::{Document, FileError, Place};
 use serde::de::IgnoredAny;
 pub use state::{StateFiles, read_state};
@@ -103,7 +104,7 @@ pub fn read_from(name: &str, input: impl Read, visit: &mut Visit<'_>) -> Result<
         ));
     }
     let mut dispatcher = Dispatcher::new(name, visit);
-    if is_json(&bytes, bytes.len() < SAMPLE_BYTES) {
+    if is_json(&bytes) {
         return json::read(bytes.as_slice().chain(input), &mut dispatcher);
     }
     input.take(MAX_YAML_BYTES as u64).read_to_end(&mut bytes).map_err(failed)?;
@@ -121,8 +122,7 @@ pub fn read_from(name: &str, input: impl Read, visit: &mut Visit<'_>) -> Result<
 }
 
 /// What opens with a brace and is not JSON may still be YAML in flow style.
-fn is_json(sample: &[u8], is_whole: bool) -> bool {
+fn is_json(sample: &[u8]) -> bool {
     let mut values = serde_json::Deserializer::from_slice(sample).into_iter::<IgnoredAny>();
-    sample.trim_ascii_start().starts_with(b"{")
-        && values.find_map(Result::err).is_none_or(|error| error.is_eof() && !is_whole)
+    sample.trim_ascii_start().starts_with(b"{") && values.find_map(Result::err).is_none_or(|error| error.is_eof())
 }

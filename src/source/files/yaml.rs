@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::{
     Dispatcher, FileError, MAX_OBJECT_BYTES, NO_LIST, Place,
-    document::{Origin, TypeMeta},
+    dispatch::TypeMeta,
+    document::Origin,
     scalar,
     tree::{Content, Entry, Node, Span},
 };
@@ -27,7 +28,7 @@ pub fn read(text: &Rc<String>, dispatcher: &mut Dispatcher<'_, '_>) -> Result<()
         }
         lists.is_list = false;
         let root = reader.node(event, span, 0, Some(&mut lists))?;
-        let is_named_list = type_of(&root).kind.ends_with("List") && root.get("spec").is_none();
+        let is_named_list = type_of(&root).is_list(root.get("spec").is_some());
         match root.get("items").map(|entry| (&entry.value.content, entry.key_span)) {
             // Items that came by an alias or a merge have not been handed over yet.
             Some((Content::List(items), _)) if !lists.is_list => {
@@ -137,14 +138,14 @@ impl<'t> Reader<'t> {
             let code = line.trim_start();
             let template = line.find("{{").filter(|at| !code.starts_with('#') && !line[..*at].contains(['"', '\'']));
             let tab = line[..line.len() - code.len()].find('\t');
-            let unrendered = "this is an unrendered template; render it first, as with `helm template`";
+            let unrendered = "this looks like an unrendered template; render it first, as with `helm template`";
             let (at, message) = template
                 .map(|at| (at, unrendered))
                 .or(tab.map(|at| (at, "a tab indents this line; indent with spaces")))?;
             let start = line.as_ptr().addr() - self.text.as_ptr().addr() + at;
             Some(self.error(
                 Span { line: index + 1, column: line[..at].chars().count() + 1, start, end: start + 2 },
-                message,
+                &format!("{message} (the parser says: {cause})"),
             ))
         });
         likely.unwrap_or_else(|| self.error(span, &format!("this is not valid YAML or JSON: {cause}")))

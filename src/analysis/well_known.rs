@@ -1,6 +1,6 @@
 //! What Kubernetes, the clouds and the device vendors put on nodes.
 
-use crate::matching::{Pattern, Taint};
+use crate::matching::{Pattern, Quantity, Taint};
 
 fn is_among(patterns: &[&str], name: &str) -> bool {
     patterns.iter().any(|pattern| Pattern::new(pattern).matches(name))
@@ -79,4 +79,9 @@ pub fn is_accelerator(resource: &str) -> bool {
     const NAMES: [&str; 6] =
         ["*/*gpu*", "gpu.*/*", "nvidia.com/mig-*", "google.com/tpu", "aws.amazon.com/neuron*", "habana.ai/*"];
     is_among(&NAMES, resource)
+}
+
+/// The accelerators among these resources, but for those at zero.
+pub fn accelerators<'a>(resources: impl Iterator<Item = (&'a str, Quantity)>) -> impl Iterator<Item = &'a str> {
+    resources.filter(|(name, amount)| amount.is_positive() && is_accelerator(name)).map(|(name, _)| name)
 }
