@@ -71,7 +71,7 @@ impl Builder {
         })
     }
 
-    fn set<T: Serialize + PartialEq>(&mut self, path: Path<'_>, before: Option<&T>, after: Option<&T>) {
+    fn set<T: Serialize + PartialEq + ?Sized>(&mut self, path: Path<'_>, before: Option<&T>, after: Option<&T>) {
         match after {
             _ if before == after => {}
             Some(value) => self.add(path, value),
@@ -143,7 +143,7 @@ impl Builder {
         if before.is_empty() && !after.is_empty() {
             return self.add(*path, after);
         }
-        for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(*key))) {
+        for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(key))) {
             self.set(path.key(key), before.get(key), after.get(key));
         }
     }

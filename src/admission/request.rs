@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
+use compact_str::CompactString;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -26,8 +27,8 @@ pub struct Malformed(String);
 pub struct Review {
     pub hook: Hook,
     pub uid: String,
-    pub kind: String,
-    pub namespace: String,
+    pub kind: CompactString,
+    pub namespace: CompactString,
     pub name: String,
     pub user: String,
     pub(super) subject: Subject,
@@ -65,7 +66,7 @@ struct Request<'a, O> {
     kind: GroupKind<'a>,
     sub_resource: Option<String>,
     name: Option<String>,
-    namespace: Option<String>,
+    namespace: Option<CompactString>,
     operation: Operation,
     #[serde(default, deserialize_with = "nullable")]
     user_info: User<'a>,
@@ -77,7 +78,7 @@ struct Request<'a, O> {
 struct GroupKind<'a> {
     #[serde(default, borrow)]
     group: Cow<'a, str>,
-    kind: String,
+    kind: CompactString,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -103,7 +104,7 @@ struct Group<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl Review {
     pub fn parse(hook: Hook, body: &[u8]) -> Result<Self, Malformed> {
-        let text = std::str::from_utf8(body).map_err(|error| Malformed(error.to_string()))?;
+        let text = simdutf8::compat::from_utf8(body).map_err(|error| Malformed(error.to_string()))?;
         let excess = size::excess(body);
         // Nearly every review is of a readable pod, and that takes one pass over the body.
         if excess.is_none()

@@ -80,7 +80,7 @@ pub fn obstacles(pod: &Pod, node: &Node) -> Vec<String> {
     let untolerated = node.taints.iter().filter(counts).filter(|taint| !tolerates(&scheduling.tolerations, taint));
     reasons.extend(untolerated.map(|taint| format!("taint {taint} is not tolerated")));
 
-    let unmet = scheduling.node_selector.iter().filter(|(key, value)| node.labels.get(*key) != Some(value));
+    let unmet = scheduling.node_selector.iter().filter(|(key, value)| node.labels.get(key) != Some(value));
     reasons.extend(unmet.map(|(key, value)| format!("nodeSelector needs {}", Requirement::equals(key, value))));
 
     if let Some(terms) =

@@ -84,7 +84,7 @@ impl LabelSelector {
                 SelectorOperator::Exists => Relation::Exists,
                 SelectorOperator::DoesNotExist => Relation::DoesNotExist,
             };
-            let values = expression.values.iter().flatten().map(|value| value.to_string());
+            let values = expression.values.iter().flatten().map(|value| (**value).into());
             Requirement::new(&expression.key, relation, values.collect())
         });
         Selector(labels.chain(expressions).collect())

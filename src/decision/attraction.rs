@@ -18,12 +18,7 @@ use crate::{
 const REQUIRED_FIELD: &str = "spec.affinity.nodeAffinity";
 
 pub fn add_node_selector(case: &Case<'_>, scheduling: &mut Scheduling, record: &mut Record) {
-    for (key, value) in case.context.tenant.annotated.node_selector.iter() {
-        if !scheduling.node_selector.contains_key(key) {
-            scheduling.node_selector.0.insert(key.clone(), value.clone());
-            record.node_selector.0.insert(key.clone(), value.clone());
-        }
-    }
+    record.node_selector = scheduling.node_selector.fill_in(&case.context.tenant.annotated.node_selector);
 }
 
 pub fn judge_node_selector(case: &Case<'_>) -> Vec<Violation> {

@@ -105,8 +105,7 @@ impl Case<'_> {
         &self,
         tolerations: &(impl Iterator<Item = &'t Toleration> + Clone),
     ) -> Vec<&Pool> {
-        let mut opened = self.context.snapshot.rules.opened_by(tolerations);
-        opened.retain(|pool| self.context.acts(pool.mode) && !self.grants.includes(pool));
-        opened
+        let is_foreign = |pool: &Pool| self.context.acts(pool.mode) && !self.grants.includes(pool);
+        self.context.snapshot.rules.opened_by(tolerations, is_foreign)
     }
 }

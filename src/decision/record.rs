@@ -72,7 +72,7 @@ pub fn take_back(context: Context<'_>, scheduling: &mut Scheduling) {
     let preferred = record.preferred.iter().filter(|term| term.preference.expressions.iter().all(is_ours));
     let mut is_recorded = once_each(preferred);
     scheduling.preferred.retain(|term| !is_recorded(term));
-    scheduling.node_selector.0.retain(|key, value| {
+    scheduling.node_selector.retain(|key, value| {
         let is_used = rules.uses_label_key(key) || context.tenant.annotated.node_selector.contains_key(key);
         !(is_used && record.node_selector.get(key) == Some(value))
     });

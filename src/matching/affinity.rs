@@ -63,7 +63,7 @@ pub fn is_satisfiable(node_selector: &Labels, term: &Term) -> bool {
         && some_value_meets(None, term.fields.iter())
         && by_key
             .chunk_by(|a, b| a.key == b.key)
-            .all(|same_key| some_value_meets(node_selector.value(&same_key[0].key), same_key.iter().copied()))
+            .all(|same_key| some_value_meets(node_selector.get(&same_key[0].key), same_key.iter().copied()))
 }
 
 /// Works out the pod's own affinity AND each condition, term by term. `terms` is `None` for a pod
@@ -150,7 +150,7 @@ impl<'pod, 'a> Branch<'pod, 'a> {
     fn admits(&self, further: &[Requirement]) -> bool {
         further.iter().all(|Requirement { key, .. }| {
             let all = self.own.iter().chain(self.added.iter().copied()).chain(further);
-            some_value_meets(self.node_selector.value(key), all.filter(|other| other.key == *key))
+            some_value_meets(self.node_selector.get(key), all.filter(|other| other.key == *key))
         })
     }
 

@@ -14,7 +14,7 @@ pub fn some_value_meets<'a>(
         return requirements.filter(|r| is_known(r)).all(|r| r.accepts(fixed));
     }
     let with = |operator: Relation| requirements.clone().filter(move |r| r.operator == operator);
-    let values = |requirement: &'a Requirement| requirement.values.iter().map(String::as_str);
+    let values = |requirement: &'a Requirement| requirement.values.iter().map(compact_str::CompactString::as_str);
 
     if with(Relation::DoesNotExist).next().is_some() {
         return requirements.filter(|r| is_known(r)).all(|r| r.accepts(None));

@@ -2,6 +2,7 @@
 
 pub mod affinity;
 mod label_values;
+mod labels;
 pub mod names;
 mod pattern;
 mod quantity;
@@ -10,8 +11,9 @@ mod taint;
 mod toleration;
 pub mod wire;
 
+pub use labels::Labels;
 pub use pattern::Pattern;
 pub use quantity::Quantity;
-pub use selector::{Labels, PreferredTerm, Relation, Requirement, Selector, Term};
+pub use selector::{PreferredTerm, Relation, Requirement, Selector, Term};
 pub use taint::{Effect, Taint, TaintChange};
 pub use toleration::{Operator, Stay, Toleration, first_match_stay, stay_under, tolerates};

@@ -1,63 +1,14 @@
 //! Label selectors and node selector terms, and whether given labels meet them.
 
-use std::{collections::BTreeMap, fmt, ops};
+use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize, de};
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
 
 use super::{
-    names,
+    Labels, names,
     wire::{UnknownFields, nullable, open_enum},
 };
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
-pub struct Labels(pub BTreeMap<String, String>);
-
-impl Labels {
-    pub fn value(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(String::as_str)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-}
-
-impl ops::Deref for Labels {
-    type Target = BTreeMap<String, String>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-/// Reads a null map as empty, and a null value as the empty string, as the API server does.
-impl<'de> Deserialize<'de> for Labels {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Visitor;
-
-        impl<'de> de::Visitor<'de> for Visitor {
-            type Value = Labels;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a map of strings")
-            }
-
-            fn visit_unit<E>(self) -> Result<Labels, E> {
-                Ok(Labels::default())
-            }
-
-            fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Labels, A::Error> {
-                let mut labels = BTreeMap::new();
-                while let Some((key, value)) = map.next_entry::<String, Option<String>>()? {
-                    labels.insert(key, value.unwrap_or_default());
-                }
-                Ok(Labels(labels))
-            }
-        }
-
-        deserializer.deserialize_any(Visitor)
-    }
-}
 
 open_enum! {
     /// The operator of a requirement.
@@ -75,21 +26,21 @@ open_enum! {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Requirement {
-    pub key: String,
+    pub key: CompactString,
     pub operator: Relation,
     #[serde(deserialize_with = "nullable", skip_serializing_if = "Vec::is_empty")]
-    pub values: Vec<String>,
+    pub values: Vec<CompactString>,
     #[serde(flatten)]
     pub unknown: UnknownFields,
 }
 
 impl Requirement {
-    pub fn new(key: &str, operator: Relation, values: Vec<String>) -> Self {
-        Self { key: key.to_owned(), operator, values, unknown: UnknownFields::default() }
+    pub fn new(key: &str, operator: Relation, values: Vec<CompactString>) -> Self {
+        Self { key: key.into(), operator, values, unknown: UnknownFields::default() }
     }
 
     pub fn equals(key: &str, value: &str) -> Self {
-        Self::new(key, Relation::In, vec![value.to_owned()])
+        Self::new(key, Relation::In, vec![value.into()])
     }
 
     /// Whether a label with this value, or an absent one, meets it.
@@ -108,7 +59,7 @@ impl Requirement {
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.accepts(labels.value(&self.key))
+        self.accepts(labels.get(&self.key))
     }
 
     pub(super) fn bound(&self) -> Option<i64> {
@@ -244,7 +195,7 @@ fn requirement(text: &str) -> Option<Requirement> {
     } else {
         (text, Relation::Exists, Vec::new())
     };
-    let values: Vec<_> = values.into_iter().map(|value| value.trim().to_owned()).collect();
+    let values: Vec<CompactString> = values.into_iter().map(|value| value.trim().into()).collect();
     (names::is_key(key.trim()) && values.iter().all(|value| names::is_value(value)))
         .then(|| Requirement::new(key.trim(), operator, values))
 }

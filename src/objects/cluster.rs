@@ -51,7 +51,7 @@ impl Namespace {
     }
 
     fn with_name_label(mut self) -> Self {
-        self.labels.0.insert(Self::NAME_LABEL.to_owned(), self.name.clone());
+        self.labels.extend([(Self::NAME_LABEL, self.name.as_str())]);
         self
     }
 }

@@ -22,9 +22,7 @@ pub fn add_plugin_defaults(pod: &mut Pod, runtime_class: Option<&RuntimeClass>, 
         }
     }
     let Some(class) = runtime_class else { return };
-    for (key, value) in class.node_selector.iter() {
-        scheduling.node_selector.0.entry(key.clone()).or_insert_with(|| value.clone());
-    }
+    scheduling.node_selector.fill_in(&class.node_selector);
     for toleration in &class.tolerations {
         if !scheduling.tolerations.iter().any(|own| own.covers(toleration)) {
             scheduling.tolerations.push(toleration.clone());

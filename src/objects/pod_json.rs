@@ -1,5 +1,6 @@
 //! The shape of a pod's JSON, as far as Usher reads it.
 
+use compact_str::CompactString;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{ClaimSource, Container, Layout, Notes, Pod, Resources, Scheduling};
@@ -31,9 +32,9 @@ pub struct Metadata {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Owner {
-    api_version: Option<String>,
-    pub kind: String,
-    pub name: String,
+    api_version: Option<CompactString>,
+    pub kind: CompactString,
+    pub name: CompactString,
     pub controller: Option<bool>,
 }
 
@@ -72,7 +73,7 @@ pub struct SpecJson<Volumes> {
     init_containers: Option<Vec<Container>>,
     resource_claims: Option<Vec<ClaimSource>>,
     pub priority: Option<i32>,
-    pub preemption_policy: Option<String>,
+    pub preemption_policy: Option<CompactString>,
     pub overhead: Option<Resources>,
     /// Resources of the pod as a whole.
     pub resources: Option<super::pod::ContainerResources>,

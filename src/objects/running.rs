@@ -67,13 +67,15 @@ impl From<PodJson<Vec<Volume>, Status>> for RunningPod {
         let spec = json.spec.get_or_insert_default();
         let (volumes, overhead, of_whole_pod) =
             (spec.volumes.take().unwrap_or_default(), spec.overhead.take(), spec.resources.take());
-        let (priority, preemption_policy) = (spec.priority, spec.preemption_policy.clone());
+        let (priority, preemption_policy) = (spec.priority, spec.preemption_policy.clone().map(String::from));
 
         let mut pod = Pod::from(json);
         let requests = requests(&pod, of_whole_pod.as_ref(), overhead.as_ref());
         fold_containers(&mut pod);
-        let (kind, name) =
-            owner.map_or_else(|| ("Pod".to_owned(), pod.name.clone()), |owner| top_owner(&pod, owner.kind, owner.name));
+        let (kind, name) = owner.map_or_else(
+            || ("Pod".to_owned(), pod.name.clone()),
+            |owner| top_owner(&pod, owner.kind.into(), owner.name.into()),
+        );
         Self {
             workload: Workload { namespace: pod.namespace.clone(), kind, name },
             pod,
@@ -93,7 +95,7 @@ impl From<PodJson<Vec<Volume>, Status>> for RunningPod {
 
 /// A Deployment names each ReplicaSet after itself and the template's hash.
 fn top_owner(pod: &Pod, kind: String, name: String) -> (String, String) {
-    let hash = pod.labels.value("pod-template-hash").filter(|_| kind == "ReplicaSet");
+    let hash = pod.labels.get("pod-template-hash").filter(|_| kind == "ReplicaSet");
     match hash.and_then(|hash| name.strip_suffix(hash)?.strip_suffix('-')) {
         Some(deployment) => ("Deployment".to_owned(), deployment.to_owned()),
         None => (kind, name),

@@ -89,11 +89,10 @@ fn node_selector(text: &str) -> Result<Labels, String> {
     let pairs = text.split(',').map(|pair| {
         let split = pair.split_once('=').map(|(key, value)| (key.trim(), value.trim()));
         let valid = split.filter(|(key, value)| names::is_key(key) && names::is_value(value));
-        let (key, value) = valid.ok_or_else(|| {
+        valid.ok_or_else(|| {
             let shown: String = pair.chars().take(100).collect();
             format!("{shown:?} is no label; write key=value pairs with commas between them")
-        })?;
-        Ok((key.to_owned(), value.to_owned()))
+        })
     });
-    pairs.collect::<Result<_, String>>().map(Labels)
+    pairs.collect()
 }

@@ -76,7 +76,7 @@ impl Rules {
                 }
             }
             self.toleration_keys.extend(pool.taints.iter().map(|taint| taint.key.clone()));
-            self.label_keys.extend(pool.region.selector.0.iter().map(|r| r.key.clone()));
+            self.label_keys.extend(pool.region.selector.0.iter().map(|r| r.key.to_string()));
         }
         for (position, pool) in self.pools.iter().enumerate() {
             let sharers = |taint: &&Taint| self.by_every_taint.exactly(&taint.key, &taint.value).len();
@@ -93,17 +93,20 @@ impl Rules {
         position.ok().map(|position| &self.pools[position])
     }
 
-    /// The guarded pools that these tolerations open, by name.
-    pub fn opened_by<'a>(&self, tolerations: &(impl Iterator<Item = &'a Toleration> + Clone)) -> Vec<&Pool> {
+    /// The guarded pools that count and that these tolerations open, by name.
+    pub fn opened_by<'a>(
+        &self,
+        tolerations: &(impl Iterator<Item = &'a Toleration> + Clone),
+        counts: impl Fn(&Pool) -> bool,
+    ) -> Vec<&Pool> {
         // Repeats are dropped first, so that each list in the index is walked once at most.
-        let mut probes: Vec<_> = tolerations
-            .clone()
-            .filter(|t| t.key.is_empty() || self.by_rarest_taint.0.contains_key(&t.key))
-            .flat_map(|t| {
-                let value = (t.operator == Operator::Equal && !t.key.is_empty()).then_some(t.value.as_str());
-                [(t.key.as_str(), value), (t.key.as_str(), value.and(Some("")))]
-            })
-            .collect();
+        let mut probes = Vec::new();
+        for Toleration { key, operator, value, .. } in tolerations.clone() {
+            if key.is_empty() || self.by_rarest_taint.0.contains_key(key) {
+                let value = (*operator == Operator::Equal && !key.is_empty()).then_some(value.as_str());
+                probes.extend([(key.as_str(), value.and(Some(""))), (key.as_str(), value)]);
+            }
+        }
         probes.sort_unstable();
         probes.dedup();
 
@@ -118,7 +121,7 @@ impl Rules {
         positions.sort_unstable();
         positions.dedup();
         let candidates = positions.into_iter().map(|position| &*self.pools[position]);
-        candidates.filter(|pool| pool.is_guarded() && pool.is_opened_by(tolerations)).collect()
+        candidates.filter(|pool| counts(pool) && pool.is_guarded() && pool.is_opened_by(tolerations)).collect()
     }
 
     /// The pools that have this blocking taint of a node.

@@ -46,18 +46,23 @@ impl<'a> Reader<'a> {
         self.take(&[separator]).then(|| _ = self.take(b" ")).ok_or(GaveUp)
     }
 
-    /// Moves on to `rest`, and returns the text up to there.
-    #[inline]
-    fn advance(&mut self, rest: &'a [u8]) -> Result<&'a str, GaveUp> {
-        let passed = self.json.len() - self.rest.len()..self.json.len() - rest.len();
-        self.rest = rest;
-        self.json.get(passed).ok_or(GaveUp)
+    fn offset_of(&self, end: &[u8]) -> usize {
+        self.json.len() - end.len()
     }
 
-    /// A string with its quotes, and whether it has an escape.
+    /// What is between a string's quotes, and whether it has an escape.
     fn string(&mut self) -> Result<(&'a str, bool), GaveUp> {
-        let (rest, has_escape) = self.rest.strip_prefix(b"\"").and_then(tokens::after_string).ok_or(GaveUp)?;
-        Ok((self.advance(rest)?, has_escape))
+        let inside = self.rest.strip_prefix(b"\"").ok_or(GaveUp)?;
+        let (rest, has_escape) = tokens::after_string(inside).ok_or(GaveUp)?;
+        self.rest = rest;
+        Ok((self.json.get(self.offset_of(inside)..self.offset_of(rest) - 1).ok_or(GaveUp)?, has_escape))
+    }
+
+    /// A number, `true`, `false` or `null`.
+    fn scalar(&mut self) -> Result<&'a str, GaveUp> {
+        let start = self.offset_of(self.rest);
+        self.rest = tokens::after_scalar(self.rest).ok_or(GaveUp)?;
+        self.json.get(start..self.offset_of(self.rest)).ok_or(GaveUp)
     }
 
     /// Reads what is between two brackets.
@@ -85,7 +90,7 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
             Some(b'"') => self.deserialize_str(visitor),
             Some(b'{') => self.deserialize_map(visitor),
             Some(b'[') => self.deserialize_seq(visitor),
-            _ => match self.advance(tokens::after_scalar(self.rest).ok_or(GaveUp)?)? {
+            _ => match self.scalar()? {
                 "null" => visitor.visit_unit(),
                 word @ ("true" | "false") => visitor.visit_bool(word == "true"),
                 number if number.starts_with('-') => visitor.visit_i64(number.parse().or(Err(GaveUp))?),
@@ -97,8 +102,8 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
     #[inline]
     fn deserialize_str<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, GaveUp> {
         match self.string()? {
-            (quoted, false) => visitor.visit_borrowed_str(&quoted[1..quoted.len() - 1]),
-            (quoted, true) => visitor.visit_string(serde_json::from_str(quoted).or(Err(GaveUp))?),
+            (text, false) => visitor.visit_borrowed_str(text),
+            (text, true) => visitor.visit_string(tokens::unescaped(text).ok_or(GaveUp)?),
         }
     }
 

@@ -3,8 +3,7 @@ use serde_json::Value;
 
 use super::read;
 
-const SAMPLE: &str =
-    r#"{"a": [0, -12,true,false,null,{},[],[[3]]],"k:{\"é\u00e9\"}":{"a name of over sixteen bytes":"\\\n/"}, "":""}"#;
+const SAMPLE: &str = r#"{"a": [0, -12,true,false,null,{},[],[[3]]],"k:{\"é\u00e9\"}":{"a name of over sixteen bytes":"\\\n/"}, "":"\"\\"}"#;
 
 #[test]
 fn it_reads_what_the_api_server_writes_and_spaces_after_separators() {

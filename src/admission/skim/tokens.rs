@@ -98,6 +98,19 @@ fn after_escape(text: &[u8]) -> Option<&[u8]> {
     }
 }
 
+/// The text of a string that [`after_string`] has passed.
+pub fn unescaped(inside: &str) -> Option<String> {
+    let (mut text, mut bytes) = (Vec::with_capacity(inside.len()), inside.bytes());
+    while let Some(byte) = bytes.next() {
+        // JSON in an annotation, such as Usher's own record, has many escapes and all of this kind.
+        match if byte == b'\\' { bytes.next().filter(|escaped| b"\"\\".contains(escaped)) } else { Some(byte) } {
+            Some(byte) => text.push(byte),
+            None => return serde_json::from_str(&format!("\"{inside}\"")).ok(),
+        }
+    }
+    String::from_utf8(text).ok()
+}
+
 /// Of a number it passes only the whole part, so whatever follows a fraction is refused.
 pub fn after_scalar(text: &[u8]) -> Option<&[u8]> {
     match text {

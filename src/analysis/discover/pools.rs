@@ -94,7 +94,7 @@ fn distinguishing_label(taints: &[Taint], nodes: &[&Node], others: &[&Node]) -> 
         let is_per_node = values.len() > 1 && values.len() == nodes.len() && !well_known::is_declared_by_provider(key);
         let is_shared = || others.iter().any(|other| other.labels.get(key).is_some_and(|value| values.contains(value)));
         (!is_per_node && !is_shared())
-            .then(|| Requirement::new(key, Relation::In, values.into_iter().cloned().collect()))
+            .then(|| Requirement::new(key, Relation::In, values.into_iter().map(Into::into).collect()))
     });
     candidates.min_by_key(|Requirement { key, values, .. }| {
         let mirrors_a_taint = taints.iter().any(|taint| taint.key == *key);
@@ -111,7 +111,7 @@ fn distinguishing_label(taints: &[Taint], nodes: &[&Node], others: &[&Node]) -> 
 
 fn selector(requirement: &Requirement) -> Value {
     match requirement.values.as_slice() {
-        [value] => json!({"matchLabels": {&requirement.key: value}}),
+        [value] => json!({"matchLabels": {requirement.key.as_str(): value}}),
         _ => json!({"matchExpressions": [requirement]}),
     }
 }
@@ -127,10 +127,10 @@ fn name_for(taints: &[Taint], requirement: &Requirement) -> String {
         .collect();
     words.dedup();
     match requirement.values.as_slice() {
-        [pool] if well_known::is_declared_by_provider(&requirement.key) => pool.clone(),
+        [pool] if well_known::is_declared_by_provider(&requirement.key) => pool.to_string(),
         [value] if says_something(&value.as_str()) && taints.iter().all(|taint| taint.value != words[0]) => {
             let taints = words.join("-");
-            if value.contains(&taints) { value.clone() } else { format!("{taints}-{value}") }
+            if value.contains(&taints) { value.to_string() } else { format!("{taints}-{value}") }
         }
         _ => words.join("-"),
     }
