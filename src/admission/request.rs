@@ -202,6 +202,12 @@ impl<O> Request<'_, O> {
 }
 
 impl Request<'_, &RawValue> {
+    fn read_pods(&self, hook: Hook, new: &str, old: &str) -> Result<Subject, FieldError> {
+        let new = parse(new)?;
+        let old = if self.operation == Operation::Update { Some(parse(old)?) } else { None };
+        Ok(self.pod_subject(hook, new, old))
+    }
+
     fn subject(&self, hook: Hook, excess: Option<FieldError>) -> Subject {
         let [new, old] = [self.object, self.old_object].map(|object| object.map_or("null", RawValue::get));
         // An update that leaves this part alone is never blocked, whatever else is in it.
@@ -211,11 +217,7 @@ impl Request<'_, &RawValue> {
         };
         match (self.carrier(), Kind::of(&self.kind.group, &self.kind.kind)) {
             (Some(PodCarrier::Pod), _) if self.is_decided_for_pods(hook) && is_changed_at("/spec/tolerations") => {
-                let read = || {
-                    let (new, is_update) = (parse(new)?, self.operation == Operation::Update);
-                    Ok(self.pod_subject(hook, new, is_update.then(|| parse(old)).transpose()?))
-                };
-                excess.map_or_else(read, Err).unwrap_or_else(Subject::UnreadablePod)
+                excess.map_or_else(|| self.read_pods(hook, new, old), Err).unwrap_or_else(Subject::UnreadablePod)
             }
             (Some(PodCarrier::Pod), _) => Subject::Ignored,
             (Some(carrier), _)

@@ -14,8 +14,10 @@ use crate::{
 
 #[derive(Default)]
 pub struct Inventory {
-    /// Finished pods take no room and will not come back, so [`Self::settle`] drops them.
+    /// Finished pods take no room and will not come back, so they are left out.
     pub pods: Vec<RunningPod>,
+    /// The namespace and name of each, which an earlier file may still show as running.
+    finished: HashSet<(String, String)>,
     pub allocatable: HashMap<String, Resources>,
     /// The namespace and name of each volume claim whose data is on one node's disk.
     local_claims: HashSet<(String, String)>,
@@ -28,7 +30,13 @@ impl Inventory {
             "default".clone_into(&mut running.pod.namespace);
             "default".clone_into(&mut running.workload.namespace);
         }
-        self.pods.push(running);
+        let name = (running.pod.namespace.clone(), running.pod.name.clone());
+        if running.is_finished {
+            self.finished.insert(name);
+        } else {
+            self.finished.remove(&name);
+            self.pods.push(running);
+        }
         Ok(())
     }
 
@@ -72,7 +80,7 @@ impl Inventory {
         self.pods.reverse();
         self.pods.sort_by(|a, b| (&a.pod.namespace, &a.pod.name).cmp(&(&b.pod.namespace, &b.pod.name)));
         self.pods.dedup_by(|a, b| (&a.pod.namespace, &a.pod.name) == (&b.pod.namespace, &b.pod.name));
-        self.pods.retain(|running| !running.is_finished);
+        self.pods.retain(|RunningPod { pod, .. }| !self.finished.contains(&(pod.namespace.clone(), pod.name.clone())));
     }
 
     pub fn accelerators_of(&self, node: &Node) -> impl Iterator<Item = &str> {

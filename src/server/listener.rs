@@ -98,7 +98,7 @@ pub async fn serve(
 ) {
     let mut tasks = JoinSet::new();
     let mut open = HashMap::<Id, (AbortHandle, Arc<Activity>)>::new();
-    let mut in_turn = workers.iter().cycle();
+    let mut turn = 0;
     let mut sweep = tokio::time::interval(Duration::from_secs(1));
     loop {
         tokio::select! {
@@ -116,7 +116,7 @@ pub async fn serve(
                 {
                     task.abort();
                 }
-                let (Ok(stream), Some(worker)) = (accepted.and_then(|(stream, _)| stream.into_std()), in_turn.next()) else {
+                let Ok(stream) = accepted.and_then(|(stream, _)| stream.into_std()) else {
                     // Most likely no file descriptor is left, and closing one takes a moment.
                     tokio::time::sleep(Duration::from_millis(5)).await;
                     continue;
@@ -124,7 +124,8 @@ pub async fn serve(
                 let activity = Arc::new(Activity { opened: Instant::now(), last_request: AtomicU64::new(0) });
                 let tls = tls.as_deref().map(Acceptor::current);
                 let connection = connect(stream, tls, handler.clone(), activity.clone(), stop.child_token());
-                let task = tasks.spawn_on(connection, &worker.handle);
+                turn = (turn + 1) % workers.len();
+                let task = tasks.spawn_on(connection, &workers[turn].handle);
                 open.insert(task.id(), (task, activity));
             }
         }

@@ -28,6 +28,7 @@ use anyhow::{Context, bail};
 pub use state::State;
 use tokio::{
     net::TcpListener,
+    runtime::Handle,
     signal::unix::{SignalKind, signal},
 };
 use tokio_util::sync::CancellationToken;
@@ -63,6 +64,7 @@ struct App {
     metrics: Metrics,
     large_bodies: body::Budget,
     large_reviews: Worker,
+    main_runtime: Handle,
     is_draining: AtomicBool,
 }
 
@@ -107,6 +109,7 @@ pub async fn serve(config: Config, on_start: impl FnOnce()) -> anyhow::Result<()
         metrics: Metrics::new(),
         large_bodies: body::Budget::default(),
         large_reviews: Worker::start("large-reviews")?,
+        main_runtime: Handle::current(),
         is_draining: AtomicBool::new(false),
     });
 

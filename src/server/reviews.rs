@@ -1,8 +1,7 @@
 //! `/mutate` and `/validate`.
 
 use std::{
-    fmt::Display,
-    panic::{AssertUnwindSafe, resume_unwind},
+    panic::AssertUnwindSafe,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -17,7 +16,6 @@ use axum::{
 };
 use futures::FutureExt;
 use hyper::body::Incoming;
-use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     App,
@@ -25,6 +23,7 @@ use super::{
     listener::Handler,
     lookups::Fetcher,
     rejection::Rejection,
+    workers::run_within,
 };
 use crate::{
     admission::{Answer, Hook, Lookup, Review, View},
@@ -69,18 +68,18 @@ async fn contain_panic<T>(work: impl Future<Output = Result<T, Rejection>>) -> R
 
 async fn respond(app: &Arc<App>, hook: Hook, body: Incoming) -> Result<Response, Rejection> {
     let body = body::read(body, &app.large_bodies).await?;
-    let mut pending = Pending { hook, body, started: Instant::now(), view: app.state.snapshot().map(View::new) };
-    let mut fetcher = Fetcher::default();
+    let mut pending = Pending { hook, body, started: Instant::now(), view: None };
+    let mut fetcher = app.state.live().map(|live| Fetcher::new(&app.main_runtime, &live.cluster));
     loop {
         let attempt = if pending.body.is_large() { pending.attempt_in_turn(app).await } else { pending.attempt(app) };
-        let lookups;
-        (pending, lookups) = match attempt? {
+        pending = match attempt? {
             Attempt::Answered(response) => return Ok(response),
-            Attempt::Lacks(pending, lookups) => (pending, lookups),
+            Attempt::Lacks(pending, mut view, lookups) => {
+                let fetcher = fetcher.as_mut().expect("only a cluster's state is ever found lacking");
+                fetcher.fetch(lookups, &mut view).await;
+                Pending { view: Some(view), ..pending }
+            }
         };
-        if let Some((view, live)) = pending.view.as_mut().zip(app.state.live()) {
-            Box::pin(fetcher.fetch(&live.cluster, lookups, view)).await;
-        }
     }
 }
 
@@ -90,37 +89,36 @@ struct Pending {
     hook: Hook,
     body: Received,
     started: Instant,
-    /// `None` until the cluster's state is loaded.
+    /// Once anything has been fetched for it.
     view: Option<View>,
 }
 
 enum Attempt {
     Answered(Response),
-    Lacks(Pending, Vec<Lookup>),
+    Lacks(Pending, View, Vec<Lookup>),
 }
 
 impl Pending {
     /// Large reviews take turns on a thread of their own, so they stall no ordinary one.
     async fn attempt_in_turn(self, app: &Arc<App>) -> Result<Attempt, Rejection> {
-        let shared = app.clone();
-        let task = AbortOnDropHandle::new(app.large_reviews.handle.spawn(async move { self.attempt(&shared) }));
-        let joined = tokio::time::timeout(TURN_LIMIT, task).await.map_err(|_| Rejection::Overloaded)?;
-        joined.unwrap_or_else(|error| resume_unwind(error.into_panic()))
+        let (limit, shared) = (TURN_LIMIT.saturating_sub(self.started.elapsed()), app.clone());
+        let attempt = run_within(limit, &app.large_reviews.handle, async move { self.attempt(&shared) }).await;
+        attempt.unwrap_or(Err(Rejection::Overloaded))
     }
 
-    fn attempt(self, app: &App) -> Result<Attempt, Rejection> {
+    fn attempt(mut self, app: &App) -> Result<Attempt, Rejection> {
         let review = Review::parse(self.hook, &self.body.bytes)?;
-        let answer = match (review.answer_without_state(&app.options), &self.view) {
+        let view = self.view.take().or_else(|| app.state.snapshot().map(View::new));
+        let answer = match (review.answer_without_state(&app.options), view) {
             (Some(answer), _) => answer,
-            (None, None) => in_the_dark(&review, None, &"the cluster's state is not loaded yet")?,
-            (None, Some(view)) if let Some(cause) = view.failure() => in_the_dark(&review, Some(view), &cause)?,
-            (None, Some(view)) => {
-                let lookups = app.state.live().map(|_| review.lookups(view)).unwrap_or_default();
-                if !lookups.is_empty() {
-                    return Ok(Attempt::Lacks(self, lookups));
-                }
-                review.answer(view)
-            }
+            (None, None) => in_the_dark(&review, None, "the cluster's state is not loaded yet")?,
+            (None, Some(view)) => match view.failure() {
+                Some(cause) => in_the_dark(&review, Some(&view), cause)?,
+                None => match app.state.live().map(|_| review.lookups(&view)) {
+                    Some(lookups) if !lookups.is_empty() => return Ok(Attempt::Lacks(self, view, lookups)),
+                    _ => review.answer(&view),
+                },
+            },
         };
         let mut response = Response::new(Body::from(answer.to_json(&review.uid)));
         response.headers_mut().insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
@@ -132,11 +130,10 @@ impl Pending {
     }
 }
 
-fn in_the_dark(review: &Review, view: Option<&View>, cause: &dyn Display) -> Result<Answer, Rejection> {
+fn in_the_dark(review: &Review, view: Option<&View>, cause: &str) -> Result<Answer, Rejection> {
     let (kind, namespace, name) = (short(&review.kind), short(&review.namespace), short(&review.name));
     tracing::warn!(kind, namespace, name, "cannot be decided in full: {cause}");
-    let cause = cause.to_string();
-    review.answer_in_the_dark(view, &cause).ok_or(Rejection::NoState(cause))
+    review.answer_in_the_dark(view, cause).ok_or_else(|| Rejection::NoState(cause.to_owned()))
 }
 
 /// Only names and codes are logged. A violation's message can quote the pod.
@@ -167,6 +164,17 @@ fn short(name: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn a_panic_among_the_large_reviews_leaves_their_thread_at_work() {
+        let worker = crate::server::Worker::start("test").unwrap();
+        let request = |fails: bool| {
+            let work = run_within(Duration::MAX, &worker.handle, async move { assert!(!fails) });
+            contain_panic(work.map(Ok))
+        };
+        assert!(matches!(request(true).await, Err(Rejection::Panic)));
+        assert!(matches!(request(false).await, Ok(Some(()))));
+    }
 
     #[test]
     fn a_panic_ends_only_its_own_request() {

@@ -8,7 +8,6 @@ use super::status;
 use crate::{
     snapshot::{Options, Snapshot},
     source::{
-        Complaints,
         cluster::{Cluster, Live},
         files::{self, FileError},
     },
@@ -62,18 +61,18 @@ async fn follow_files(paths: &[PathBuf], current: &ArcSwap<Snapshot>) -> Infalli
         return std::future::pending().await;
     }
     let (mut last_seen, mut is_loaded) = (files::fingerprint(paths), false);
-    let mut complaints = Complaints::default();
     loop {
         tokio::time::sleep(FILE_POLL).await;
         let now = files::fingerprint(paths);
         if now != last_seen {
             (last_seen, is_loaded) = (now, false);
-        } else if !is_loaded {
-            let result = files::read_state(paths, Options::clone(&current.load().options));
-            if let Some(error) = complaints.if_new(result.as_ref().err()) {
-                tracing::error!("the files changed and cannot be read, so the last good state stays: {error}");
+        } else if !std::mem::replace(&mut is_loaded, true) {
+            match files::read_state(paths, Options::clone(&current.load().options)) {
+                Ok(snapshot) => current.store(Arc::new(snapshot)),
+                Err(error) => {
+                    tracing::error!("the files changed and cannot be read, so the last good state stays: {error}");
+                }
             }
-            is_loaded = result.map(|snapshot| current.store(Arc::new(snapshot))).is_ok();
         }
     }
 }

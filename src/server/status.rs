@@ -33,8 +33,8 @@ type Statuses = Vec<(String, Health)>;
 /// What this replica has done about one object's status, since it last had something new to say.
 #[derive(Default)]
 struct Progress {
-    /// The object's generation, and a fingerprint of its health.
-    subject: (Option<i64>, u64),
+    /// The object's uid and generation, and a fingerprint of its health.
+    subject: (Option<String>, Option<i64>, u64),
     /// The version that was last compared, so that a quiet second costs no parsing.
     compared: String,
     /// When it last wrote, and how long it waits before it writes the same again. Replicas disagree
@@ -44,7 +44,7 @@ struct Progress {
 
 impl Progress {
     fn is_due(&mut self, health: &Health, reported: &Reported) -> bool {
-        let subject = (reported.generation, health.fingerprint());
+        let subject = (reported.uid.clone(), reported.generation, health.fingerprint());
         if self.subject != subject {
             *self = Self { subject, ..Self::default() };
         }
@@ -64,8 +64,7 @@ pub async fn keep_written(live: &Live) -> Infallible {
     let mut pause = PERIOD;
     loop {
         tokio::time::sleep(pause).await;
-        if live.snapshot().is_none() || Kind::ALL.iter().any(|&kind| kind.is_awaited() && live.staleness(kind) > STALE)
-        {
+        if live.snapshot().is_none() || Kind::ALL.iter().any(|&kind| !kind.is_claim() && live.staleness(kind) > STALE) {
             continue;
         }
         let (snapshot, stored) = live.snapshot_with_statuses();
@@ -90,16 +89,19 @@ pub async fn keep_written(live: &Live) -> Infallible {
                     continue;
                 }
                 if let Some(status) = difference(health, reported) {
-                    let error = write(live, kind, name, reported, status).await.err();
-                    if let Some(complaint) = complaints.if_new(error.as_ref()) {
+                    let result = write(live, kind, name, reported, status).await;
+                    if let Some(complaint) = complaints.if_new(result.as_ref().err()) {
                         tracing::warn!(kind = kind.name(), name, "its status cannot be written: {complaint}");
                     }
-                    // An invalid status is this object's trouble alone.
-                    if error.is_some_and(|error| !error.has_code(422)) {
-                        pause = PERIOD * 10;
-                        break;
+                    match result {
+                        Ok(true) => progress.note_write(),
+                        // An invalid status is this object's trouble alone.
+                        Err(error) if !error.has_code(422) => {
+                            pause = PERIOD * 10;
+                            break;
+                        }
+                        _ => {}
                     }
-                    progress.note_write();
                 }
                 progress.compared.clone_from(&reported.resource_version);
             }
@@ -125,13 +127,13 @@ fn difference(health: &Health, reported: &Reported) -> Option<Value> {
     (!is_stored).then_some(status)
 }
 
-/// Where the object has changed or gone meanwhile, its watch will tell, so that is no error.
-async fn write(live: &Live, kind: Kind, name: &str, reported: &Reported, status: Value) -> Result<(), ClusterError> {
+/// `false` where the object has changed or gone meanwhile, which its watch will tell.
+async fn write(live: &Live, kind: Kind, name: &str, reported: &Reported, status: Value) -> Result<bool, ClusterError> {
     let path = format!("{}/status", Resource::of(kind).object_path(name));
     let change = json!({"metadata": {"resourceVersion": reported.resource_version}, "status": status});
     match live.cluster.patch(&path, PatchKind::Merge, &change).await {
-        Err(error) if !error.has_code(409) && !error.has_code(404) => Err(error),
-        _ => Ok(()),
+        Err(error) if error.has_code(409) || error.has_code(404) => Ok(false),
+        result => result.map(|_| true),
     }
 }
 

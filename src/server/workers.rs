@@ -2,10 +2,13 @@
 //!
 //! A review takes microseconds, about as long as waking another thread, so a connection stays on one.
 
-use std::{io, thread};
+use std::{io, panic::resume_unwind, thread, time::Duration};
 
 use tokio::runtime::{Builder, Handle};
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::AbortOnDropHandle,
+};
 
 /// The thread ends when this is dropped.
 pub struct Worker {
@@ -20,4 +23,14 @@ impl Worker {
         thread::Builder::new().name(name.to_owned()).spawn(move || runtime.block_on(stop.cancelled()))?;
         Ok(worker)
     }
+}
+
+/// Runs the work on another runtime, and calls it off once the time is up. Its panic is the caller's.
+pub async fn run_within<T: Send + 'static>(
+    limit: Duration,
+    runtime: &Handle,
+    work: impl Future<Output = T> + Send + 'static,
+) -> Option<T> {
+    let joined = tokio::time::timeout(limit, AbortOnDropHandle::new(runtime.spawn(work))).await.ok()?;
+    joined.map_err(|error| error.try_into_panic().map(resume_unwind)).ok()
 }

@@ -109,13 +109,13 @@ impl Kind {
         matches!(self, Self::Pool | Self::Policy)
     }
 
-    /// A claim that the cache lacks is fetched, so trouble with that API need not stop every pod.
-    pub fn is_awaited(self) -> bool {
-        !matches!(self, Self::Claim | Self::ClaimTemplate)
+    /// Claims and their templates matter only where a pool is reserved for a device class.
+    pub fn is_claim(self) -> bool {
+        matches!(self, Self::Claim | Self::ClaimTemplate)
     }
 
     pub fn is_namespaced(self) -> bool {
-        matches!(self, Self::Claim | Self::ClaimTemplate)
+        self.is_claim()
     }
 
     pub fn key(self, namespace: &str, name: &str) -> String {

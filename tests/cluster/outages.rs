@@ -168,16 +168,23 @@ fn a_claim_that_is_not_utf_8_spoils_no_listing() {
 }
 
 #[test]
-fn trouble_with_the_claims_api_stops_only_the_pods_that_name_a_claim() {
+fn trouble_with_the_claims_api_matters_only_where_a_device_class_is_reserved() {
     let mut cluster = Installed::chart_only(ControlPlane::start(&[]), "");
-    cluster.add_example();
     let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/usher";
     let of_claims =
         items(&cluster.get(role)["rules"]).iter().position(|rule| rule["apiGroups"][0] == "resource.k8s.io");
     cluster.patch(role, &format!("[{{op: remove, path: /rules/{}}}]", of_claims.unwrap())).accepted();
     cluster.start_usher();
+    let with_claim = pod("default", "p", "resourceClaims: [{name: a, resourceClaimName: a}]");
+    assert_eq!(refusal(cluster.server(), &with_claim), "");
+
+    cluster.add_example();
     cluster.wait_until_placed_on("team-b", &["b-east"]);
-    let with_claim = pod("ml-train", "p", "resourceClaims: [{name: a, resourceClaimName: a}]");
     assert_eq!(refusal(cluster.server(), &with_claim), "lookup-failed");
     assert!(cluster.server().process.log().contains("cannot be decided in full"));
+
+    let newcomer = cluster.replica("127.0.0.1:0");
+    wait_until("its complaint", || newcomer.process.log().contains("resourceclaims"));
+    wait_until("its certificate", || newcomer.process.log().contains("issued a serving certificate"));
+    assert_eq!(newcomer.get("/readyz").body, "the cluster's state is not loaded yet\n");
 }

@@ -120,8 +120,8 @@ fn a_flood_of_silent_connections_does_not_push_out_one_in_use() {
     let mut in_use = connect();
     write!(in_use, "GET /livez HTTP/1.1\r\n\r\n").unwrap();
     in_use.read_exact(&mut [0]).unwrap();
-    let silent: Vec<_> = (0..150).map(|_| connect()).collect();
-    assert_eq!(read_to_close(&silent[0]), "");
+    let silent: Vec<_> = (0..400).map(|_| connect()).collect();
+    assert_eq!(read_to_close(&silent[250]), "");
     write!(in_use, "GET /livez HTTP/1.1\r\nconnection: close\r\n\r\n").unwrap();
     assert_eq!(read_to_close(in_use).matches("200 OK").count(), 2);
 }

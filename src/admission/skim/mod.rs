@@ -37,13 +37,17 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     #[inline]
     fn take(&mut self, token: &[u8]) -> bool {
-        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(token) else { return false };
+        self.rest = rest;
+        true
     }
 
     /// Takes a comma or a colon, and the space that some writers put after it.
     #[inline]
     fn separator(&mut self, separator: u8) -> Result<(), GaveUp> {
-        self.take(&[separator]).then(|| _ = self.take(b" ")).ok_or(GaveUp)
+        self.rest = self.rest.strip_prefix(&[separator]).ok_or(GaveUp)?;
+        self.take(b" ");
+        Ok(())
     }
 
     fn offset_of(&self, end: &[u8]) -> usize {
@@ -138,6 +142,10 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
 
     #[inline]
     fn deserialize_ignored_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, GaveUp> {
+        // `deserialize_option` would have missed a `null` behind it.
+        if self.rest.starts_with(b" ") {
+            return Err(GaveUp);
+        }
         self.rest = tokens::after_value(self.rest).ok_or(GaveUp)?;
         visitor.visit_unit()
     }

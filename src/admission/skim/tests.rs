@@ -40,3 +40,12 @@ fn it_gives_up_on_text_that_is_cut_short_or_nested_deeply() {
         assert!(read::<IgnoredAny>(&text).is_none() && read::<Value>(&text).is_none(), "{text:.200}");
     }
 }
+
+#[test]
+fn a_null_is_never_taken_for_a_value() {
+    let is_there = |text| read::<Vec<Option<IgnoredAny>>>(text).map(|items| items[1].is_some());
+    assert_eq!(
+        ["[0,1]", "[0,null]", "[0, null]", "[0,  null]"].map(is_there),
+        [Some(true), Some(false), Some(false), None]
+    );
+}

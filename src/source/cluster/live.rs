@@ -36,6 +36,16 @@ struct State {
     reported: HashMap<(Kind, String), Arc<Reported>>,
 }
 
+impl State {
+    /// Trouble with the claims API need not keep a replica from starting where claims decide nothing.
+    /// Once it serves, it fetches each claim that it lacks.
+    fn whole_snapshot(&mut self, is_serving: bool) -> Option<Snapshot> {
+        let unlisted: Vec<_> = Kind::ALL.into_iter().filter(|kind| !self.contact.contains_key(kind)).collect();
+        let snapshot = unlisted.iter().all(|kind| kind.is_claim()).then(|| self.store.snapshot())?;
+        (unlisted.is_empty() || is_serving || snapshot.rules.device_reservation().is_none()).then_some(snapshot)
+    }
+}
+
 impl Live {
     pub fn new(cluster: Cluster, options: Options) -> Self {
         let state = State { store: Store::new(options), contact: HashMap::new(), reported: HashMap::new() };
@@ -48,7 +58,7 @@ impl Live {
         }
     }
 
-    /// `None` until every awaited kind has been listed in full. After that, the last known state.
+    /// `None` until every kind that matters has been listed in full. After that, the last known state.
     pub fn snapshot(&self) -> Option<Arc<Snapshot>> {
         self.published.load_full()
     }
@@ -82,11 +92,7 @@ impl Live {
     async fn publish(&self) -> Infallible {
         loop {
             self.changed.notified().await;
-            let snapshot = {
-                let mut state = self.state();
-                let is_whole = Kind::ALL.iter().all(|kind| !kind.is_awaited() || state.contact.contains_key(kind));
-                is_whole.then(|| Arc::new(state.store.snapshot()))
-            };
+            let snapshot = self.state().whole_snapshot(self.snapshot().is_some()).map(Arc::new);
             if snapshot.is_some() && self.published.swap(snapshot).is_none() {
                 tracing::info!("the cluster's state is loaded");
             }
@@ -102,7 +108,9 @@ impl Live {
         let mut state = self.state();
         let earlier = reported.and_then(|reported| state.reported.insert((kind, key.clone()), Arc::new(reported)));
         // The last good version of a deleted object is no version of its namesake.
-        let is_replaced = earlier.is_some_and(|earlier| earlier.uid != identity.uid) && state.store.remove(kind, &key);
+        if earlier.is_some_and(|earlier| earlier.uid != identity.uid) {
+            state.store.remove(kind, &key);
+        }
         // An unreadable object of a built-in kind is left out, so a pod that needs it fails its look-up.
         let is_changed = match object {
             Ok(object) => state.store.insert(key, object),
@@ -111,7 +119,7 @@ impl Live {
         if let Some(error) = error.filter(|_| is_changed || !kind.is_rule()) {
             tracing::warn!(kind = kind.name(), name = identity.name, "cannot be read: {error}");
         }
-        is_changed || is_replaced
+        is_changed
     }
 
     async fn watch(&self, kind: Kind) -> Infallible {
@@ -120,7 +128,14 @@ impl Live {
         let (mut listed, mut waiting) = (HashSet::new(), Vec::new());
         follow(&self.cluster, &Resource::of(kind), |change| {
             let is_changed = match change {
-                Change::ListStarted => return (listed, waiting) = Default::default(),
+                Change::ListStarted => {
+                    // Claims come and go, and those of listings that never end would pile up.
+                    if kind.is_claim() && !listed.is_empty() {
+                        self.state().store.retain(kind, &HashSet::new());
+                    }
+                    (listed, waiting) = Default::default();
+                    return;
+                }
                 Change::Listed(identity, json) => {
                     listed.insert(kind.key(&identity.namespace, &identity.name));
                     if kind.is_rule() {

@@ -1,5 +1,6 @@
 //! Reading and watching a cluster.
 
+mod backoff;
 mod client;
 mod live;
 mod reported;

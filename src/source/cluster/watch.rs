@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     Cluster, ClusterError, Resource,
+    backoff::{self, Backoff},
     client::{Listing, as_text},
 };
 use crate::{
@@ -21,11 +22,6 @@ use crate::{
 
 const WATCH_SECONDS: u64 = 15;
 const SILENCE_LIMIT: Duration = Duration::from_secs(20);
-const FIRST_RETRY: Duration = Duration::from_millis(100);
-/// After a failed listing, which costs the API server little.
-const SLOWEST_RETRY: Duration = Duration::from_secs(3);
-/// After a whole listing that no watch could follow, or where the cluster lacks the API.
-const SLOWEST_RELIST: Duration = Duration::from_secs(30);
 
 pub enum Change<'a> {
     ListStarted,
@@ -45,20 +41,21 @@ struct Event<'a> {
 }
 
 pub async fn follow(cluster: &Cluster, resource: &Resource, mut on_change: impl FnMut(Change<'_>)) -> Infallible {
-    let (mut delay, mut complaints) = (FIRST_RETRY, Complaints::default());
+    let (mut backoff, mut complaints) = (Backoff::default(), Complaints::default());
     loop {
-        let mut slowest = SLOWEST_RETRY;
+        let (started, mut listed) = (Instant::now(), None);
         let result = list_and_watch(cluster, resource, &mut |change| {
             match change {
-                Change::ListEnded => slowest = SLOWEST_RELIST,
-                Change::Heartbeat => (delay, complaints) = (FIRST_RETRY, Complaints::default()),
+                Change::ListEnded => listed = Some(Instant::now()),
+                Change::Heartbeat => complaints = Complaints::default(),
                 _ => {}
             }
             on_change(change);
         })
         .await;
+        let (listed_for, watched_for) = listed.map(|at| (at - started, at.elapsed())).unwrap_or_default();
         match result {
-            Ok(()) => delay = SLOWEST_RELIST,
+            Ok(()) => sleep(backoff::LONGEST).await,
             Err(error) if error.has_code(410) => {
                 tracing::info!(resource = resource.plural, "the watch expired, so it is listed again");
             }
@@ -68,9 +65,7 @@ pub async fn follow(cluster: &Cluster, resource: &Resource, mut on_change: impl 
                 }
             }
         }
-        delay = delay.min(slowest);
-        sleep(delay).await;
-        delay *= 2;
+        sleep(backoff.pause(listed_for, watched_for)).await;
     }
 }
 

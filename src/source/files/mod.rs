@@ -12,6 +12,7 @@ use std::{
     collections::HashSet,
     fs::{self, File},
     io::{self, Read},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -54,8 +55,10 @@ pub fn read(paths: &[PathBuf], visit: &mut Visit<'_>) -> Result<(), FileError> {
 /// Differs from an earlier result once any of the files has been changed, added or removed.
 pub fn fingerprint(paths: &[PathBuf]) -> impl PartialEq + use<> {
     let files = paths.iter().flat_map(|path| files_at(path).unwrap_or_default());
-    let stamp =
-        |file: &Path| fs::metadata(file).ok().filter(fs::Metadata::is_file).map(|m| (m.len(), m.modified().ok()));
+    // Unlike the time of modification, this one also moves when a permission is mended.
+    let stamp = |file: &Path| {
+        fs::metadata(file).ok().filter(fs::Metadata::is_file).map(|m| (m.len(), m.ctime(), m.ctime_nsec()))
+    };
     files.map(|file| (stamp(&file), file)).collect::<Vec<_>>()
 }
 
