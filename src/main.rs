@@ -1,6 +1,6 @@
 //! The `usher` program.
 
-/// The system allocator of a static build is slow under threads.
+/// glibc's allocator holds on to large bodies' memory, and musl's is slow under threads.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
