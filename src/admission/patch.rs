@@ -1,7 +1,7 @@
 //! The JSON Patch that turns a pod's scheduling into another.
 //!
 //! It mentions only what changes, so fields that Usher does not know survive. Each operation costs the
-//! API server more than a whole review costs Usher, so there are few.
+//! API server about what a whole review costs Usher, so there are few.
 
 use std::collections::{BTreeMap, HashMap};
 

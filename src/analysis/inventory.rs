@@ -42,7 +42,7 @@ impl Inventory {
 
     pub fn add_node(&mut self, json: &str) -> Result<(), FieldError> {
         #[derive(Deserialize)]
-        struct Reported {
+        struct NodeJson {
             #[serde(default)]
             metadata: Identity,
             status: Option<Status>,
@@ -52,7 +52,7 @@ impl Inventory {
             allocatable: Option<Resources>,
         }
 
-        let node: Reported = parse(json)?;
+        let node: NodeJson = parse(json)?;
         self.allocatable.extend(node.status.and_then(|status| Some((node.metadata.name, status.allocatable?))));
         Ok(())
     }

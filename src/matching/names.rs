@@ -32,6 +32,11 @@ pub fn is_extended_resource(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/") && !name.starts_with("requests.")
 }
 
+/// A name that nobody has validated yet, cut to the longest that an object may have.
+pub fn bounded(name: &str) -> &str {
+    &name[..name.floor_char_boundary(253)]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -11,6 +11,7 @@ use tokio::runtime::Handle;
 use super::workers::run_within;
 use crate::{
     admission::{Lookup, View},
+    matching::names,
     snapshot::{Kind, Object},
     source::cluster::{Cluster, Resource},
 };
@@ -55,7 +56,7 @@ impl<'a> Fetcher<'a> {
 async fn fetch_one(cluster: Cluster, lookup: Lookup) -> Result<(Lookup, Option<Object>), String> {
     let Lookup { kind, namespace, name } = &lookup;
     let resource = if kind.is_namespaced() { Resource::of(*kind).within(namespace) } else { Resource::of(*kind) };
-    let shown = &name[..name.floor_char_boundary(253)];
+    let shown = names::bounded(name);
     let failed = |cause: &dyn Display| format!("{} {shown:?} cannot be fetched ({cause})", kind.name());
     let json = cluster.get(&resource, name).await.map_err(|error| failed(&error.cause()))?;
     if json.is_none() && *kind == Kind::Namespace {

@@ -28,6 +28,7 @@ use super::{
 use crate::{
     admission::{Answer, Hook, Lookup, Review, View},
     api::Mode,
+    matching::names::bounded,
 };
 
 /// How long a large review may wait for those before it.
@@ -131,7 +132,7 @@ impl Pending {
 }
 
 fn in_the_dark(review: &Review, view: Option<&View>, cause: &str) -> Result<Answer, Rejection> {
-    let (kind, namespace, name) = (short(&review.kind), short(&review.namespace), short(&review.name));
+    let (kind, namespace, name) = (bounded(&review.kind), bounded(&review.namespace), bounded(&review.name));
     tracing::warn!(kind, namespace, name, "cannot be decided in full: {cause}");
     review.answer_in_the_dark(view, cause).ok_or_else(|| Rejection::NoState(cause.to_owned()))
 }
@@ -143,11 +144,11 @@ fn log(review: &Review, answer: &Answer) {
         let codes = found.map(|(_, code)| code.as_str()).collect::<Vec<_>>().join(",");
         if !codes.is_empty() {
             tracing::info!(
-                kind = short(&review.kind),
-                namespace = short(&review.namespace),
-                name = short(&review.name),
-                user = short(&review.user),
-                uid = short(&review.uid),
+                kind = bounded(&review.kind),
+                namespace = bounded(&review.namespace),
+                name = bounded(&review.name),
+                user = bounded(&review.user),
+                uid = bounded(&review.uid),
                 mode = mode.as_str(),
                 codes,
                 "{}",
@@ -155,10 +156,6 @@ fn log(review: &Review, answer: &Answer) {
             );
         }
     }
-}
-
-fn short(name: &str) -> &str {
-    &name[..name.floor_char_boundary(253)]
 }
 
 #[cfg(test)]

@@ -10,7 +10,12 @@ use crate::{
     installed::{Installed, POLICIES},
     peers::Proxy,
     resources::loosen_schemas,
-    support::{codes, items, pod, process::file_with, server::Server, text, wait_until},
+    support::{
+        codes, items, pod,
+        process::{command, file_with},
+        server::Server,
+        text, wait_until,
+    },
 };
 
 fn ask(server: &Server, path: &str, pod: &Value) -> Value {
@@ -162,8 +167,13 @@ fn a_claim_that_is_not_utf_8_spoils_no_listing() {
     let file =
         file_with(claim.to_string().bytes().map(|byte| if byte == b'#' { 0xFF } else { byte }).collect::<Vec<_>>());
     let claims = "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims";
-    plane.kubectl(&format!("create --raw {claims} -f {}", file.path().display()), "").succeeded();
-    assert!(plane.kubectl(&format!("get --raw {claims}"), "").stdout.contains(char::REPLACEMENT_CHARACTER));
+    // What kubectl prints here is no text either.
+    let kubectl = |arguments: &[&str]| {
+        let kubeconfig = plane.kubeconfig("admin", plane.port);
+        command("kubectl").arg("--kubeconfig").arg(kubeconfig).args(arguments).output().unwrap()
+    };
+    assert!(kubectl(&["create", "--raw", claims, "-f", file.path().to_str().unwrap()]).status.success());
+    assert!(kubectl(&["get", "--raw", claims]).stdout.contains(&0xFF));
     plane.usher("discover", "").succeeded();
 }
 

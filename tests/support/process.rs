@@ -56,7 +56,7 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Output {
     // The program may rightly stop reading early.
     std::thread::spawn(move || stdin.write_all(&input));
     let output = child.wait_with_output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Output { code: output.status.code().unwrap(), stdout, stderr }
 }
 

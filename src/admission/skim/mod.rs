@@ -1,7 +1,7 @@
 //! A quick reader for JSON as the API server writes it.
 //!
-//! Four fifths of a review are fields that Usher only has to step over, and this does that in a third
-//! of the time that `serde_json` takes. It accepts less than `serde_json`, never more, and gives no
+//! Four fifths of a review are fields that Usher only has to step over, and this does that in under
+//! half of `serde_json`'s instructions. It accepts less than `serde_json`, never more, and gives no
 //! reasons: where it gives up, the caller asks `serde_json`.
 
 mod tokens;
