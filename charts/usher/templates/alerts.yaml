@@ -31,7 +31,7 @@ spec:
           for: 10m
           labels: {severity: critical}
           annotations:
-            summary: The API server refuses pods because its calls to Usher fail.
+            summary: The API server denies pods because its calls to Usher fail.
         - alert: UsherCertificateExpiring
           expr: >-
             min by (certificate) (usher_certificate_expiry_timestamp_seconds{{ $usher }}) - time()
@@ -57,7 +57,7 @@ spec:
           for: 10m
           labels: {severity: warning}
           annotations:
-            summary: Usher turns requests away undecided ({{ "{{ $labels.reason }}" }}).
+            summary: Usher rejects requests without deciding them ({{ "{{ $labels.reason }}" }}).
         - alert: UsherSlow
           expr: >-
             histogram_quantile(0.99, sum by (webhook, le)

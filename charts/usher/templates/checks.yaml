@@ -1,4 +1,4 @@
-{{- /* Renders nothing: it refuses the combinations of values that cannot work. */ -}}
+{{- /* Renders nothing: it rejects the combinations of values that cannot work. */ -}}
 
 {{- if eq (int .Values.port) (int .Values.adminPort) }}
   {{- fail "port and adminPort are the same: give each its own" }}
@@ -14,7 +14,7 @@
 {{- end }}
 
 {{- if and (eq (int .Values.replicas) 0) (not .Values.webhook.url) }}
-  {{- fail "with replicas=0 nothing answers the webhooks and pods are refused: uninstall the chart to turn Usher off, or set webhook.url" }}
+  {{- fail "with replicas=0 nothing answers the webhooks and pods are denied: uninstall the chart to turn Usher off, or set webhook.url" }}
 {{- end }}
 
 {{- range $label := list "app.kubernetes.io/name" "app.kubernetes.io/instance" }}

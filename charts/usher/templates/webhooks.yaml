@@ -11,7 +11,7 @@ webhooks:
     {{- include "usher.outsideExemptNamespaces" . | nindent 4 }}
     {{- include "usher.call" (list . "/mutate") | nindent 4 }}
 
-  # Fails open: the DaemonSet's pods are still judged one by one.
+  # Fails open: the DaemonSet's pods are still validated one by one.
   - name: daemonsets.kube-usher.io
     failurePolicy: Ignore
     reinvocationPolicy: IfNeeded
@@ -76,7 +76,7 @@ webhooks:
     {{- include "usher.outsideExemptNamespaces" . | nindent 4 }}
     {{- include "usher.call" (list . "/validate") | nindent 4 }}
 
-  # Fails open, so that a policy can be mended in an outage. The CRDs' own rules still hold.
+  # Fails open, so that a policy can be fixed in an outage. The CRDs' own rules still hold.
   - name: policies.kube-usher.io
     failurePolicy: Ignore
     rules:
