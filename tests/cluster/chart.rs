@@ -13,12 +13,12 @@ use crate::{
     },
 };
 
-fn render(flags: &str) -> Output {
+pub fn render(flags: &str) -> Output {
     let fixed = "template usher charts/usher -n usher-system --kube-version 1.30.0";
     run(command("helm").args(fixed.split(' ').chain(flags.split_whitespace())), "")
 }
 
-fn rendered_kind(flags: &str, kind: &str) -> Value {
+pub fn rendered_kind(flags: &str, kind: &str) -> Value {
     let text = render(flags).succeeded().stdout;
     let document = text.split("\n---\n").find(|document| document.contains(&format!("\nkind: {kind}\n")));
     yaml(document.unwrap_or_else(|| panic!("no {kind} with {flags}")))

@@ -13,6 +13,7 @@ mod life_cycle;
 mod outages;
 mod peers;
 mod placement;
+mod released;
 mod resources;
 mod scheduler;
 #[path = "../support/mod.rs"]

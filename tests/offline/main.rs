@@ -8,6 +8,7 @@ mod decision;
 mod examples;
 mod files;
 mod guarantees;
+mod released;
 mod review;
 mod serve;
 #[path = "../support/mod.rs"]

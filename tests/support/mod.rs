@@ -6,6 +6,7 @@ pub mod cases;
 pub mod oracle;
 pub mod process;
 pub mod random;
+pub mod released;
 pub mod server;
 
 use std::time::{Duration, Instant};

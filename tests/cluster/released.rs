@@ -1,0 +1,124 @@
+//! What was released keeps working: stored objects, metrics, the CA Secret and the chart's values.
+
+use std::collections::BTreeSet;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde_json::{Value, json};
+
+use crate::{
+    chart::render,
+    control_plane::{ControlPlane, path_of},
+    installed::{Installed, MUTATING, NAMESPACE, POLICIES},
+    support::{
+        pod,
+        process::file_with,
+        released::{assert_kept, first_loss, read, rows},
+        text, wait_until, yaml,
+    },
+};
+
+/// Creates the released objects of these kinds, as their authors would have sent them.
+fn restore(cluster: &Installed, kinds: &[&str]) -> Vec<Value> {
+    let mut objects = rows("state.json");
+    objects.retain(|object| kinds.contains(&text(&object["kind"])));
+    for object in &mut objects {
+        let metadata = object["metadata"].as_object_mut().unwrap();
+        metadata.retain(|field, _| ["name", "namespace", "labels", "annotations"].contains(&field.as_str()));
+        cluster.create(object);
+    }
+    objects
+}
+
+/// Each series without its value, and each metric's type.
+fn series(page: &str) -> BTreeSet<&str> {
+    let samples = page.lines().filter(|line| !line.starts_with('#')).filter_map(|line| Some(line.rsplit_once(' ')?.0));
+    samples.chain(page.lines().filter(|line| line.starts_with("# TYPE"))).collect()
+}
+
+#[test]
+fn stored_pools_and_policies_open_whole_and_get_the_same_status_and_metrics() {
+    let mut cluster = Installed::chart_only(ControlPlane::start(&[]), "--set namespaceAnnotations=true");
+    restore(&cluster, &["Namespace", "Node", "PriorityClass"]);
+    cluster.start_usher();
+    for mut released in restore(&cluster, &["PlacementPool", "PlacementPolicy"]) {
+        let path = path_of(&released);
+        assert_eq!(cluster.get(&path)["spec"], released["spec"]);
+        let stored_status = json!({"status": released["status"]});
+        for condition in released["status"]["conditions"].as_array_mut().unwrap() {
+            condition.as_object_mut().unwrap().remove("lastTransitionTime");
+        }
+        wait_until(&format!("the status of {path}"), || {
+            first_loss(&released["status"], &cluster.get(&path)["status"], "", false).is_none()
+        });
+        let restored = cluster.patch(&format!("{path}/status?fieldValidation=Strict"), &stored_status.to_string());
+        assert_eq!(restored.accepted()["status"], stored_status["status"]);
+    }
+    assert_eq!(cluster.get(&format!("{POLICIES}/shop"))["status"]["matchedNamespaces"], 1);
+
+    let placed = rows("state.json").into_iter().find(|object| object["metadata"]["name"] == "placed").unwrap();
+    let again = cluster.dry_run(&pod("shop", "placed", "{nodeName: shop}")).accepted();
+    assert_kept(&placed["spec"], &again["spec"]);
+    assert_eq!(placed["metadata"]["annotations"], again["metadata"]["annotations"]);
+    cluster.dry_run(&pod("open", "p", "tolerations: [{operator: Exists}]")).refused("pool-not-granted");
+
+    let (released, today) = (read("metrics.txt"), cluster.server().get("/metrics").body);
+    assert_eq!(series(&released).difference(&series(&today)).collect::<Vec<_>>(), [&""; 0]);
+}
+
+#[test]
+fn a_ca_secret_in_mid_rotation_is_read_and_left_as_it_is() {
+    let cluster = Installed::chart_only(ControlPlane::start(&[]), "");
+    let (mut data, mut bundle) = (json!({}), String::new());
+    for prefix in ["ca", "previous"] {
+        let (key, mut params) = (rcgen::KeyPair::generate().unwrap(), rcgen::CertificateParams::default());
+        params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        params.distinguished_name.push(rcgen::DnType::CommonName, prefix);
+        let certificate = params.self_signed(&key).unwrap().pem();
+        bundle += &certificate;
+        // The sample holds no private key, only what kind of PEM block was under each name.
+        for (name, label) in yaml(&read("ca-secret.json")).as_object().unwrap() {
+            let pem = [certificate.clone(), key.serialize_pem()].into_iter().find(|pem| pem.contains(text(label)));
+            if name.starts_with(prefix) {
+                data[name] = json!(STANDARD.encode(pem.unwrap()));
+            }
+        }
+    }
+    let secret = format!("/api/v1/namespaces/{NAMESPACE}/secrets/usher-ca");
+    cluster.patch(&secret, &json!({"data": data}).to_string()).accepted();
+
+    let replica = cluster.replica("127.0.0.1:0");
+    replica.wait_until_ready();
+    assert_eq!(cluster.get(MUTATING)["webhooks"][0]["clientConfig"]["caBundle"], STANDARD.encode(&bundle));
+    assert!(replica.connect(&bundle).is_some());
+    assert_eq!(cluster.get(&secret)["data"], data);
+}
+
+/// The paths of the values that a user sets.
+fn leaves(values: &Value, path: &str) -> Vec<String> {
+    let is_free_form = ["resources", "nodeSelector", "dashboard.labels"].contains(&path);
+    match values.as_object().filter(|fields| !fields.is_empty() && !is_free_form) {
+        Some(fields) => {
+            let inner = |(name, value)| leaves(value, format!("{path}.{name}").trim_start_matches('.'));
+            fields.iter().flat_map(inner).collect()
+        }
+        None => vec![path.to_owned()],
+    }
+}
+
+#[test]
+fn each_released_chart_value_has_its_effect() {
+    let cases = yaml(include_str!("../cases/values.yaml"));
+    for path in leaves(&yaml(&read("values.yaml")), "") {
+        let case = &cases[&path];
+        let mut values = if case["with"].is_null() { json!({}) } else { case["with"].clone() };
+        let shown = |values: &Value| {
+            let file = file_with(values.to_string());
+            let manifests = render(&format!("--values {}", file.path().display())).succeeded().stdout;
+            manifests.replace('"', "").matches(text(&case["shows"])).count()
+        };
+        let before = shown(&values);
+        *path.split('.').fold(&mut values, |parent, name| &mut parent[name]) = case["value"].clone();
+        let has_effect = if case["value"] == false { shown(&values) < before } else { shown(&values) > before };
+        assert!(has_effect, "{path}: {case}");
+    }
+}

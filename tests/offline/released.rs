@@ -1,0 +1,175 @@
+//! What was released keeps working: flags, routes, JSON keys, codes, schemas and the library.
+
+use std::{collections::BTreeSet, fmt::Debug, process::ExitCode};
+
+use kube_usher::{Error, Webhook};
+use serde_json::{Value, json};
+
+use crate::{
+    review::Answer,
+    support::{
+        each, items,
+        process::usher,
+        released::{assert_kept, documents, first_loss, read, rows},
+        server::Server,
+        text, yaml,
+    },
+};
+
+const STATE: &str = "--from tests/released/state.json --namespace-annotations";
+
+#[test]
+fn the_comparison_allows_additions_and_new_wording_and_nothing_else() {
+    let released = yaml("{a: [1, 2], b: null, c: [], message: '[some-code] one way'}");
+    for (change, is_kept) in [
+        ("{a: [0, 1, 2], d: 1}", true),
+        ("{message: '[some-code] another way'}", true),
+        ("{message: '[other-code] one way'}", false),
+        ("{a: [2, 1]}", false),
+        ("{a: [1]}", false),
+        ("{a: ['1', '2']}", false),
+        ("{b: null}", false),
+        ("{c: [1]}", false),
+    ] {
+        let mut today = released.clone();
+        json_patch::merge(&mut today, &yaml(change));
+        assert_eq!(first_loss(&released, &today, "", false).is_none(), is_kept, "{change}");
+    }
+}
+
+#[test]
+fn the_library_keeps_its_items_and_their_types() {
+    type Hook = fn(&Webhook, &[u8]) -> Result<Vec<u8>, Error>;
+    fn shareable<T: Debug + Send + Sync + 'static>(value: T) -> T {
+        value
+    }
+
+    let _: fn() -> ExitCode = kube_usher::run;
+    let from_manifests: fn(&[u8]) -> Result<Webhook, Error> = Webhook::from_manifests;
+    let webhook = shareable(from_manifests(read("state.json").as_bytes()).unwrap()).clone();
+    for (hook, path) in [(Webhook::mutate as Hook, "/mutate"), (Webhook::validate, "/validate")] {
+        let error: Box<dyn std::error::Error> = Box::new(shareable(hook(&webhook, b"{}").unwrap_err()));
+        assert!(error.to_string().contains("no AdmissionReview"));
+
+        let exchange = rows("reviews.json").into_iter().find(|exchange| exchange["path"] == path).unwrap();
+        let response = hook(&webhook, exchange["request"].to_string().as_bytes()).unwrap();
+        assert_same_effect(&exchange, &response);
+    }
+}
+
+/// Each command, argument and flag, with its default and its possible values.
+fn usage(help: &str) -> BTreeSet<String> {
+    let lists = help.split("\n\n").filter(|block| block.lines().next().is_some_and(|heading| heading.ends_with(':')));
+    let mut entries: Vec<(&str, String)> = Vec::new();
+    for line in lists.filter(|block| !block.starts_with("Example")).flat_map(|block| block.lines().skip(1)) {
+        if line.starts_with(&" ".repeat(10)) {
+            entries.last_mut().unwrap().1.extend([" ", line.trim()]);
+        } else {
+            let (name, description) = line.trim().split_once("  ").unwrap_or((line.trim(), ""));
+            entries.push((name, description.to_owned()));
+        }
+    }
+    let mut facts = BTreeSet::new();
+    for (name, description) in entries {
+        facts.insert(name.to_owned());
+        for (label, values) in description.split('[').filter_map(|rest| rest.split_once(']')?.0.split_once(": ")) {
+            facts.extend(values.split(", ").map(|value| format!("{name}: {label} {value}")));
+        }
+    }
+    facts
+}
+
+#[test]
+fn every_command_keeps_its_flags_and_their_defaults() {
+    let mut all = BTreeSet::new();
+    for row in rows("help.json") {
+        let today = usage(&usher(&format!("{} -h", text(&row["command"])), "").succeeded().stdout);
+        let released = usage(text(&row["help"]));
+        assert_eq!(released.difference(&today).collect::<Vec<_>>(), [""; 0], "{}", row["command"]);
+        all.extend(released);
+    }
+    for fact in ["what-if", "--leaf-lifetime <DURATION>: default 720h", "-o, --output <OUTPUT>: possible values sarif"]
+    {
+        assert!(all.contains(fact), "{fact} is not compared");
+    }
+}
+
+#[test]
+fn every_command_keeps_its_keys_its_codes_and_its_exit_status() {
+    for row in rows("commands.json") {
+        let arguments = text(&row["arguments"]);
+        let output = usher(arguments, "");
+        assert_eq!(row["status"], output.code, "{arguments}");
+        assert_kept(&row["output"], &output.json());
+        if arguments.contains("-o json") {
+            assert_eq!(yaml(&usher(&arguments.replace("-o json", "-o yaml"), "").stdout), output.json());
+        }
+    }
+    let proposal = usher(&format!("discover {STATE}"), "").succeeded().stdout;
+    assert_kept(&json!(documents(&read("discovered.yaml"))), &json!(documents(&proposal)));
+}
+
+/// A patch may be spelled in another way, as long as it leads to the same object.
+fn assert_same_effect(exchange: &Value, response: &[u8]) {
+    let effect = |body: &[u8]| {
+        let mut object = exchange["request"]["request"]["object"].clone();
+        json_patch::patch(&mut object, &Answer::read(body).patch()).unwrap();
+        object
+    };
+    let mut released = exchange["response"].clone();
+    assert_eq!(effect(response), effect(released.to_string().as_bytes()));
+    released["response"].as_object_mut().unwrap().remove("patch");
+    assert_kept(&released, &serde_json::from_slice(response).unwrap());
+}
+
+#[test]
+fn the_routes_answer_the_same_and_stored_records_are_taken_back_the_same() {
+    let server = Server::with_flags(STATE);
+    for exchange in rows("reviews.json") {
+        let response = server.post(text(&exchange["path"]), &exchange["request"].to_string());
+        assert_same_effect(&exchange, response.body.as_bytes());
+    }
+    assert_eq!(["/livez", "/readyz", "/metrics"].map(|path| server.get(path).status), [200; 3]);
+}
+
+/// The defaults and the required fields of a schema, each with its path.
+fn demands(schema: &Value, path: &str) -> BTreeSet<String> {
+    let mut found: BTreeSet<_> = schema.get("default").map(|_| format!("{path} has a default")).into_iter().collect();
+    found.extend(each(items(&schema["required"]), "").iter().map(|name| format!("{path}.{name} is required")));
+    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+        found.extend(demands(field, &format!("{path}.{name}")));
+    }
+    for inner in ["items", "additionalProperties"].iter().filter_map(|key| schema.get(key)) {
+        found.extend(demands(inner, &format!("{path}[]")));
+    }
+    found
+}
+
+/// The API server would put a new default on every stored object, and a replica of the old release
+/// could then read none of them.
+#[test]
+fn the_crds_keep_every_field_and_no_newer_field_has_a_default() {
+    let (released, today) = (documents(&read("crds.yaml")), documents(&usher("crds", "").succeeded().stdout));
+    assert_kept(&json!(released), &json!(today));
+    for released in &released {
+        let today = today.iter().find(|crd| crd["metadata"]["name"] == released["metadata"]["name"]).unwrap();
+        let [before, now] =
+            [released, today].map(|crd| demands(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"], ""));
+        assert!(before.contains(".spec.mode has a default"));
+        // A field inside a new, optional one may be required.
+        let is_new = |demand: &&String| {
+            let parent = demand.rsplit_once('.').unwrap().0.replace('.', "/properties/").replace("[]", "/items");
+            let schema = &released["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+            demand.ends_with("default") || schema.pointer(&parent).is_some()
+        };
+        assert_eq!(now.difference(&before).filter(is_new).collect::<Vec<_>>(), [""; 0]);
+    }
+}
+
+#[test]
+fn the_chart_keeps_its_values_and_their_defaults() {
+    for name in ["values.yaml", "values.schema.json"] {
+        let today = std::fs::read_to_string(format!("charts/usher/{name}")).unwrap();
+        assert_kept(&yaml(&read(name)), &yaml(&today));
+    }
+}

@@ -1,0 +1,624 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: placementpools.kube-usher.io
+spec:
+  group: kube-usher.io
+  names:
+    categories:
+    - usher
+    kind: PlacementPool
+    plural: placementpools
+    singular: placementpool
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.nodes
+      name: Nodes
+      type: integer
+    - jsonPath: .status.driftedNodes
+      name: Drifted
+      type: integer
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A PlacementPool is a set of nodes, known by their labels and taints. A PlacementPolicy sends pods to it, and Usher keeps all other pods out.
+        properties:
+          spec:
+            description: Which nodes are in the pool, and whom it is for.
+            properties:
+              mode:
+                default: Enforce
+                description: How other pods are kept out. Enforce refuses them, Warn admits them with a warning, and Audit only records them.
+                enum:
+                - Enforce
+                - Warn
+                - Audit
+                type: string
+              nodeSelector:
+                description: Selects the pool's nodes by label, and becomes the node affinity of its pods. Use labels that a node has from birth, so that an autoscaler can grow the pool from zero.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: the prefix is too long; keep it to 253 characters
+                            rule: self.indexOf('/') <= 253
+                        operator:
+                          description: How the label relates to the values.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values, for In and NotIn.
+                          items:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: In and NotIn need values; Exists and DoesNotExist take none
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
+                    maxItems: 32
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that must be present with exactly these values.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a key is misspelt; use up to 63 letters, digits, '-', '_' and '.', starting and ending with a letter or digit, after an optional DNS prefix such as example.com/
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && key.indexOf('/') <= 253)
+                type: object
+              reservedFor:
+                description: Keeps the pool for pods that ask for one of these resources or device classes, such as GPUs. Needs a blocking taint.
+                properties:
+                  deviceClasses:
+                    description: Device class names, such as gpu.nvidia.com; * matches any characters. A pod's resource claims and claim templates count.
+                    items:
+                      maxLength: 253
+                      pattern: ^[-a-z0-9.*]+$
+                      type: string
+                    maxItems: 64
+                    type: array
+                  resources:
+                    description: Resource names, such as nvidia.com/gpu or nvidia.com/mig-*. A request or limit above zero in any container counts.
+                    items:
+                      maxLength: 317
+                      pattern: ^[-A-Za-z0-9_./*]+$
+                      type: string
+                    maxItems: 64
+                    type: array
+                type: object
+                x-kubernetes-validations:
+                - message: list at least one resource or device class, or remove reservedFor
+                  rule: has(self.resources) && size(self.resources) > 0 || has(self.deviceClasses) && size(self.deviceClasses) > 0
+              taints:
+                description: The taints that every node of the pool carries, spelled as on a Node. Usher does not set them. With none that blocks, the pool attracts pods but keeps nobody out.
+                items:
+                  properties:
+                    effect:
+                      description: The taint's effect. NoSchedule and NoExecute keep other pods out of the pool.
+                      enum:
+                      - NoSchedule
+                      - PreferNoSchedule
+                      - NoExecute
+                      type: string
+                    key:
+                      description: The taint's key.
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: the prefix is too long; keep it to 253 characters
+                        rule: self.indexOf('/') <= 253
+                    value:
+                      description: The taint's value. Leave it out to mean any value.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      type: string
+                  required:
+                  - effect
+                  - key
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - key
+                - effect
+                x-kubernetes-list-type: map
+            required:
+            - nodeSelector
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .nodeSelector
+              message: give at least one label or expression; an empty selector would take in every node
+              rule: has(self.nodeSelector.matchLabels) && size(self.nodeSelector.matchLabels) > 0 || has(self.nodeSelector.matchExpressions) && size(self.nodeSelector.matchExpressions) > 0
+            - fieldPath: .reservedFor
+              message: reservedFor needs a NoSchedule or NoExecute taint to keep other pods out
+              rule: "!has(self.reservedFor) || has(self.taints) && self.taints.exists(t, t.effect != 'PreferNoSchedule')"
+          status:
+            description: What Usher sees of the pool.
+            properties:
+              conditions:
+                description: Ready, Drifted and Overlapping.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause and the remedy, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    status:
+                      description: True or False.
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              driftedNodes:
+                description: How many nodes have only the labels or only the taints.
+                format: int32
+                type: integer
+              nodes:
+                description: How many nodes match the selector and carry the taints.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        title: PlacementPool
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: placementpolicies.kube-usher.io
+spec:
+  group: kube-usher.io
+  names:
+    categories:
+    - usher
+    kind: PlacementPolicy
+    plural: placementpolicies
+    singular: placementpolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.matchedNamespaces
+      name: Namespaces
+      type: integer
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .spec.precedence
+      name: Precedence
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A PlacementPolicy grants PlacementPools to the pods that it matches. Usher gives those pods the pools' tolerations and node affinity.
+        properties:
+          spec:
+            description: Which pods the policy is for, where they go, and what they may tolerate.
+            properties:
+              attraction:
+                default: Required
+                description: How pods are drawn to this policy's pools. Required confines them there, Preferred lets them fall back to other nodes, and None adds only the tolerations.
+                enum:
+                - Required
+                - Preferred
+                - None
+                type: string
+              exempt:
+                default: false
+                description: Leaves the matching pods alone, whatever other policies say. Needs a namespace criterion and the mode Enforce, and takes no other setting.
+                type: boolean
+              match:
+                description: The pods that the policy is for. All that is given must hold; with nothing given, it matches every pod.
+                properties:
+                  daemonSets:
+                    default: Include
+                    description: Whether DaemonSets and their pods are included, are the only ones matched, or are left out.
+                    enum:
+                    - Include
+                    - Only
+                    - Exclude
+                    type: string
+                  namespaceSelector:
+                    description: Selects namespaces by label. Whoever can label a namespace can bring it under this policy.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          properties:
+                            key:
+                              description: The label's key.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: the prefix is too long; keep it to 253 characters
+                                rule: self.indexOf('/') <= 253
+                            operator:
+                              description: How the label relates to the values.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: The values, for In and NotIn.
+                              items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                type: string
+                              maxItems: 256
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - message: In and NotIn need values; Exists and DoesNotExist take none
+                            rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
+                        maxItems: 32
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                        description: Labels that must be present with exactly these values.
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: a key is misspelt; use up to 63 letters, digits, '-', '_' and '.', starting and ending with a letter or digit, after an optional DNS prefix such as example.com/
+                          rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && key.indexOf('/') <= 253)
+                    type: object
+                  namespaces:
+                    description: Namespace names, in which * matches any characters.
+                    items:
+                      maxLength: 63
+                      pattern: ^[-a-z0-9*]+$
+                      type: string
+                    maxItems: 1024
+                    minItems: 1
+                    type: array
+                  podSelector:
+                    description: Selects pods by label. Whoever can create a pod chooses its labels, so this is no trust boundary.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          properties:
+                            key:
+                              description: The label's key.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: the prefix is too long; keep it to 253 characters
+                                rule: self.indexOf('/') <= 253
+                            operator:
+                              description: How the label relates to the values.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: The values, for In and NotIn.
+                              items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                type: string
+                              maxItems: 256
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - message: In and NotIn need values; Exists and DoesNotExist take none
+                            rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
+                        maxItems: 32
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                        description: Labels that must be present with exactly these values.
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: a key is misspelt; use up to 63 letters, digits, '-', '_' and '.', starting and ending with a letter or digit, after an optional DNS prefix such as example.com/
+                          rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && key.indexOf('/') <= 253)
+                    type: object
+                type: object
+              mode:
+                default: Enforce
+                description: "Enforce changes and refuses pods. Warn and Audit grant the pools but change and refuse nothing: both record what Enforce would do, and Warn also tells the caller."
+                enum:
+                - Enforce
+                - Warn
+                - Audit
+                type: string
+              pools:
+                description: The pools that these pods are granted. They add up over all matching policies.
+                items:
+                  properties:
+                    name:
+                      description: The name of a PlacementPool.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    optIn:
+                      default: false
+                      description: Sends a pod to this pool, in place of the others, only if it tolerates the pool's taints itself.
+                      type: boolean
+                    weight:
+                      description: The scheduler's preference for this pool among the chosen ones, from 1 to 100.
+                      format: int32
+                      maximum: 100.0
+                      minimum: 1.0
+                      type: integer
+                  required:
+                  - name
+                  type: object
+                maxItems: 1024
+                type: array
+              precedence:
+                default: 0
+                description: Where several policies match a pod, the higher precedence goes first, then the name.
+                format: int32
+                maximum: 2147483647.0
+                minimum: -2147483648.0
+                type: integer
+              priorityClass:
+                description: Rules for the pods' priority class.
+                properties:
+                  allow:
+                    description: If given, the only classes allowed besides the default and the global default; * matches any characters.
+                    items:
+                      maxLength: 253
+                      pattern: ^[-a-z0-9.*]+$
+                      type: string
+                    maxItems: 128
+                    type: array
+                  default:
+                    description: The class for a pod that names none, or names the cluster's global default.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                type: object
+              tolerations:
+                description: Rules for the pods' own tolerations, and tolerations to add.
+                properties:
+                  allow:
+                    description: If given, one of these must cover each of a pod's tolerations. Those for granted pools, injected ones and Kubernetes' own always pass, so an empty list allows only them.
+                    items:
+                      properties:
+                        effect:
+                          description: The taint effect. Leave it out to mean every effect.
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          type: string
+                        key:
+                          description: The taint key. Leave it out, with Exists, to mean every key.
+                          maxLength: 317
+                          pattern: ^(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: the prefix is too long; keep it to 253 characters
+                            rule: self.indexOf('/') <= 253
+                        operator:
+                          description: Equal if left out. Gt and Lt need Kubernetes 1.35 and its feature gate.
+                          enum:
+                          - Equal
+                          - Exists
+                          - Gt
+                          - Lt
+                          type: string
+                        tolerationSeconds:
+                          description: How long a pod stays under a NoExecute taint. Leave it out to mean for ever.
+                          format: int64
+                          type: integer
+                        value:
+                          description: The taint value, for every operator but Exists.
+                          maxLength: 63
+                          pattern: ^(-?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a toleration with no key needs the operator Exists
+                        rule: has(self.key) && size(self.key) > 0 || has(self.operator) && self.operator == 'Exists'
+                      - message: Exists takes no value; remove it, or use Equal
+                        rule: "!has(self.operator) || self.operator != 'Exists' || !has(self.value) || size(self.value) == 0"
+                      - message: Gt and Lt, and only they, take a whole number of up to 18 digits that may be negative
+                        rule: "has(self.operator) && self.operator in ['Gt', 'Lt'] ? has(self.value) && self.value.matches('^(0|-?[1-9][0-9]{0,17})$') : !has(self.value) || !self.value.startsWith('-')"
+                      - message: tolerationSeconds needs the effect NoExecute
+                        rule: "!has(self.tolerationSeconds) || has(self.effect) && self.effect == 'NoExecute'"
+                    maxItems: 128
+                    type: array
+                  broad:
+                    description: What happens to a toleration with no key. Deny refuses the pod, and applies if no matching policy sets this. Remove drops it, and any Exists toleration that opens a pool that is not granted. Allow lets it pass, unless it opens such a pool.
+                    enum:
+                    - Deny
+                    - Remove
+                    - Allow
+                    type: string
+                  inject:
+                    description: Tolerations to add as written. They attract nothing and grant no pool, and add up over all matching policies.
+                    items:
+                      properties:
+                        effect:
+                          description: The taint effect. Leave it out to mean every effect.
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          type: string
+                        key:
+                          description: The taint key. Leave it out, with Exists, to mean every key.
+                          maxLength: 317
+                          pattern: ^(([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: the prefix is too long; keep it to 253 characters
+                            rule: self.indexOf('/') <= 253
+                        operator:
+                          description: Equal if left out. Gt and Lt need Kubernetes 1.35 and its feature gate.
+                          enum:
+                          - Equal
+                          - Exists
+                          - Gt
+                          - Lt
+                          type: string
+                        tolerationSeconds:
+                          description: How long a pod stays under a NoExecute taint. Leave it out to mean for ever.
+                          format: int64
+                          type: integer
+                        value:
+                          description: The taint value, for every operator but Exists.
+                          maxLength: 63
+                          pattern: ^(-?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a toleration with no key needs the operator Exists
+                        rule: has(self.key) && size(self.key) > 0 || has(self.operator) && self.operator == 'Exists'
+                      - message: Exists takes no value; remove it, or use Equal
+                        rule: "!has(self.operator) || self.operator != 'Exists' || !has(self.value) || size(self.value) == 0"
+                      - message: Gt and Lt, and only they, take a whole number of up to 18 digits that may be negative
+                        rule: "has(self.operator) && self.operator in ['Gt', 'Lt'] ? has(self.value) && self.value.matches('^(0|-?[1-9][0-9]{0,17})$') : !has(self.value) || !self.value.startsWith('-')"
+                      - message: tolerationSeconds needs the effect NoExecute
+                        rule: "!has(self.tolerationSeconds) || has(self.effect) && self.effect == 'NoExecute'"
+                    maxItems: 128
+                    type: array
+                  maxSeconds:
+                    description: The longest stay under a NoExecute taint; longer tolerations are shortened. Spares DaemonSets, injected tolerations and those for granted pools.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .exempt
+              message: an exempt policy needs match.namespaces or a non-empty match.namespaceSelector, since anyone who can create a pod can choose its labels
+              rule: "!self.exempt || has(self.match) && (has(self.match.namespaces) || has(self.match.namespaceSelector) && (has(self.match.namespaceSelector.matchLabels) && size(self.match.namespaceSelector.matchLabels) > 0 || has(self.match.namespaceSelector.matchExpressions) && size(self.match.namespaceSelector.matchExpressions) > 0))"
+            - fieldPath: .mode
+              message: an exempt policy needs the mode Enforce
+              rule: "!self.exempt || self.mode == 'Enforce'"
+            - fieldPath: .exempt
+              message: an exempt policy leaves pods alone; remove pools, attraction, tolerations and priorityClass
+              rule: "!self.exempt || (!has(self.pools) || size(self.pools) == 0) && self.attraction == 'Required' && !has(self.tolerations) && !has(self.priorityClass)"
+          status:
+            description: What Usher sees of the policy.
+            properties:
+              conditions:
+                description: Ready is False for an invalid policy, a missing pool, or a pool that nobody can opt in to.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause and the remedy, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    status:
+                      description: True or False.
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              matchedNamespaces:
+                description: How many namespaces the policy matches, not counting the exempt ones.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        title: PlacementPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
