@@ -1,6 +1,10 @@
 //! The guarantees, as assertions on whatever the fuzzer makes of a pod.
 
-#![allow(clippy::missing_panics_doc, clippy::must_use_candidate, reason = "panicking is how these report")]
+#![allow(
+    clippy::missing_panics_doc,
+    clippy::must_use_candidate,
+    reason = "panicking is how these report"
+)]
 
 use std::sync::LazyLock;
 
@@ -44,7 +48,9 @@ fn text(value: &Value) -> &str {
 fn review(namespace: &str, pod: &Value) -> Vec<u8> {
     let request =
         json!({"uid": "u", "kind": {"kind": "Pod"}, "operation": "CREATE", "namespace": namespace, "object": pod});
-    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}).to_string().into()
+    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
+        .to_string()
+        .into()
 }
 
 fn response(answer: Result<Vec<u8>, kube_usher::Error>) -> Value {
@@ -63,10 +69,23 @@ pub fn assert_guarantees(webhook: &Webhook, (namespace, permitted): (&str, &[&st
         return;
     }
     let has_record = sent["metadata"]["annotations"].get("kube-usher.io/added").is_some();
-    for node in NODES.iter().filter(|node| oracle::selects(&pod["spec"], &node["metadata"])) {
-        assert!(has_record || oracle::selects(&sent["spec"], &node["metadata"]), "widened: {pod}");
+    for node in NODES
+        .iter()
+        .filter(|node| oracle::selects(&pod["spec"], &node["metadata"]))
+    {
+        assert!(
+            has_record || oracle::selects(&sent["spec"], &node["metadata"]),
+            "widened: {pod}"
+        );
         let is_open = oracle::tolerates_all(&pod["spec"], &node["spec"]["taints"]);
-        assert!(!is_open || permitted.contains(&text(&node["metadata"]["name"])), "{node} is open to {pod}");
+        assert!(
+            !is_open || permitted.contains(&text(&node["metadata"]["name"])),
+            "{node} is open to {pod}"
+        );
     }
-    assert_eq!(response(webhook.mutate(&review(namespace, &pod)))["patch"], Value::Null, "patched again: {pod}");
+    assert_eq!(
+        response(webhook.mutate(&review(namespace, &pod)))["patch"],
+        Value::Null,
+        "patched again: {pod}"
+    );
 }

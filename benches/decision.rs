@@ -32,8 +32,10 @@ fn cluster(teams: usize) -> Webhook {
             "{head}\nkind: PlacementPool\nspec: {pool}\n{head}\nkind: PlacementPolicy\nspec: {policy}"
         );
         for number in 0..10 {
-            let _ =
-                writeln!(manifests, "---\n{{apiVersion: v1, kind: Namespace, metadata: {{name: {team}-{number}}}}}");
+            let _ = writeln!(
+                manifests,
+                "---\n{{apiVersion: v1, kind: Namespace, metadata: {{name: {team}-{number}}}}}"
+            );
         }
     }
     Webhook::from_manifests(manifests.as_bytes()).expect("a valid cluster")
@@ -55,7 +57,9 @@ fn mutate_with_more_teams(bencher: Bencher, teams: usize) {
 fn validate_with_more_teams(bencher: Bencher, teams: usize) {
     let webhook = cluster(teams);
     let answer: Value = serde_json::from_slice(&webhook.mutate(REVIEW.as_bytes()).expect("an answer")).expect("JSON");
-    let patch = STANDARD.decode(answer["response"]["patch"].as_str().expect("a patch")).expect("base64");
+    let patch = STANDARD
+        .decode(answer["response"]["patch"].as_str().expect("a patch"))
+        .expect("base64");
     let patch: json_patch::Patch = serde_json::from_slice(&patch).expect("a JSON Patch");
     let placed = review_with(|pod| json_patch::patch(pod, &patch).expect("a patch that applies"));
     bencher.bench(|| webhook.validate(&placed));
@@ -80,7 +84,10 @@ fn times_the_usual_size(bencher: Bencher, times: usize) {
 #[divan::bench(args = [300, 3000, 30_000], sample_count = 20)]
 fn tolerations(bencher: Bencher, count: usize) {
     let each = |number| json!({"key": "dedicated", "value": format!("v{number}"), "effect": "NoSchedule"});
-    both_calls(bencher, &review_with(|pod| pod["spec"]["tolerations"] = (0..count).map(each).collect()));
+    both_calls(
+        bencher,
+        &review_with(|pod| pod["spec"]["tolerations"] = (0..count).map(each).collect()),
+    );
 }
 
 #[divan::bench(args = [100, 1000, 10_000], sample_count = 20)]

@@ -39,13 +39,23 @@ fn main() -> anyhow::Result<()> {
     let [address, certificate, key, patch @ ..] = arguments.as_slice() else {
         bail!("usage: floor ADDRESS CERTIFICATE KEY [PATCH]");
     };
-    let patch = patch.first().map(fs::read).transpose()?.map(|json| STANDARD.encode(json));
-    let patch = patch.map(|encoded| format!(r#","patchType":"JSONPatch","patch":"{encoded}""#)).unwrap_or_default();
+    let patch = patch
+        .first()
+        .map(fs::read)
+        .transpose()?
+        .map(|json| STANDARD.encode(json));
+    let patch = patch
+        .map(|encoded| format!(r#","patchType":"JSONPatch","patch":"{encoded}""#))
+        .unwrap_or_default();
     let patch: &str = patch.leak();
     let service = service_fn(move |request: Request<Incoming>| async move {
         let extra = if request.uri().path() == "/mutate" { patch } else { "" };
         let answer = allow(&request.into_body().collect().await?.to_bytes(), extra);
-        anyhow::Ok(Response::builder().header(CONTENT_TYPE, "application/json").body(Body::from(answer))?)
+        anyhow::Ok(
+            Response::builder()
+                .header(CONTENT_TYPE, "application/json")
+                .body(Body::from(answer))?,
+        )
     });
 
     let chain = CertificateDer::pem_file_iter(certificate)?.collect::<Result<_, _>>()?;
@@ -60,10 +70,15 @@ fn main() -> anyhow::Result<()> {
         stream.set_nodelay(true)?;
         stream.set_nonblocking(true)?;
         thread.spawn(async move {
-            let stream = tls.accept(BufReader::with_capacity(16 * 1024, TcpStream::from_std(stream)?)).await?;
+            let stream = tls
+                .accept(BufReader::with_capacity(16 * 1024, TcpStream::from_std(stream)?))
+                .await?;
             let mut http = http1::Builder::new();
             anyhow::Ok(
-                http.auto_date_header(false).writev(false).serve_connection(TokioIo::new(stream), service).await?,
+                http.auto_date_header(false)
+                    .writev(false)
+                    .serve_connection(TokioIo::new(stream), service)
+                    .await?,
             )
         });
     }

@@ -10,7 +10,13 @@ use crate::{
 /// # Errors
 /// As [`Webhook::from_manifests`].
 pub fn webhook_with_annotations(manifests: &[u8]) -> Result<Webhook, Error> {
-    Webhook::with_options(manifests, Options { namespace_annotations: true, ..Options::default() })
+    Webhook::with_options(
+        manifests,
+        Options {
+            namespace_annotations: true,
+            ..Options::default()
+        },
+    )
 }
 
 /// Each object's JSON, after looking for a field's place in it.
@@ -28,7 +34,9 @@ pub fn objects(manifests: &[u8]) -> Option<Vec<String>> {
 /// Whether the quantity is above zero, and how Usher prints it.
 #[must_use]
 pub fn quantity(text: &str) -> Option<(bool, String)> {
-    text.parse::<Quantity>().ok().map(|quantity| (quantity.is_positive(), quantity.to_string()))
+    text.parse::<Quantity>()
+        .ok()
+        .map(|quantity| (quantity.is_positive(), quantity.to_string()))
 }
 
 /// The taint that the change adds to a node with none, as Usher prints it.

@@ -27,9 +27,17 @@ impl Webhook {
     }
 
     pub(crate) fn with_options(manifests: &[u8], options: Options) -> Result<Self, Error> {
-        let (mut store, mut state) = (Store::new(Options { is_partial: true, ..options }), StateFiles::default());
-        files::read_from("manifests", manifests, &mut |document| state.add(&mut store, &document, "default").map(drop))
-            .map_err(|error| Error(error.to_string()))?;
+        let (mut store, mut state) = (
+            Store::new(Options {
+                is_partial: true,
+                ..options
+            }),
+            StateFiles::default(),
+        );
+        files::read_from("manifests", manifests, &mut |document| {
+            state.add(&mut store, &document, "default").map(drop)
+        })
+        .map_err(|error| Error(error.to_string()))?;
         Ok(Self(store.snapshot().into()))
     }
 

@@ -11,11 +11,22 @@ static AS_JSON: std::sync::LazyLock<String> =
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let names = ["defaultTolerations", "node-selector", "tolerationsWhitelist"];
-    let annotations: Value =
-        names.iter().map(|name| format!("scheduler.alpha.kubernetes.io/{name}")).zip(text.lines()).collect();
+    let annotations: Value = names
+        .iter()
+        .map(|name| format!("scheduler.alpha.kubernetes.io/{name}"))
+        .zip(text.lines())
+        .collect();
     let namespace = NAMESPACES[text.len() % NAMESPACES.len()];
     let metadata =
         json!({"name": namespace.0, "labels": {"team": namespace.0.strip_prefix("team-")}, "annotations": annotations});
-    let manifests = format!("{}{}", *AS_JSON, json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
-    assert_guarantees(&webhook_with_annotations(manifests.as_bytes()).unwrap(), namespace, &json!({"spec": {}}));
+    let manifests = format!(
+        "{}{}",
+        *AS_JSON,
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+    );
+    assert_guarantees(
+        &webhook_with_annotations(manifests.as_bytes()).unwrap(),
+        namespace,
+        &json!({"spec": {}}),
+    );
 });

@@ -10,10 +10,17 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     assert_eq!(answers[0].is_ok(), answers[1].is_ok());
     // The quick reader gives up at a leading space, so these are read by serde_json.
     let spaced = [b" ", body].concat();
-    assert_eq!(answers.map(Result::ok), [WEBHOOK.mutate(&spaced).ok(), WEBHOOK.validate(&spaced).ok()]);
+    assert_eq!(
+        answers.map(Result::ok),
+        [WEBHOOK.mutate(&spaced).ok(), WEBHOOK.validate(&spaced).ok()]
+    );
     if let Ok(review) = serde_json::from_slice::<Value>(body)
         && review["request"]["object"].is_object()
     {
-        assert_guarantees(&WEBHOOK, NAMESPACES[body.len() % NAMESPACES.len()], &review["request"]["object"]);
+        assert_guarantees(
+            &WEBHOOK,
+            NAMESPACES[body.len() % NAMESPACES.len()],
+            &review["request"]["object"],
+        );
     }
 });

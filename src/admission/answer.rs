@@ -36,28 +36,49 @@ pub struct Answer {
 
 impl Answer {
     pub(super) fn warning(text: String) -> Self {
-        Self { warnings: vec![text], ..Self::default() }
+        Self {
+            warnings: vec![text],
+            ..Self::default()
+        }
     }
 
     pub(super) fn refusal(violations: &[Violation]) -> Self {
         let mut answer = Self::default();
         if !violations.is_empty() {
             answer.refusal = Some(first_lines(violations.iter().map(|violation| violation.line(""))).join("\n"));
-            answer.findings.extend(violations.iter().map(|violation| (Mode::Enforce, violation.code)));
+            answer
+                .findings
+                .extend(violations.iter().map(|violation| (Mode::Enforce, violation.code)));
             answer.note("violations", codes(violations.iter()));
         }
         answer
     }
 
     pub(super) fn of(verdict: &Verdict<'_>) -> Self {
-        let mut answer = Self { warnings: verdict.warnings(""), ..Self::refusal(&verdict.violations) };
+        let mut answer = Self {
+            warnings: verdict.warnings(""),
+            ..Self::refusal(&verdict.violations)
+        };
         let joined = |names: Vec<&str>| names.join(",");
-        answer.note("policies", joined(verdict.policies.iter().map(|policy| policy.name.as_str()).collect()));
-        answer.note("pools", joined(verdict.chosen.iter().map(|pool| pool.name.as_str()).collect()));
-        answer.note("would-deny", codes(verdict.trials.iter().flat_map(|trial| &trial.violations)));
+        answer.note(
+            "policies",
+            joined(verdict.policies.iter().map(|policy| policy.name.as_str()).collect()),
+        );
+        answer.note(
+            "pools",
+            joined(verdict.chosen.iter().map(|pool| pool.name.as_str()).collect()),
+        );
+        answer.note(
+            "would-deny",
+            codes(verdict.trials.iter().flat_map(|trial| &trial.violations)),
+        );
         for trial in &verdict.trials {
-            answer.findings.extend(trial.violations.iter().map(|violation| (trial.mode, violation.code)));
-            answer.findings.extend(trial.changes.first().map(|_| (trial.mode, Code::NotPlaced)));
+            answer
+                .findings
+                .extend(trial.violations.iter().map(|violation| (trial.mode, violation.code)));
+            answer
+                .findings
+                .extend(trial.changes.first().map(|_| (trial.mode, Code::NotPlaced)));
         }
         let mut changes = verdict.trials.iter().flat_map(|trial| &trial.changes).peekable();
         if changes.peek().is_some() {
@@ -81,7 +102,10 @@ impl Answer {
         append(&mut json, &self.refusal.is_none());
         if let Some(message) = &self.refusal {
             json.extend(br#","status":"#);
-            append(&mut json, &json!({"code": 403, "reason": "Forbidden", "message": message}));
+            append(
+                &mut json,
+                &json!({"code": 403, "reason": "Forbidden", "message": message}),
+            );
         }
         if let Some(patch) = &self.patch {
             json.extend(br#","patchType":"JSONPatch","patch":""#);

@@ -90,7 +90,11 @@ impl Review {
         match &self.subject {
             Subject::Pod(..) | Subject::PodUpdate(..) => {
                 let message = format!("cannot be decided: {cause}. Try again; if it lasts, read Usher's log.");
-                Some(Answer::refusal(&[Violation::new(Code::LookupFailed, "object", message)]))
+                Some(Answer::refusal(&[Violation::new(
+                    Code::LookupFailed,
+                    "object",
+                    message,
+                )]))
             }
             Subject::Rule(change @ RuleChange::DeletePool(_)) => Some(rules::answer(view?, change)),
             _ => None,

@@ -28,8 +28,16 @@ pub fn between(pod: &Pod, after: &Scheduling, pointer: &'static str) -> Option<V
     if !pod.layout.spec {
         patch.add(spec, json!({}));
     }
-    patch.tolerations(&spec.field("tolerations"), &pod.scheduling.tolerations, &after.tolerations);
-    patch.labels(&spec.field("nodeSelector"), &pod.scheduling.node_selector, &after.node_selector);
+    patch.tolerations(
+        &spec.field("tolerations"),
+        &pod.scheduling.tolerations,
+        &after.tolerations,
+    );
+    patch.labels(
+        &spec.field("nodeSelector"),
+        &pod.scheduling.node_selector,
+        &after.node_selector,
+    );
     patch.affinity(&spec, pod, after);
     patch.priority(&spec, pod, &after.priority_class);
     patch.notes(&root.field("metadata"), pod, &after.notes);
@@ -50,7 +58,11 @@ impl Builder {
 
     /// Adds a field, together with its parent where that is not there yet.
     fn add_within(&mut self, parent: Path<'_>, is_there: bool, name: &'static str, value: impl Serialize) {
-        if is_there { self.add(parent.field(name), value) } else { self.add(parent, BTreeMap::from([(name, value)])) }
+        if is_there {
+            self.add(parent.field(name), value)
+        } else {
+            self.add(parent, BTreeMap::from([(name, value)]))
+        }
     }
 
     fn remove(&mut self, path: Path<'_>) {
@@ -128,22 +140,38 @@ impl Builder {
     fn tolerations(&mut self, path: &Path<'_>, before: &[Toleration], after: &[Toleration]) {
         let mut last = None;
         let occurs_later = |item: &Toleration, index| {
-            let untimed = |toleration: &Toleration| Toleration { seconds: None, ..toleration.clone() };
+            let untimed = |toleration: &Toleration| Toleration {
+                seconds: None,
+                ..toleration.clone()
+            };
             let last: &HashMap<_, _> = last.get_or_insert_with(|| after.iter().map(untimed).zip(0..).collect());
             last.get(&untimed(item)).is_some_and(|&last: &usize| last > index)
         };
         let differs_only_in_seconds =
             |a: &Toleration, b: &Toleration| a.identity() == b.identity() && a.unknown == b.unknown;
-        self.list(path, (before, after), differs_only_in_seconds, occurs_later, |patch, at, old, new| {
-            patch.set(at.field("tolerationSeconds"), old.seconds.as_ref(), new.seconds.as_ref());
-        });
+        self.list(
+            path,
+            (before, after),
+            differs_only_in_seconds,
+            occurs_later,
+            |patch, at, old, new| {
+                patch.set(
+                    at.field("tolerationSeconds"),
+                    old.seconds.as_ref(),
+                    new.seconds.as_ref(),
+                );
+            },
+        );
     }
 
     fn labels(&mut self, path: &Path<'_>, before: &Labels, after: &Labels) {
         if before.is_empty() && !after.is_empty() {
             return self.add(*path, after);
         }
-        for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(key))) {
+        for key in before
+            .keys()
+            .chain(after.keys().filter(|key| !before.contains_key(key)))
+        {
             self.set(path.key(key), before.get(key), after.get(key));
         }
     }
@@ -156,7 +184,10 @@ impl Builder {
         let affinity = spec.field("affinity");
         let node_affinity = affinity.field("nodeAffinity");
         if !pod.layout.node_affinity {
-            let required = after.required.as_ref().map(|terms| (REQUIRED, json!({"nodeSelectorTerms": terms})));
+            let required = after
+                .required
+                .as_ref()
+                .map(|terms| (REQUIRED, json!({"nodeSelectorTerms": terms})));
             let preferred = (!after.preferred.is_empty()).then(|| (PREFERRED, json!(after.preferred)));
             let whole: Value = required.into_iter().chain(preferred).collect();
             return self.add_within(affinity, pod.layout.affinity, "nodeAffinity", whole);
@@ -175,9 +206,10 @@ impl Builder {
     fn priority(&mut self, spec: &Path<'_>, pod: &Pod, class: &str) {
         if pod.scheduling.priority_class != class {
             self.add(spec.field("priorityClassName"), class);
-            for (key, is_there) in
-                [("priority", pod.layout.priority), ("preemptionPolicy", pod.layout.preemption_policy)]
-            {
+            for (key, is_there) in [
+                ("priority", pod.layout.priority),
+                ("preemptionPolicy", pod.layout.preemption_policy),
+            ] {
                 if is_there {
                     self.remove(spec.field(key));
                 }
@@ -194,8 +226,20 @@ impl Builder {
             return self.add_within(*metadata, pod.layout.metadata, "annotations", after);
         }
         let annotations = metadata.field("annotations");
-        self.set(annotations.field("kube-usher.io~1added"), before.added.as_ref(), after.added.as_ref());
-        self.set(annotations.field("kube-usher.io~1policies"), before.policies.as_ref(), after.policies.as_ref());
-        self.set(annotations.field("kube-usher.io~1pools"), before.pools.as_ref(), after.pools.as_ref());
+        self.set(
+            annotations.field("kube-usher.io~1added"),
+            before.added.as_ref(),
+            after.added.as_ref(),
+        );
+        self.set(
+            annotations.field("kube-usher.io~1policies"),
+            before.policies.as_ref(),
+            after.policies.as_ref(),
+        );
+        self.set(
+            annotations.field("kube-usher.io~1pools"),
+            before.pools.as_ref(),
+            after.pools.as_ref(),
+        );
     }
 }

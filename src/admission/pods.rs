@@ -14,7 +14,10 @@ pub fn lookups(view: &View, namespace: &str, pod: &Pod, role: Role) -> Vec<Looku
     let lacking = decision::lacking_objects(Context::new(&view.snapshot, tenant, role), pod);
     lacking
         .into_iter()
-        .map(|(kind, name)| Lookup { namespace: namespace.to_owned(), ..Lookup::cluster_wide(kind, name) })
+        .map(|(kind, name)| Lookup {
+            namespace: namespace.to_owned(),
+            ..Lookup::cluster_wide(kind, name)
+        })
         .collect()
 }
 
@@ -40,16 +43,29 @@ pub fn answer(review: &Review, snapshot: &Snapshot) -> Answer {
 fn mend(context: Context<'_>, pod: &Pod, carrier: PodCarrier) -> Answer {
     let placement = decision::place(context, pod);
     let patch = patch::between(pod, &placement.scheduling, carrier.pointer());
-    Answer { patch, warnings: placement.warnings, ..Answer::default() }
+    Answer {
+        patch,
+        warnings: placement.warnings,
+        ..Answer::default()
+    }
 }
 
 /// Tells whoever applies a workload what its pods will meet, since a controller's refusals are
 /// seen only in events.
 fn foretell(context: Context<'_>, template: &Pod, carrier: PodCarrier) -> Answer {
     let preview = decision::preview(context, template.clone());
-    let refusals = preview.verdict.violations.iter().map(|violation| violation.line(carrier.field_prefix()));
-    let mut warnings: Vec<_> = refusals.map(|line| format!("Usher will refuse its pods: {line}")).collect();
+    let refusals = preview
+        .verdict
+        .violations
+        .iter()
+        .map(|violation| violation.line(carrier.field_prefix()));
+    let mut warnings: Vec<_> = refusals
+        .map(|line| format!("Usher will refuse its pods: {line}"))
+        .collect();
     warnings.extend(preview.warnings);
     warnings.extend(preview.verdict.warnings(carrier.field_prefix()));
-    Answer { warnings, ..Answer::default() }
+    Answer {
+        warnings,
+        ..Answer::default()
+    }
 }

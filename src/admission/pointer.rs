@@ -55,8 +55,15 @@ mod tests {
     #[test]
     fn a_key_stays_one_step_whatever_it_holds() {
         let mut json = b"\"".to_vec();
-        Path::Root("/spec").field("labels").key("a/b~1é\"\\\n").item(10).write_to(&mut json);
+        Path::Root("/spec")
+            .field("labels")
+            .key("a/b~1é\"\\\n")
+            .item(10)
+            .write_to(&mut json);
         json.push(b'"');
-        assert_eq!(serde_json::from_slice::<String>(&json).unwrap(), "/spec/labels/a~1b~01é\"\\\n/10");
+        assert_eq!(
+            serde_json::from_slice::<String>(&json).unwrap(),
+            "/spec/labels/a~1b~01é\"\\\n/10"
+        );
     }
 }

@@ -204,7 +204,11 @@ impl<O> Request<'_, O> {
 impl Request<'_, &RawValue> {
     fn read_pods(&self, hook: Hook, new: &str, old: &str) -> Result<Subject, FieldError> {
         let new = parse(new)?;
-        let old = if self.operation == Operation::Update { Some(parse(old)?) } else { None };
+        let old = if self.operation == Operation::Update {
+            Some(parse(old)?)
+        } else {
+            None
+        };
         Ok(self.pod_subject(hook, new, old))
     }
 
@@ -217,7 +221,9 @@ impl Request<'_, &RawValue> {
         };
         match (self.carrier(), Kind::of(&self.kind.group, &self.kind.kind)) {
             (Some(PodCarrier::Pod), _) if self.is_decided_for_pods(hook) && is_changed_at("/spec/tolerations") => {
-                excess.map_or_else(|| self.read_pods(hook, new, old), Err).unwrap_or_else(Subject::UnreadablePod)
+                excess
+                    .map_or_else(|| self.read_pods(hook, new, old), Err)
+                    .unwrap_or_else(Subject::UnreadablePod)
             }
             (Some(PodCarrier::Pod), _) => Subject::Ignored,
             (Some(carrier), _)
@@ -225,13 +231,17 @@ impl Request<'_, &RawValue> {
             {
                 excess
                     .map_or_else(|| carrier.read_pod(new), Err)
-                    .map_or_else(Subject::UnreadableWorkload, |pod| Subject::Workload(Box::new(pod), carrier))
+                    .map_or_else(Subject::UnreadableWorkload, |pod| {
+                        Subject::Workload(Box::new(pod), carrier)
+                    })
             }
             _ if hook == Hook::Mutate || self.is_subresource() => Subject::Ignored,
             (_, Some(Kind::Pool)) if self.operation == Operation::Delete => {
                 // Deleting a collection sends no name, only each old object.
                 let name = parse::<Named>(old).ok().map(|pool| pool.metadata.name);
-                Subject::Rule(RuleChange::DeletePool(name.or_else(|| self.name.clone()).unwrap_or_default()))
+                Subject::Rule(RuleChange::DeletePool(
+                    name.or_else(|| self.name.clone()).unwrap_or_default(),
+                ))
             }
             (_, Some(kind @ (Kind::Pool | Kind::Policy))) if is_changed_at("/spec") => {
                 Subject::Rule(RuleChange::read(kind, new))

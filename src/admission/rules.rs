@@ -42,7 +42,9 @@ pub fn lookups(view: &View, change: &RuleChange) -> Vec<Lookup> {
         }
         RuleChange::DeletePool(pool) => {
             let users = rules.policies.iter().filter(|policy| policy.lists(pool));
-            users.map(|policy| Lookup::cluster_wide(Kind::Policy, &policy.name)).collect()
+            users
+                .map(|policy| Lookup::cluster_wide(Kind::Policy, &policy.name))
+                .collect()
         }
     }
 }
@@ -52,7 +54,11 @@ pub fn answer(view: &View, change: &RuleChange) -> Answer {
     match change {
         RuleChange::Invalid(error) => {
             let field = if error.field.is_empty() { "object" } else { &error.field };
-            Answer::refusal(&[Violation::new(Code::InvalidPolicy, field, format!("is invalid: {}.", error.message))])
+            Answer::refusal(&[Violation::new(
+                Code::InvalidPolicy,
+                field,
+                format!("is invalid: {}.", error.message),
+            )])
         }
         RuleChange::Valid(_) => {
             let missing = suspects.iter().filter(|pool| view.fetched(pool).is_none());
@@ -60,7 +66,10 @@ pub fn answer(view: &View, change: &RuleChange) -> Answer {
                 let message = format!("lists pool {name:?}, which does not exist. Create it: in Enforce mode the policy's pods are refused until then.");
                 Violation::new(Code::MissingPool, "spec.pools", message).line("")
             });
-            Answer { warnings: warnings.collect(), ..Answer::default() }
+            Answer {
+                warnings: warnings.collect(),
+                ..Answer::default()
+            }
         }
         RuleChange::DeletePool(pool) => {
             let still_lists_it = |policy: &&Lookup| match view.fetched(policy) {
@@ -70,12 +79,18 @@ pub fn answer(view: &View, change: &RuleChange) -> Answer {
                 },
                 _ => !view.has_tried(policy),
             };
-            let users: Vec<_> = suspects.iter().filter(still_lists_it).map(|policy| &policy.name).collect();
+            let users: Vec<_> = suspects
+                .iter()
+                .filter(still_lists_it)
+                .map(|policy| &policy.name)
+                .collect();
             if users.is_empty() {
                 return Answer::default();
             }
-            let message =
-                format!("{pool:?} is listed by PlacementPolicy {}. Remove the pool there first.", listing(users));
+            let message = format!(
+                "{pool:?} is listed by PlacementPolicy {}. Remove the pool there first.",
+                listing(users)
+            );
             Answer::refusal(&[Violation::new(Code::PoolInUse, "metadata.name", message)])
         }
     }

@@ -11,8 +11,15 @@ const MAX_OBJECTS: usize = 100_000;
 const MAX_VALUES: usize = 400_000;
 
 /// Fields that Usher keeps in full, and fields of which it keeps a little for each item.
-const KEPT: [&[u8]; 7] =
-    [b"tolerations", b"nodeAffinity", b"nodeSelector", b"labels", b"resources", b"resourceClaims", b"ownerReferences"];
+const KEPT: [&[u8]; 7] = [
+    b"tolerations",
+    b"nodeAffinity",
+    b"nodeSelector",
+    b"labels",
+    b"resources",
+    b"resourceClaims",
+    b"ownerReferences",
+];
 const ITEMS_KEPT: [&[u8]; 2] = [b"containers", b"initContainers"];
 
 pub fn excess(body: &[u8]) -> Option<FieldError> {

@@ -13,7 +13,11 @@ pub struct Lookup {
 
 impl Lookup {
     pub fn cluster_wide(kind: Kind, name: &str) -> Self {
-        Self { kind, namespace: String::new(), name: name.to_owned() }
+        Self {
+            kind,
+            namespace: String::new(),
+            name: name.to_owned(),
+        }
     }
 }
 
@@ -26,7 +30,11 @@ pub struct View {
 
 impl View {
     pub fn new(snapshot: Arc<Snapshot>) -> Self {
-        Self { snapshot, tried: BTreeMap::new(), failure: None }
+        Self {
+            snapshot,
+            tried: BTreeMap::new(),
+            failure: None,
+        }
     }
 
     /// Notes why something that the review needs cannot be had.

@@ -33,30 +33,44 @@ pub struct Finding {
 pub fn of_pods(snapshot: &Snapshot, inventory: &Inventory, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {
     let mut gpu_nodes = HashMap::new();
     let mut findings = BTreeMap::<(&Workload, &'static str), Finding>::new();
-    for running in inventory.pods.iter().filter(|running| is_wanted(&running.pod.namespace)) {
+    for running in inventory
+        .pods
+        .iter()
+        .filter(|running| is_wanted(&running.pod.namespace))
+    {
         let tenant = snapshot.tenant_or_bare(&running.pod.namespace);
         let preview = recreate(snapshot, &tenant, running, Mode::Audit);
         if preview.verdict.is_exempt {
             continue;
         }
         let mut report = |code, message: &dyn Fn() -> String| {
-            let new = || Finding { code, subject: running.workload.clone(), message: message(), pods: Vec::new() };
+            let new = || Finding {
+                code,
+                subject: running.workload.clone(),
+                message: message(),
+                pods: Vec::new(),
+            };
             let pods = &mut findings.entry((&running.workload, code)).or_insert_with(new).pods;
             if pods.last() != Some(&running.pod.name) {
                 pods.push(running.pod.name.clone());
             }
         };
         for violation in &preview.verdict.violations {
-            report(violation.code.as_str(), &|| format!("Would be refused: {}", violation.sentence("")));
+            report(violation.code.as_str(), &|| {
+                format!("Would be refused: {}", violation.sentence(""))
+            });
         }
         let node = snapshot.nodes.get(&running.pod.node_name);
         if preview.verdict.violations.is_empty() {
             let changes = describe_changes(&preview.submitted, &preview.admitted.scheduling);
             if !changes.is_empty() {
-                report(PLACED_OTHERWISE, &|| format!("If made again, Usher would {}.", listing(&changes)));
+                report(PLACED_OTHERWISE, &|| {
+                    format!("If made again, Usher would {}.", listing(&changes))
+                });
             }
-            if let Some(reasons) =
-                node.map(|node| lasting_obstacles(&preview.admitted, node)).filter(|reasons| !reasons.is_empty())
+            if let Some(reasons) = node
+                .map(|node| lasting_obstacles(&preview.admitted, node))
+                .filter(|reasons| !reasons.is_empty())
             {
                 let risk = if inventory.has_local_data(running) {
                     "Its data is on that node's disk: move the data, or keep the node open to it"
@@ -64,13 +78,18 @@ pub fn of_pods(snapshot: &Snapshot, inventory: &Inventory, is_wanted: impl Fn(&s
                     "It will move when it is made again"
                 };
                 report(CANNOT_RETURN, &|| {
-                    format!("Could not return to node {:?}: {}. {risk}.", running.pod.node_name, listing(&reasons))
+                    format!(
+                        "Could not return to node {:?}: {}. {risk}.",
+                        running.pod.node_name,
+                        listing(&reasons)
+                    )
                 });
             }
         }
         if let Some(node) = node
-            && let Some(pools) =
-                gpu_nodes.entry(&node.name).or_insert_with(|| reserved_pools_of(snapshot, inventory, node))
+            && let Some(pools) = gpu_nodes
+                .entry(&node.name)
+                .or_insert_with(|| reserved_pools_of(snapshot, inventory, node))
             && is_squatting(running, pools)
         {
             report(NO_GPU_ON_GPU_NODE, &|| {
@@ -90,15 +109,23 @@ fn lasting_obstacles(pod: &Pod, node: &Node) -> Vec<String> {
     if fit::is_open(&pod.scheduling, node) {
         return Vec::new();
     }
-    let mut settled = Node { is_cordoned: false, ..node.clone() };
+    let mut settled = Node {
+        is_cordoned: false,
+        ..node.clone()
+    };
     settled.taints.retain(|taint| !well_known::is_passing(taint));
     fit::obstacles(pod, &settled)
 }
 
 /// The reserved pools that hold the node; `None` if it is no GPU node by that or by its resources.
 fn reserved_pools_of<'a>(snapshot: &'a Snapshot, inventory: &Inventory, node: &Node) -> Option<Vec<&'a Pool>> {
-    let pools: Vec<_> =
-        snapshot.rules.pools.iter().filter(|pool| pool.is_reserved() && pool.holds(node)).map(|pool| &**pool).collect();
+    let pools: Vec<_> = snapshot
+        .rules
+        .pools
+        .iter()
+        .filter(|pool| pool.is_reserved() && pool.holds(node))
+        .map(|pool| &**pool)
+        .collect();
     (!pools.is_empty() || inventory.accelerators_of(node).next().is_some()).then_some(pools)
 }
 
@@ -108,15 +135,27 @@ fn is_squatting(running: &RunningPod, pools: &[&Pool]) -> bool {
     };
     role_of(running) == Role::Ordinary
         && running.pod.claims.is_empty()
-        && !running.pod.resources().any(|(name, amount)| amount.is_positive() && is_wanted_there(name))
+        && !running
+            .pod
+            .resources()
+            .any(|(name, amount)| amount.is_positive() && is_wanted_there(name))
 }
 
 /// Drifted nodes, and lints of pools and policies.
 pub fn of_cluster(snapshot: &Snapshot) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut report = |code, kind: &str, name: &str, message| {
-        let subject = Workload { namespace: String::new(), kind: kind.to_owned(), name: name.to_owned() };
-        findings.push(Finding { code, subject, message, pods: Vec::new() });
+        let subject = Workload {
+            namespace: String::new(),
+            kind: kind.to_owned(),
+            name: name.to_owned(),
+        };
+        findings.push(Finding {
+            code,
+            subject,
+            message,
+            pods: Vec::new(),
+        });
     };
     for (pool, members) in snapshot.rules.pools.iter().zip(Census::take(snapshot).pools) {
         for (node, lacking) in members.drifted {

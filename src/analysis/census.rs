@@ -36,8 +36,11 @@ impl<'a> Census<'a> {
                 .enumerate()
                 .filter(|&(index, (labels, taints))| labels || (taints && !all[index].taints.is_empty()))
                 .collect();
-            let holders: Vec<&Pool> =
-                marked.iter().filter(|(_, marks)| *marks == (true, true)).map(|&(index, _)| &*all[index]).collect();
+            let holders: Vec<&Pool> = marked
+                .iter()
+                .filter(|(_, marks)| *marks == (true, true))
+                .map(|&(index, _)| &*all[index])
+                .collect();
             for (index, marks) in marked {
                 let (pool, members) = (&all[index], &mut pools[index]);
                 // Two GPU pools share one taint, and neither's nodes are the other's drift.
@@ -51,7 +54,10 @@ impl<'a> Census<'a> {
                     (true, true) => {
                         members.nodes.push(node);
                         members.overlapping.extend(
-                            holders.iter().map(|holder| holder.name.as_str()).filter(|name| *name != pool.name),
+                            holders
+                                .iter()
+                                .map(|holder| holder.name.as_str())
+                                .filter(|name| *name != pool.name),
                         );
                     }
                     (true, false) => members.drifted.push((node, Lacking::Taints)),

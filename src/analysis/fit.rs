@@ -41,25 +41,44 @@ impl NodeFit {
                 Room::Unknown => notes.push("room unknown: the node reports nothing allocatable".to_owned()),
                 Room::Short(lacking, why) => reasons.push(format!("insufficient {}, and {why}", listing(lacking))),
                 Room::AfterPreempting(lacking, victims) => {
-                    preempts =
-                        victims.iter().map(|victim| format!("{}/{}", victim.pod.namespace, victim.pod.name)).collect();
-                    notes.push(format!("insufficient {} until it preempts {}", listing(lacking), listing(&preempts)));
+                    preempts = victims
+                        .iter()
+                        .map(|victim| format!("{}/{}", victim.pod.namespace, victim.pod.name))
+                        .collect();
+                    notes.push(format!(
+                        "insufficient {} until it preempts {}",
+                        listing(lacking),
+                        listing(&preempts)
+                    ));
                 }
             }
         }
-        Self { name: node.name.clone(), fits: reasons.is_empty(), reasons, notes, preempts }
+        Self {
+            name: node.name.clone(),
+            fits: reasons.is_empty(),
+            reasons,
+            notes,
+            preempts,
+        }
     }
 }
 
 /// The scheduler treats a cordon as this taint, whether or not the controller has added it yet.
 fn is_shut_by_cordon(scheduling: &Scheduling, node: &Node) -> bool {
-    node.is_cordoned && !tolerates(&scheduling.tolerations, &Taint::bare(Taint::UNSCHEDULABLE, Effect::NoSchedule))
+    node.is_cordoned
+        && !tolerates(
+            &scheduling.tolerations,
+            &Taint::bare(Taint::UNSCHEDULABLE, Effect::NoSchedule),
+        )
 }
 
 /// Whether taints, selectors, affinity and cordons leave the node open.
 pub fn is_open(scheduling: &Scheduling, node: &Node) -> bool {
     scheduling.selects(&node.name, &node.labels)
-        && node.taints.iter().all(|taint| !taint.is_blocking() || tolerates(&scheduling.tolerations, taint))
+        && node
+            .taints
+            .iter()
+            .all(|taint| !taint.is_blocking() || tolerates(&scheduling.tolerations, taint))
         && !is_shut_by_cordon(scheduling, node)
 }
 
@@ -77,19 +96,31 @@ pub fn obstacles(pod: &Pod, node: &Node) -> Vec<String> {
         Effect::NoSchedule => !(is_pinned || (node.is_cordoned && taint.key == Taint::UNSCHEDULABLE)),
         _ => taint.is_blocking(),
     };
-    let untolerated = node.taints.iter().filter(counts).filter(|taint| !tolerates(&scheduling.tolerations, taint));
+    let untolerated = node
+        .taints
+        .iter()
+        .filter(counts)
+        .filter(|taint| !tolerates(&scheduling.tolerations, taint));
     reasons.extend(untolerated.map(|taint| format!("taint {taint} is not tolerated")));
 
-    let unmet = scheduling.node_selector.iter().filter(|(key, value)| node.labels.get(key) != Some(value));
+    let unmet = scheduling
+        .node_selector
+        .iter()
+        .filter(|(key, value)| node.labels.get(key) != Some(value));
     reasons.extend(unmet.map(|(key, value)| format!("nodeSelector needs {}", Requirement::equals(key, value))));
 
-    if let Some(terms) =
-        scheduling.required.as_ref().filter(|terms| !terms.iter().any(|term| term.matches(&node.name, &node.labels)))
+    if let Some(terms) = scheduling
+        .required
+        .as_ref()
+        .filter(|terms| !terms.iter().any(|term| term.matches(&node.name, &node.labels)))
     {
-        let needs = terms.iter().enumerate().map(|(index, term)| match term.first_unmet(&node.name, &node.labels) {
-            Some(requirement) => format!("term {index} needs {requirement}"),
-            None => format!("term {index} is empty"),
-        });
+        let needs = terms
+            .iter()
+            .enumerate()
+            .map(|(index, term)| match term.first_unmet(&node.name, &node.labels) {
+                Some(requirement) => format!("term {index} needs {requirement}"),
+                None => format!("term {index} is empty"),
+            });
         reasons.push(format!("affinity {}", listing(needs)));
     }
     reasons
@@ -97,14 +128,20 @@ pub fn obstacles(pod: &Pod, node: &Node) -> Vec<String> {
 
 /// What makes the scheduler like an open node more or less.
 fn leanings(scheduling: &Scheduling, node: &Node) -> Vec<String> {
-    let met = scheduling.preferred.iter().filter(|term| term.preference.matches(&node.name, &node.labels));
+    let met = scheduling
+        .preferred
+        .iter()
+        .filter(|term| term.preference.matches(&node.name, &node.labels));
     let weight: i64 = met.map(|term| i64::from(term.weight)).sum();
     let discouraging = node
         .taints
         .iter()
         .filter(|taint| taint.effect == Effect::PreferNoSchedule && !tolerates(&scheduling.tolerations, taint));
     let preferred = (weight > 0).then(|| format!("preferred with weight {weight}"));
-    preferred.into_iter().chain(discouraging.map(|taint| format!("avoided for taint {taint}"))).collect()
+    preferred
+        .into_iter()
+        .chain(discouraging.map(|taint| format!("avoided for taint {taint}")))
+        .collect()
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -123,7 +160,10 @@ impl Priority {
             "system-cluster-critical" => 2_000_000_000,
             _ => 0,
         };
-        let policy = running.preemption_policy.as_ref().or_else(|| class?.preemption_policy.as_ref());
+        let policy = running
+            .preemption_policy
+            .as_ref()
+            .or_else(|| class?.preemption_policy.as_ref());
         Self {
             value: running.priority.or(class.map(|class| class.value)).unwrap_or(built_in),
             may_preempt: policy.is_none_or(|policy| policy != "Never"),
@@ -148,12 +188,15 @@ fn room<'a>(
     neighbours: &[&'a RunningPod],
     snapshot: &Snapshot,
 ) -> Room<'a> {
-    let Some(allocatable) = allocatable else { return Room::Unknown };
+    let Some(allocatable) = allocatable else {
+        return Room::Unknown;
+    };
     let uses = |of: &'a RunningPod| of.requests.iter().chain([("pods", Quantity::ONE)]);
     // What would be left of each resource that the pod asks for, once it is on the node.
     let asked = uses(pod).filter(|(_, amount)| amount.is_positive());
-    let empty: BTreeMap<_, _> =
-        asked.map(|(name, amount)| (name, allocatable.get(name).unwrap_or_default() - amount)).collect();
+    let empty: BTreeMap<_, _> = asked
+        .map(|(name, amount)| (name, allocatable.get(name).unwrap_or_default() - amount))
+        .collect();
     let beside = |mut left: BTreeMap<&'a str, Quantity>, others: &[&'a RunningPod]| {
         for (name, amount) in others.iter().flat_map(|other| uses(other)) {
             left.entry(name).and_modify(|left| *left = *left - amount);
@@ -161,14 +204,19 @@ fn room<'a>(
         left
     };
     let short = |left: &BTreeMap<&'a str, Quantity>| -> Vec<_> {
-        left.iter().filter(|(_, left)| **left < Quantity::default()).map(|(name, _)| *name).collect()
+        left.iter()
+            .filter(|(_, left)| **left < Quantity::default())
+            .map(|(name, _)| *name)
+            .collect()
     };
 
     let lacking = short(&beside(empty.clone(), neighbours));
     if lacking.is_empty() {
         return Room::Free;
     }
-    let (own, priority_of) = (Priority::of(pod, snapshot), |other: &RunningPod| Priority::of(other, snapshot).value);
+    let (own, priority_of) = (Priority::of(pod, snapshot), |other: &RunningPod| {
+        Priority::of(other, snapshot).value
+    });
     let (mut lower, others): (Vec<_>, Vec<_>) = neighbours.iter().partition(|other| priority_of(other) < own.value);
     let mut left = beside(empty, &others);
     if !pod.pod.node_name.is_empty() {

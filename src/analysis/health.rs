@@ -45,21 +45,35 @@ impl Check {
     /// Ready, unless there is a fault.
     fn ready(fault: Option<Fault>) -> Self {
         let holds = fault.is_none();
-        let (reason, message) = fault
-            .map_or(("InForce", "Usher has read it, and it is in force.".to_owned()), |fault| {
-                (fault.reason, fault.message)
-            });
-        Self { kind: "Ready", holds, reason, message }
+        let (reason, message) = fault.map_or(
+            ("InForce", "Usher has read it, and it is in force.".to_owned()),
+            |fault| (fault.reason, fault.message),
+        );
+        Self {
+            kind: "Ready",
+            holds,
+            reason,
+            message,
+        }
     }
 
     fn finding(kind: &'static str, reason: &'static str, message: Option<String>) -> Self {
         let holds = message.is_some();
-        Self { kind, holds, reason: if holds { reason } else { "NoneFound" }, message: message.unwrap_or_default() }
+        Self {
+            kind,
+            holds,
+            reason: if holds { reason } else { "NoneFound" },
+            message: message.unwrap_or_default(),
+        }
     }
 }
 
 fn unreadable(error: Option<&FieldError>, is_broken: bool) -> Option<Fault> {
-    let meanwhile = if is_broken { "it fails closed" } else { "its last good version stays in force" };
+    let meanwhile = if is_broken {
+        "it fails closed"
+    } else {
+        "its last good version stays in force"
+    };
     error.map(|error| Fault {
         reason: "Invalid",
         code: "invalid-policy",
@@ -84,16 +98,29 @@ pub fn policy_faults(policy: &Policy) -> impl Iterator<Item = Fault> {
             "It lists pools that do not exist: {}. Create them, or remove them here.",
             listing(&policy.missing_pools)
         );
-        Fault { reason: "MissingPool", code: "missing-pool", message }
+        Fault {
+            reason: "MissingPool",
+            code: "missing-pool",
+            message,
+        }
     });
     let closed: Vec<_> = policy.pools_closed_to_opting_in().map(|pool| &pool.name).collect();
     let closed = (!closed.is_empty()).then(|| {
         let remedy = "Give each a taint of its own, or remove optIn";
-        let message =
-            format!("No taint sets these pools apart, so nobody can opt in to them: {}. {remedy}.", listing(closed));
-        Fault { reason: "OptInImpossible", code: "opt-in-impossible", message }
+        let message = format!(
+            "No taint sets these pools apart, so nobody can opt in to them: {}. {remedy}.",
+            listing(closed)
+        );
+        Fault {
+            reason: "OptInImpossible",
+            code: "opt-in-impossible",
+            message,
+        }
     });
-    unreadable(policy.error.as_ref(), policy.is_broken).into_iter().chain(missing).chain(closed)
+    unreadable(policy.error.as_ref(), policy.is_broken)
+        .into_iter()
+        .chain(missing)
+        .chain(closed)
 }
 
 pub fn of_pools(snapshot: &Snapshot) -> Vec<(String, Health)> {
@@ -107,12 +134,23 @@ pub fn of_pools(snapshot: &Snapshot) -> Vec<(String, Health)> {
         let overlap = format!("It shares nodes with these pools: {}.", listing(&members.overlapping));
         let checks = vec![
             Check::ready(pool_fault(pool)),
-            Check::finding("Drifted", "HalfMarkedNodes", Some(drift).filter(|_| !drifted.is_empty())),
-            Check::finding("Overlapping", "SharedNodes", Some(overlap).filter(|_| !members.overlapping.is_empty())),
+            Check::finding(
+                "Drifted",
+                "HalfMarkedNodes",
+                Some(drift).filter(|_| !drifted.is_empty()),
+            ),
+            Check::finding(
+                "Overlapping",
+                "SharedNodes",
+                Some(overlap).filter(|_| !members.overlapping.is_empty()),
+            ),
         ];
         (
             pool.name.clone(),
-            Health { counts: vec![("nodes", members.nodes.len()), ("driftedNodes", drifted.len())], checks },
+            Health {
+                counts: vec![("nodes", members.nodes.len()), ("driftedNodes", drifted.len())],
+                checks,
+            },
         )
     });
     healths.collect()
@@ -121,7 +159,11 @@ pub fn of_pools(snapshot: &Snapshot) -> Vec<(String, Health)> {
 /// For each policy that matches any namespace that is not exempt, how many.
 fn matched_namespaces(snapshot: &Snapshot) -> HashMap<&str, usize> {
     let mut counts = HashMap::new();
-    for (_, tenant) in snapshot.namespaces.iter().filter(|(name, _)| !snapshot.options.is_exempt(name)) {
+    for (_, tenant) in snapshot
+        .namespaces
+        .iter()
+        .filter(|(name, _)| !snapshot.options.is_exempt(name))
+    {
         for policy in snapshot.policies_of(tenant) {
             *counts.entry(policy.name.as_str()).or_default() += 1;
         }
@@ -132,10 +174,21 @@ fn matched_namespaces(snapshot: &Snapshot) -> HashMap<&str, usize> {
 pub fn of_policies(snapshot: &Snapshot) -> Vec<(String, Health)> {
     let matched = matched_namespaces(snapshot);
     let healths = snapshot.rules.policies.iter().map(|policy| {
-        let counts = vec![("matchedNamespaces", matched.get(policy.name.as_str()).copied().unwrap_or(0))];
-        let fault = policy_faults(policy)
-            .reduce(|first, next| Fault { message: format!("{} {}", first.message, next.message), ..first });
-        (policy.name.clone(), Health { counts, checks: vec![Check::ready(fault)] })
+        let counts = vec![(
+            "matchedNamespaces",
+            matched.get(policy.name.as_str()).copied().unwrap_or(0),
+        )];
+        let fault = policy_faults(policy).reduce(|first, next| Fault {
+            message: format!("{} {}", first.message, next.message),
+            ..first
+        });
+        (
+            policy.name.clone(),
+            Health {
+                counts,
+                checks: vec![Check::ready(fault)],
+            },
+        )
     });
     healths.collect()
 }

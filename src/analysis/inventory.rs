@@ -53,7 +53,10 @@ impl Inventory {
         }
 
         let node: NodeJson = parse(json)?;
-        self.allocatable.extend(node.status.and_then(|status| Some((node.metadata.name, status.allocatable?))));
+        self.allocatable.extend(
+            node.status
+                .and_then(|status| Some((node.metadata.name, status.allocatable?))),
+        );
         Ok(())
     }
 
@@ -70,17 +73,26 @@ impl Inventory {
             host_path: Option<IgnoredAny>,
         }
 
-        let local = parse::<Volume>(json)?.spec.filter(|spec| spec.local.is_some() || spec.host_path.is_some());
-        self.local_claims.extend(local.and_then(|spec| spec.claim_ref).map(|claim| (claim.namespace, claim.name)));
+        let local = parse::<Volume>(json)?
+            .spec
+            .filter(|spec| spec.local.is_some() || spec.host_path.is_some());
+        self.local_claims.extend(
+            local
+                .and_then(|spec| spec.claim_ref)
+                .map(|claim| (claim.namespace, claim.name)),
+        );
         Ok(())
     }
 
     /// Puts the pods in order, and keeps only the last of a pod that several files hold.
     pub fn settle(&mut self) {
         self.pods.reverse();
-        self.pods.sort_by(|a, b| (&a.pod.namespace, &a.pod.name).cmp(&(&b.pod.namespace, &b.pod.name)));
-        self.pods.dedup_by(|a, b| (&a.pod.namespace, &a.pod.name) == (&b.pod.namespace, &b.pod.name));
-        self.pods.retain(|RunningPod { pod, .. }| !self.finished.contains(&(pod.namespace.clone(), pod.name.clone())));
+        self.pods
+            .sort_by(|a, b| (&a.pod.namespace, &a.pod.name).cmp(&(&b.pod.namespace, &b.pod.name)));
+        self.pods
+            .dedup_by(|a, b| (&a.pod.namespace, &a.pod.name) == (&b.pod.namespace, &b.pod.name));
+        self.pods
+            .retain(|RunningPod { pod, .. }| !self.finished.contains(&(pod.namespace.clone(), pod.name.clone())));
     }
 
     pub fn accelerators_of(&self, node: &Node) -> impl Iterator<Item = &str> {
@@ -88,7 +100,10 @@ impl Inventory {
     }
 
     pub fn has_local_data(&self, running: &RunningPod) -> bool {
-        let is_local = |claim: &String| self.local_claims.contains(&(running.pod.namespace.clone(), claim.clone()));
+        let is_local = |claim: &String| {
+            self.local_claims
+                .contains(&(running.pod.namespace.clone(), claim.clone()))
+        };
         running.has_host_path || running.volume_claims.iter().any(is_local)
     }
 
@@ -116,5 +131,11 @@ pub fn recreate<'a>(snapshot: &'a Snapshot, tenant: &'a Tenant, running: &Runnin
     if role == Role::Ordinary {
         pod.node_name.clear();
     }
-    decision::preview(Context { level, ..Context::new(snapshot, tenant, role) }, pod)
+    decision::preview(
+        Context {
+            level,
+            ..Context::new(snapshot, tenant, role)
+        },
+        pod,
+    )
 }

@@ -76,12 +76,20 @@ pub fn is_incidental(key: &str) -> bool {
 }
 
 pub fn is_accelerator(resource: &str) -> bool {
-    const NAMES: [&str; 6] =
-        ["*/*gpu*", "gpu.*/*", "nvidia.com/mig-*", "google.com/tpu", "aws.amazon.com/neuron*", "habana.ai/*"];
+    const NAMES: [&str; 6] = [
+        "*/*gpu*",
+        "gpu.*/*",
+        "nvidia.com/mig-*",
+        "google.com/tpu",
+        "aws.amazon.com/neuron*",
+        "habana.ai/*",
+    ];
     is_among(&NAMES, resource)
 }
 
 /// The accelerators among these resources, but for those at zero.
 pub fn accelerators<'a>(resources: impl Iterator<Item = (&'a str, Quantity)>) -> impl Iterator<Item = &'a str> {
-    resources.filter(|(name, amount)| amount.is_positive() && is_accelerator(name)).map(|(name, _)| name)
+    resources
+        .filter(|(name, amount)| amount.is_positive() && is_accelerator(name))
+        .map(|(name, _)| name)
 }

@@ -27,9 +27,15 @@ pub fn change_taints<'a>(
     nodes: &[&Node],
     changes: &[TaintChange],
 ) -> Outcome<'a> {
-    let retainted: HashMap<_, _> =
-        nodes.iter().map(|&node| (node.name.as_str(), with_changes(node, changes))).collect();
-    let after: Vec<_> = snapshot.nodes.values().map(|node| retainted.get(node.name.as_str()).unwrap_or(node)).collect();
+    let retainted: HashMap<_, _> = nodes
+        .iter()
+        .map(|&node| (node.name.as_str(), with_changes(node, changes)))
+        .collect();
+    let after: Vec<_> = snapshot
+        .nodes
+        .values()
+        .map(|node| retainted.get(node.name.as_str()).unwrap_or(node))
+        .collect();
 
     let mut pods: Vec<_> = inventory
         .pods
@@ -40,28 +46,38 @@ pub fn change_taints<'a>(
             let is_static = role_of(running) == Role::Mirror;
             Some((
                 running,
-                if is_static { Stay::ForEver } else { stay_under(&running.pod.scheduling.tolerations, &node.taints) },
+                if is_static {
+                    Stay::ForEver
+                } else {
+                    stay_under(&running.pod.scheduling.tolerations, &node.taints)
+                },
             ))
         })
         .collect();
     pods.sort_by_key(|&(_, stay)| stay);
 
     let mut seen = BTreeSet::new();
-    let movable =
-        inventory.pods.iter().filter(|running| role_of(running) == Role::Ordinary && seen.insert(&running.workload));
+    let movable = inventory
+        .pods
+        .iter()
+        .filter(|running| role_of(running) == Role::Ordinary && seen.insert(&running.workload));
     let stranded = movable.filter(|running| {
         let tenant = snapshot.tenant_or_bare(&running.pod.namespace);
         let next = recreate(snapshot, &tenant, running, Mode::Enforce).admitted.scheduling;
         nodes.iter().any(|node| fit::is_open(&next, node)) && !after.iter().any(|node| fit::is_open(&next, node))
     });
-    Outcome { pods, stranded: stranded.map(|running| &running.workload).collect() }
+    Outcome {
+        pods,
+        stranded: stranded.map(|running| &running.workload).collect(),
+    }
 }
 
 fn with_changes(node: &Node, changes: &[TaintChange]) -> Node {
     let mut node = node.clone();
     // kubectl removes first, so one command can replace all the taints of a key.
-    let (removals, additions): (Vec<_>, Vec<_>) =
-        changes.iter().partition(|change| matches!(change, TaintChange::Remove(_)));
+    let (removals, additions): (Vec<_>, Vec<_>) = changes
+        .iter()
+        .partition(|change| matches!(change, TaintChange::Remove(_)));
     for change in removals.into_iter().chain(additions) {
         change.apply(&mut node.taints);
     }

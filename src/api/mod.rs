@@ -31,7 +31,10 @@ pub const API_VERSION: &str = "kube-usher.io/v1alpha1";
 
 pub fn crds() -> serde_json::Result<Vec<Value>> {
     let derived = [pool::PlacementPool::crd(), policy::PlacementPolicy::crd()];
-    derived.iter().map(|crd| serde_json::to_value(crd).map(without_nullable)).collect()
+    derived
+        .iter()
+        .map(|crd| serde_json::to_value(crd).map(without_nullable))
+        .collect()
 }
 
 /// The API server then drops a null, as of an empty YAML key, and fills in the field's default.
@@ -41,7 +44,11 @@ fn without_nullable(schema: Value) -> Value {
             let kept = fields.into_iter().filter(|(name, _)| name != "nullable");
             kept.map(|(name, value)| (name, without_nullable(value))).collect()
         }
-        Value::Array(items) => items.into_iter().filter(|item| !item.is_null()).map(without_nullable).collect(),
+        Value::Array(items) => items
+            .into_iter()
+            .filter(|item| !item.is_null())
+            .map(without_nullable)
+            .collect(),
         other => other,
     }
 }
@@ -65,7 +72,11 @@ pub trait Spec: DeserializeOwned {
         }
 
         let resource: Resource<Self> = parse(json)?;
-        require(resource.api_version == API_VERSION, "apiVersion", &format!("write {API_VERSION}"))?;
+        require(
+            resource.api_version == API_VERSION,
+            "apiVersion",
+            &format!("write {API_VERSION}"),
+        )?;
         let rule = "give a name of lower-case letters, digits, '-' and '.'";
         require(names::is_object_name(&resource.metadata.name), "metadata.name", rule)?;
         resource.spec.check()?;
@@ -74,9 +85,17 @@ pub trait Spec: DeserializeOwned {
 }
 
 fn require(holds: bool, field: &str, remedy: &str) -> Result<(), FieldError> {
-    if holds { Ok(()) } else { Err(FieldError::new(field, remedy)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(FieldError::new(field, remedy))
+    }
 }
 
 fn at_most(limit: usize, count: usize, field: &str) -> Result<(), FieldError> {
-    require(count <= limit, field, &format!("has {count} entries; keep it to {limit}"))
+    require(
+        count <= limit,
+        field,
+        &format!("has {count} entries; keep it to {limit}"),
+    )
 }

@@ -76,7 +76,11 @@ enum SelectorOperator {
 
 impl LabelSelector {
     pub fn compile(&self) -> Selector {
-        let labels = self.match_labels.iter().flatten().map(|(k, v)| Requirement::equals(k, v));
+        let labels = self
+            .match_labels
+            .iter()
+            .flatten()
+            .map(|(k, v)| Requirement::equals(k, v));
         let expressions = self.match_expressions.iter().flatten().map(|expression| {
             let relation = match expression.operator {
                 SelectorOperator::In => Relation::In,
@@ -95,7 +99,11 @@ impl LabelSelector {
     }
 
     pub fn check(&self, field: &str) -> Result<(), FieldError> {
-        at_most(32, self.match_labels.iter().flatten().count(), &format!("{field}.matchLabels"))?;
+        at_most(
+            32,
+            self.match_labels.iter().flatten().count(),
+            &format!("{field}.matchLabels"),
+        )?;
         let expressions = self.match_expressions.as_deref().unwrap_or_default();
         at_most(32, expressions.len(), &format!("{field}.matchExpressions"))?;
         for (index, expression) in expressions.iter().enumerate() {
@@ -140,7 +148,11 @@ pub struct PoolTaint {
 impl PoolTaint {
     pub fn compile(&self) -> Taint {
         let value = self.value.as_deref().unwrap_or_default().to_owned();
-        Taint { key: self.key.to_string(), value, effect: self.effect.into() }
+        Taint {
+            key: self.key.to_string(),
+            value,
+            effect: self.effect.into(),
+        }
     }
 }
 
@@ -212,6 +224,10 @@ impl PolicyToleration {
             return Err(FieldError::new(format!("{field}.{part}"), remedy));
         }
         let digits = toleration.value.trim_start_matches('-').len();
-        require(toleration.operator == Operator::Equal || digits <= 18, &format!("{field}.value"), NUMBER_RULE)
+        require(
+            toleration.operator == Operator::Equal || digits <= 18,
+            &format!("{field}.value"),
+            NUMBER_RULE,
+        )
     }
 }

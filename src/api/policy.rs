@@ -161,10 +161,17 @@ impl Spec for PlacementPolicySpec {
         at_most(1024, pools.len(), "spec.pools")?;
         for (index, pool) in pools.iter().enumerate() {
             let is_in_range = pool.weight.is_none_or(|weight| (1..=100).contains(&weight));
-            require(is_in_range, &format!("spec.pools[{index}].weight"), "give a weight from 1 to 100")?;
+            require(
+                is_in_range,
+                &format!("spec.pools[{index}].weight"),
+                "give a weight from 1 to 100",
+            )?;
         }
         self.tolerations.iter().try_for_each(TolerationRules::check)?;
-        let classes = self.priority_class.iter().flat_map(|rules| rules.allow.iter().flatten());
+        let classes = self
+            .priority_class
+            .iter()
+            .flat_map(|rules| rules.allow.iter().flatten());
         at_most(128, classes.count(), "spec.priorityClass.allow")?;
 
         if self.exempt {
@@ -192,8 +199,12 @@ impl Match {
             require(!namespaces.is_empty(), "spec.match.namespaces", remedy)?;
             at_most(1024, namespaces.len(), "spec.match.namespaces")?;
         }
-        self.namespace_selector.iter().try_for_each(|s| s.check("spec.match.namespaceSelector"))?;
-        self.pod_selector.iter().try_for_each(|s| s.check("spec.match.podSelector"))
+        self.namespace_selector
+            .iter()
+            .try_for_each(|s| s.check("spec.match.namespaceSelector"))?;
+        self.pod_selector
+            .iter()
+            .try_for_each(|s| s.check("spec.match.podSelector"))
     }
 }
 

@@ -79,14 +79,18 @@ impl Spec for PlacementPoolSpec {
         let taints: Vec<_> = self.taints.iter().flatten().map(PoolTaint::compile).collect();
         at_most(16, taints.len(), "spec.taints")?;
         for (index, taint) in taints.iter().enumerate() {
-            let is_first = !taints[..index].iter().any(|t| t.key == taint.key && t.effect == taint.effect);
+            let is_first = !taints[..index]
+                .iter()
+                .any(|t| t.key == taint.key && t.effect == taint.effect);
             let remedy = "a node has only one taint for a key and effect; remove the repeat";
             require(is_first, &format!("spec.taints[{index}]"), remedy)?;
         }
         require(!self.node_selector.is_empty(), "spec.nodeSelector", SELECTOR_RULE)?;
         self.node_selector.check("spec.nodeSelector")?;
 
-        let Some(reservation) = &self.reserved_for else { return Ok(()) };
+        let Some(reservation) = &self.reserved_for else {
+            return Ok(());
+        };
         let resources = reservation.resources.iter().flatten().count();
         let classes = reservation.device_classes.iter().flatten().count();
         require(taints.iter().any(Taint::is_blocking), "spec.reservedFor", GUARD_RULE)?;

@@ -44,7 +44,11 @@ macro_rules! checked_text {
 
             fn try_from(text: String) -> Result<Self, String> {
                 let is_valid: fn(&str) -> bool = $is_valid;
-                if is_valid(&text) { Ok(Self(text)) } else { Err(format!("{text:?} is not allowed; {}", $remedy)) }
+                if is_valid(&text) {
+                    Ok(Self(text))
+                } else {
+                    Err(format!("{text:?} is not allowed; {}", $remedy))
+                }
             }
         }
 
@@ -68,14 +72,24 @@ macro_rules! checked_text {
     };
 }
 
-checked_text!(Key, names::is_key, key_schema(&format!("^{}$", key_regex())), names::KEY_RULE);
+checked_text!(
+    Key,
+    names::is_key,
+    key_schema(&format!("^{}$", key_regex())),
+    names::KEY_RULE
+);
 checked_text!(
     KeyOrEmpty,
     |text| text.is_empty() || names::is_key(text),
     key_schema(&format!("^({})?$", key_regex())),
     names::KEY_RULE
 );
-checked_text!(Value, names::is_value, plain_schema(63, &format!("^({WORD})?$")), names::VALUE_RULE);
+checked_text!(
+    Value,
+    names::is_value,
+    plain_schema(63, &format!("^({WORD})?$")),
+    names::VALUE_RULE
+);
 checked_text!(
     TolerationValue,
     |text| text.is_empty()

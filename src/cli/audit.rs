@@ -47,7 +47,12 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     if only.is_none() {
         findings.extend(audit::of_cluster(&snapshot));
     }
-    let pods = state.inventory.pods.iter().filter(|running| is_wanted(&running.pod.namespace)).count();
+    let pods = state
+        .inventory
+        .pods
+        .iter()
+        .filter(|running| is_wanted(&running.pod.namespace))
+        .count();
     let summary = format!(
         "{} in {} and {}",
         counted(findings.len(), "finding"),
@@ -55,16 +60,33 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
         counted(snapshot.nodes.len(), "node")
     );
     let data = std::collections::BTreeMap::from([("findings", &findings)]);
-    Ok(Report { text: args.output.render(&data, || text(&findings, summary))?, is_fine: findings.is_empty() })
+    Ok(Report {
+        text: args.output.render(&data, || text(&findings, summary))?,
+        is_fine: findings.is_empty(),
+    })
 }
 
 fn text(findings: &[Finding], summary: String) -> String {
     let mut lines = Vec::new();
     if !findings.is_empty() {
-        let rows = findings.iter().map(|Finding { code, subject, message, pods }| {
-            let pods = if pods.is_empty() { "-".to_owned() } else { pods.len().to_string() };
-            (DOUBTFUL, [(*code).to_owned(), subject.to_string(), pods, message.clone()])
-        });
+        let rows = findings.iter().map(
+            |Finding {
+                 code,
+                 subject,
+                 message,
+                 pods,
+             }| {
+                let pods = if pods.is_empty() {
+                    "-".to_owned()
+                } else {
+                    pods.len().to_string()
+                };
+                (
+                    DOUBTFUL,
+                    [(*code).to_owned(), subject.to_string(), pods, message.clone()],
+                )
+            },
+        );
         lines = table(["CODE", "OBJECT", "PODS", "MESSAGE"], rows);
         lines.push(String::new());
     }

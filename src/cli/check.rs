@@ -45,8 +45,14 @@ enum Format {
 
 pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     let manifests = Manifests::read(&args.paths)?;
-    let nodes = manifests.carriers.iter().any(|manifest| !manifest.pod.node_name.is_empty());
-    let mut state = state.load(&Wanted { nodes, ..Wanted::default() })?;
+    let nodes = manifests
+        .carriers
+        .iter()
+        .any(|manifest| !manifest.pod.node_name.is_empty());
+    let mut state = state.load(&Wanted {
+        nodes,
+        ..Wanted::default()
+    })?;
     let namespace = args.namespace.as_ref().unwrap_or(&state.default_namespace);
     manifests.add_companions(&mut state.store, namespace)?;
     let snapshot = state.store.snapshot();
@@ -64,7 +70,10 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
         Format::Yaml => output::yaml(&data())?,
         Format::Sarif => output::json(&sarif::log(&results))?,
     };
-    Ok(Report { text, is_fine: results.iter().all(|checked| checked.allowed) })
+    Ok(Report {
+        text,
+        is_fine: results.iter().all(|checked| checked.allowed),
+    })
 }
 
 fn text(results: &[Checked]) -> anyhow::Result<String> {
@@ -77,7 +86,10 @@ fn text(results: &[Checked]) -> anyhow::Result<String> {
         lines.push(String::new());
     }
     let denied = results.iter().filter(|checked| !checked.allowed).count();
-    lines.push(format!("{} checked, {denied} denied", counted(results.len(), "workload")));
+    lines.push(format!(
+        "{} checked, {denied} denied",
+        counted(results.len(), "workload")
+    ));
     Ok(output::lines(lines))
 }
 
@@ -85,11 +97,18 @@ pub fn verdict_lines(checked: &Checked) -> Vec<String> {
     let summary = paint(if checked.allowed { GOOD } else { BAD }, checked.summary());
     let mut lines = vec![format!("{}: {summary}", paint(HEADING, checked.subject()))];
     lines.extend(checked.violations.iter().map(|violation| match violation.place.line {
-        0 => format!("{}: {}", paint(BAD, format!("error[{}]", violation.code)), printable(&violation.message)),
+        0 => format!(
+            "{}: {}",
+            paint(BAD, format!("error[{}]", violation.code)),
+            printable(&violation.message)
+        ),
         _ => diagnostics::render(Some(violation.code), &violation.message, &violation.place),
     }));
     lines.extend(
-        checked.warnings.iter().map(|warning| format!("{}: {}", paint(DOUBTFUL, "warning"), printable(warning))),
+        checked
+            .warnings
+            .iter()
+            .map(|warning| format!("{}: {}", paint(DOUBTFUL, "warning"), printable(warning))),
     );
     lines
 }
@@ -100,7 +119,9 @@ fn diff(before: &Scheduling, after: &Scheduling) -> anyhow::Result<Vec<String>> 
     if before == after {
         return Ok(Vec::new());
     }
-    let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&before, &after);
+    let diff = TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(1))
+        .diff_lines(&before, &after);
     let lines = diff.iter_all_changes().map(|change| {
         let line = printable(change.value().trim_end());
         match change.tag() {

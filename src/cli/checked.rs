@@ -55,7 +55,12 @@ impl Checked {
                 .iter()
                 .map(|violation| Located::new(violation, field_prefix, locate(&violation.field)))
                 .collect(),
-            warnings: preview.warnings.iter().cloned().chain(verdict.warnings(field_prefix)).collect(),
+            warnings: preview
+                .warnings
+                .iter()
+                .cloned()
+                .chain(verdict.warnings(field_prefix))
+                .collect(),
             policies: verdict.policies.iter().map(|policy| policy.name.clone()).collect(),
             pools: verdict.chosen.iter().map(|pool| pool.name.clone()).collect(),
             pod_spec: Value::Null,
@@ -66,7 +71,11 @@ impl Checked {
     }
 
     pub fn subject(&self) -> Workload {
-        Workload { namespace: self.namespace.clone(), kind: self.kind.clone(), name: self.name.clone() }
+        Workload {
+            namespace: self.namespace.clone(),
+            kind: self.kind.clone(),
+            name: self.name.clone(),
+        }
     }
 
     pub fn summary(&self) -> String {
@@ -74,7 +83,11 @@ impl Checked {
             (false, ..) => "denied".to_owned(),
             (_, true, _) => "allowed, as exempt".to_owned(),
             (_, _, 0) => "allowed".to_owned(),
-            (_, _, count) => format!("allowed, to pool{} {}", if count == 1 { "" } else { "s" }, listing(&self.pools)),
+            (_, _, count) => format!(
+                "allowed, to pool{} {}",
+                if count == 1 { "" } else { "s" },
+                listing(&self.pools)
+            ),
         }
     }
 }

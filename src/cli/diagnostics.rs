@@ -19,7 +19,12 @@ pub fn render(code: Option<&str>, message: &str, place: &Place) -> String {
             let offset = |characters| line.char_indices().nth(characters).map_or(line.len(), |(at, _)| at);
             let start = place.column.saturating_sub(1);
             let marked = AnnotationKind::Primary.span(offset(start)..offset(start + place.width));
-            group.element(Snippet::source(line).path(&place.file).line_start(place.line).annotation(marked))
+            group.element(
+                Snippet::source(line)
+                    .path(&place.file)
+                    .line_start(place.line)
+                    .annotation(marked),
+            )
         }
         None => group.element(Origin::path(&place.file).line(place.line).char_column(place.column)),
     };
@@ -29,6 +34,10 @@ pub fn render(code: Option<&str>, message: &str, place: &Place) -> String {
 pub fn print_error(error: &anyhow::Error) {
     match error.downcast_ref::<FileError>() {
         Some(FileError { place, message }) if place.excerpt.is_some() => remark(render(None, message, place)),
-        _ => remark(format_args!("{}: {}", paint(BAD.bold(), "error"), printable(&format!("{error:#}")))),
+        _ => remark(format_args!(
+            "{}: {}",
+            paint(BAD.bold(), "error"),
+            printable(&format!("{error:#}"))
+        )),
     }
 }

@@ -7,8 +7,12 @@ use super::{
 use crate::{analysis::discover, objects::printable};
 
 pub fn run(state: &StateArgs) -> anyhow::Result<Report> {
-    let state =
-        state.load(&Wanted { nodes: true, pods: Some(all_pods()), may_lack_crds: true, ..Wanted::default() })?;
+    let state = state.load(&Wanted {
+        nodes: true,
+        pods: Some(all_pods()),
+        may_lack_crds: true,
+        ..Wanted::default()
+    })?;
     let proposal = discover::propose(state.store, &state.inventory);
 
     let mut text = comment(
@@ -23,8 +27,15 @@ pub fn run(state: &StateArgs) -> anyhow::Result<Report> {
         text += &comment(&proposed.comment);
         text += &output::yaml(&proposed.manifest())?;
     }
-    let remarks = if proposal.comments.is_empty() { "" } else { " Read the comments at the top first." };
-    remark(format_args!("Proposed {}.{remarks}", counted(proposal.resources.len(), "resource")));
+    let remarks = if proposal.comments.is_empty() {
+        ""
+    } else {
+        " Read the comments at the top first."
+    };
+    remark(format_args!(
+        "Proposed {}.{remarks}",
+        counted(proposal.resources.len(), "resource")
+    ));
     Ok(Report::fine(text))
 }
 

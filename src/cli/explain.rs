@@ -74,23 +74,46 @@ struct Scene<'a> {
 
 pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     let pod_name = match args.targets.as_slice() {
-        [only] if !only.exists() => {
-            only.to_str().and_then(|text| ["pod/", "pods/", "po/"].iter().find_map(|kind| text.strip_prefix(kind)))
-        }
+        [only] if !only.exists() => only
+            .to_str()
+            .and_then(|text| ["pod/", "pods/", "po/"].iter().find_map(|kind| text.strip_prefix(kind))),
         _ => None,
     };
-    if let Some(absent) =
-        args.targets.iter().find(|path| pod_name.is_none() && !path.exists() && path.as_os_str() != "-")
+    if let Some(absent) = args
+        .targets
+        .iter()
+        .find(|path| pod_name.is_none() && !path.exists() && path.as_os_str() != "-")
     {
-        bail!("there is no file {}; name a manifest, or one pod as pod/NAME", absent.display());
+        bail!(
+            "there is no file {}; name a manifest, or one pod as pod/NAME",
+            absent.display()
+        );
     }
-    let manifests = if pod_name.is_some() { Manifests::default() } else { Manifests::read(&args.targets)? };
+    let manifests = if pod_name.is_some() {
+        Manifests::default()
+    } else {
+        Manifests::read(&args.targets)?
+    };
     let named_pod = pod_name.map(|name| (args.namespace.as_deref(), name));
-    let wanted = Wanted { nodes: true, pods: Some(all_pods()), named_pod, ..Wanted::default() };
-    let State { mut store, inventory, default_namespace, named_pod } = state.load(&wanted)?;
+    let wanted = Wanted {
+        nodes: true,
+        pods: Some(all_pods()),
+        named_pod,
+        ..Wanted::default()
+    };
+    let State {
+        mut store,
+        inventory,
+        default_namespace,
+        named_pod,
+    } = state.load(&wanted)?;
     let namespace = args.namespace.as_ref().unwrap_or(&default_namespace);
     manifests.add_companions(&mut store, namespace)?;
-    let scene = Scene { snapshot: &store.snapshot(), inventory: &inventory, pods_by_node: inventory.pods_by_node() };
+    let scene = Scene {
+        snapshot: &store.snapshot(),
+        inventory: &inventory,
+        pods_by_node: inventory.pods_by_node(),
+    };
 
     let mut results = Vec::new();
     if let Some(name) = pod_name {
@@ -105,19 +128,36 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     if pod_name.is_none() {
         manifests.remark_on_skipped();
     }
-    let text = args.output.render(&json!({"results": results, "notModelled": fit::NOT_MODELLED}), || text(&results))?;
-    Ok(Report { text, is_fine: results.iter().all(|explained| explained.checked.allowed) })
+    let text = args
+        .output
+        .render(&json!({"results": results, "notModelled": fit::NOT_MODELLED}), || {
+            text(&results)
+        })?;
+    Ok(Report {
+        text,
+        is_fine: results.iter().all(|explained| explained.checked.allowed),
+    })
 }
 
 impl Scene<'_> {
     fn explain_new(&self, checked: Checked) -> anyhow::Result<Explained> {
         let mut spec = checked.pod_spec.clone();
-        let class = spec["runtimeClassName"].as_str().and_then(|name| self.snapshot.runtime_classes.get(name));
+        let class = spec["runtimeClassName"]
+            .as_str()
+            .and_then(|name| self.snapshot.runtime_classes.get(name));
         if let Some(class) = class.filter(|_| spec["overhead"].is_null()) {
-            spec["overhead"] = class.overhead.iter().map(|(name, amount)| (name, amount.to_string())).collect();
+            spec["overhead"] = class
+                .overhead
+                .iter()
+                .map(|(name, amount)| (name, amount.to_string()))
+                .collect();
         }
         // Under its own name, a pod that exists already does not compete with itself for room.
-        let name = if checked.kind == "Pod" { checked.name.as_str() } else { "" };
+        let name = if checked.kind == "Pod" {
+            checked.name.as_str()
+        } else {
+            ""
+        };
         let pod =
             RunningPod::deserialize(json!({"metadata": {"name": name, "namespace": checked.namespace}, "spec": spec}))?;
         let is_refused = !checked.allowed;
@@ -129,12 +169,23 @@ impl Scene<'_> {
         let mut pod: RunningPod = parse(json)?;
         namespace.clone_into(&mut pod.pod.namespace);
         let tenant = self.snapshot.tenant_or_bare(namespace);
-        let subject = Workload { namespace: namespace.to_owned(), kind: "Pod".to_owned(), name: pod.pod.name.clone() };
-        let mut checked =
-            Checked::of(subject, &recreate(self.snapshot, &tenant, &pod, Mode::Enforce), "", |_| Place::default());
+        let subject = Workload {
+            namespace: namespace.to_owned(),
+            kind: "Pod".to_owned(),
+            name: pod.pod.name.clone(),
+        };
+        let mut checked = Checked::of(
+            subject,
+            &recreate(self.snapshot, &tenant, &pod, Mode::Enforce),
+            "",
+            |_| Place::default(),
+        );
         checked.pod_spec = parse::<Value>(json)?["spec"].take();
         let runs_on = Some(std::mem::take(&mut pod.pod.node_name)).filter(|node| !node.is_empty());
-        Ok(Explained { runs_on, ..self.explain(checked, &pod, false) })
+        Ok(Explained {
+            runs_on,
+            ..self.explain(checked, &pod, false)
+        })
     }
 
     fn explain(&self, checked: Checked, pod: &RunningPod, is_refused: bool) -> Explained {
@@ -149,14 +200,25 @@ impl Scene<'_> {
             may_preempt: priority.may_preempt,
             not_ready_seconds: survives(Taint::NOT_READY),
             unreachable_seconds: survives(Taint::UNREACHABLE),
-            nodes: self.snapshot.nodes_by_name().into_iter().map(|node| self.fit(pod, node, is_refused)).collect(),
+            nodes: self
+                .snapshot
+                .nodes_by_name()
+                .into_iter()
+                .map(|node| self.fit(pod, node, is_refused))
+                .collect(),
         }
     }
 
     fn fit(&self, pod: &RunningPod, node: &Node, is_refused: bool) -> NodeFit {
         let mut neighbours = self.pods_by_node.get(node.name.as_str()).cloned().unwrap_or_default();
         neighbours.retain(|other| (&other.pod.namespace, &other.pod.name) != (&pod.pod.namespace, &pod.pod.name));
-        let mut fit = NodeFit::of(pod, node, self.inventory.allocatable.get(&node.name), &neighbours, self.snapshot);
+        let mut fit = NodeFit::of(
+            pod,
+            node,
+            self.inventory.allocatable.get(&node.name),
+            &neighbours,
+            self.snapshot,
+        );
         if is_refused && fit.fits {
             (fit.fits, fit.reasons) = (false, vec!["the pod is refused at admission".to_owned()]);
         }
@@ -168,12 +230,12 @@ fn text(results: &[Explained]) -> String {
     let mut lines = Vec::new();
     for explained in results {
         lines.extend(verdict_lines(&explained.checked));
-        lines.extend(
-            explained
-                .runs_on
-                .iter()
-                .map(|node| format!("It runs on {}. The verdict above is for a replacement.", printable(node))),
-        );
+        lines.extend(explained.runs_on.iter().map(|node| {
+            format!(
+                "It runs on {}. The verdict above is for a replacement.",
+                printable(node)
+            )
+        }));
         lines.push(String::new());
         if explained.checked.policies.is_empty() {
             lines.push("No policy matches.".to_owned());
@@ -216,12 +278,26 @@ fn text(results: &[Explained]) -> String {
 fn node_table(nodes: &[NodeFit]) -> Vec<String> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for node in nodes {
-        groups.entry((!node.fits, if node.fits { &node.notes } else { &node.reasons })).or_default().push(&node.name);
+        groups
+            .entry((!node.fits, if node.fits { &node.notes } else { &node.reasons }))
+            .or_default()
+            .push(&node.name);
     }
     let rows = groups.into_iter().map(|((is_shut, why), names)| {
-        let more = if names.len() > 2 { format!(" +{}", names.len() - 2) } else { String::new() };
+        let more = if names.len() > 2 {
+            format!(" +{}", names.len() - 2)
+        } else {
+            String::new()
+        };
         let (style, verdict) = if is_shut { (BAD, "no") } else { (GOOD, "yes") };
-        (style, [verdict.to_owned(), listing(names.iter().take(2)) + &more, why.join("; ")])
+        (
+            style,
+            [
+                verdict.to_owned(),
+                listing(names.iter().take(2)) + &more,
+                why.join("; "),
+            ],
+        )
     });
     table(["FITS", "NODES", "WHY"], rows)
 }

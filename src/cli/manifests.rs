@@ -79,9 +79,15 @@ impl Manifests {
             remark("note: the input holds no object");
         }
         if !self.skipped.is_empty() {
-            let kinds: Vec<_> =
-                self.skipped.iter().map(|(kind, count)| format!("{count} {}", kind.escape_debug())).collect();
-            remark(format_args!("note: skipped, as no pod or built-in workload: {}", kinds.join(", ")));
+            let kinds: Vec<_> = self
+                .skipped
+                .iter()
+                .map(|(kind, count)| format!("{count} {}", kind.escape_debug()))
+                .collect();
+            remark(format_args!(
+                "note: skipped, as no pod or built-in workload: {}",
+                kinds.join(", ")
+            ));
         }
         if self.has_rules {
             remark("note: those pools and policies are valid; to put them in force, pass them with --from");
@@ -92,25 +98,49 @@ impl Manifests {
 impl Manifest {
     fn read(document: Document<'static>, carrier: PodCarrier) -> Result<Self, FileError> {
         let at = |error: FieldError| document.error(&error);
-        let (pod, metadata) =
-            (carrier.read_pod(&document.json).map_err(at)?, parse::<Named>(&document.json).map_err(at)?.metadata);
-        let name = Some(metadata.name).filter(|name| !name.is_empty()).or(metadata.generate_name).unwrap_or_default();
-        Ok(Self { document, carrier, pod, name, namespace: metadata.namespace })
+        let (pod, metadata) = (
+            carrier.read_pod(&document.json).map_err(at)?,
+            parse::<Named>(&document.json).map_err(at)?.metadata,
+        );
+        let name = Some(metadata.name)
+            .filter(|name| !name.is_empty())
+            .or(metadata.generate_name)
+            .unwrap_or_default();
+        Ok(Self {
+            document,
+            carrier,
+            pod,
+            name,
+            namespace: metadata.namespace,
+        })
     }
 
     pub fn check(&self, snapshot: &Snapshot, default_namespace: &str) -> anyhow::Result<Checked> {
-        let namespace = if self.namespace.is_empty() { default_namespace } else { &self.namespace };
+        let namespace = if self.namespace.is_empty() {
+            default_namespace
+        } else {
+            &self.namespace
+        };
         let tenant = snapshot.tenant_or_bare(namespace);
-        let mut preview =
-            decision::preview(Context::new(snapshot, &tenant, Role::of_manifest(self.carrier)), self.pod.clone());
-        let on_trial = preview.verdict.trials.iter_mut().flat_map(|trial| &mut trial.violations);
+        let mut preview = decision::preview(
+            Context::new(snapshot, &tenant, Role::of_manifest(self.carrier)),
+            self.pod.clone(),
+        );
+        let on_trial = preview
+            .verdict
+            .trials
+            .iter_mut()
+            .flat_map(|trial| &mut trial.violations);
         for violation in preview.verdict.violations.iter_mut().chain(on_trial) {
             violation.field = self.own_field(&violation.field, &preview.admitted);
         }
         let (prefix, locate) = (self.carrier.field_prefix(), self.document.locator());
 
-        let subject =
-            Workload { namespace: namespace.to_owned(), kind: self.document.kind.clone(), name: self.name.clone() };
+        let subject = Workload {
+            namespace: namespace.to_owned(),
+            kind: self.document.kind.clone(),
+            name: self.name.clone(),
+        };
         let mut checked = Checked::of(subject, &preview, prefix, |field| locate(&format!("{prefix}{field}")));
         let invalid = self.invalid_tolerations();
         checked.violations.splice(
@@ -124,24 +154,41 @@ impl Manifest {
     }
 
     fn invalid_tolerations(&self) -> impl Iterator<Item = Violation> {
-        self.pod.scheduling.tolerations.iter().enumerate().filter_map(|(index, toleration)| {
-            let (part, remedy) = toleration.fault()?;
-            let message = format!("would be refused by Kubernetes itself: {remedy}.");
-            Some(Violation::new(Code::InvalidToleration, format!("spec.tolerations[{index}].{part}"), message))
-        })
+        self.pod
+            .scheduling
+            .tolerations
+            .iter()
+            .enumerate()
+            .filter_map(|(index, toleration)| {
+                let (part, remedy) = toleration.fault()?;
+                let message = format!("would be refused by Kubernetes itself: {remedy}.");
+                Some(Violation::new(
+                    Code::InvalidToleration,
+                    format!("spec.tolerations[{index}].{part}"),
+                    message,
+                ))
+            })
     }
 
     /// A violation counts tolerations in the admitted pod, where some may have come or gone.
     fn own_field(&self, field: &str, admitted: &Pod) -> String {
-        let index =
-            field.strip_prefix("spec.tolerations[").and_then(|rest| rest.strip_suffix(']')?.parse::<usize>().ok());
+        let index = field
+            .strip_prefix("spec.tolerations[")
+            .and_then(|rest| rest.strip_suffix(']')?.parse::<usize>().ok());
         let Some((index, meant)) = index.and_then(|index| Some((index, admitted.scheduling.tolerations.get(index)?)))
         else {
             return field.to_owned();
         };
         let own = self.pod.scheduling.tolerations.iter().enumerate();
-        let found = own.clone().skip(index).chain(own.take(index)).find(|(_, own)| own.identity() == meant.identity());
-        found.map_or_else(|| "spec.tolerations".to_owned(), |(index, _)| format!("spec.tolerations[{index}]"))
+        let found = own
+            .clone()
+            .skip(index)
+            .chain(own.take(index))
+            .find(|(_, own)| own.identity() == meant.identity());
+        found.map_or_else(
+            || "spec.tolerations".to_owned(),
+            |(index, _)| format!("spec.tolerations[{index}]"),
+        )
     }
 
     fn admitted_spec(&self, admitted: &Scheduling) -> anyhow::Result<Value> {
@@ -149,18 +196,28 @@ impl Manifest {
         if let Some(json) = patch::between(&self.pod, admitted, self.carrier.pointer()) {
             json_patch::patch(&mut object, &serde_json::from_slice::<json_patch::Patch>(&json)?)?;
         }
-        let mut spec =
-            object.pointer_mut(&format!("{}/spec", self.carrier.pointer())).map(Value::take).unwrap_or_default();
+        let mut spec = object
+            .pointer_mut(&format!("{}/spec", self.carrier.pointer()))
+            .map(Value::take)
+            .unwrap_or_default();
         for list in ["containers", "initContainers"] {
             let containers = spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
-            containers.filter_map(|container| container.get_mut("resources")).for_each(copy_limits_to_requests);
+            containers
+                .filter_map(|container| container.get_mut("resources"))
+                .for_each(copy_limits_to_requests);
         }
         Ok(spec)
     }
 }
 
 fn copy_limits_to_requests(resources: &mut Value) {
-    for (name, limit) in resources.get("limits").and_then(Value::as_object).cloned().into_iter().flatten() {
+    for (name, limit) in resources
+        .get("limits")
+        .and_then(Value::as_object)
+        .cloned()
+        .into_iter()
+        .flatten()
+    {
         if resources["requests"].get(&name).is_none() {
             resources["requests"][name] = limit;
         }

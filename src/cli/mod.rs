@@ -61,7 +61,10 @@ Examples:
     #[command(after_help = "Example:\n  usher crds | kubectl apply -f -")]
     Crds,
     /// Print a shell's completion script
-    #[command(visible_alias = "completion", after_help = "Example:\n  source <(usher completions bash)")]
+    #[command(
+        visible_alias = "completion",
+        after_help = "Example:\n  source <(usher completions bash)"
+    )]
     Completions {
         /// The shell
         shell: clap_complete::Shell,
@@ -71,8 +74,12 @@ Examples:
 /// Runs the `usher` program with this process's arguments.
 #[must_use]
 pub fn run() -> ExitCode {
-    let is_plugin = std::env::args_os().next().is_some_and(|own| Path::new(&own).ends_with("kubectl-usher"));
-    let matches = Cli::command().bin_name(if is_plugin { "kubectl usher" } else { "usher" }).get_matches();
+    let is_plugin = std::env::args_os()
+        .next()
+        .is_some_and(|own| Path::new(&own).ends_with("kubectl-usher"));
+    let matches = Cli::command()
+        .bin_name(if is_plugin { "kubectl usher" } else { "usher" })
+        .get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     // This fails only if the embedding program has chosen a provider already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
@@ -95,7 +102,10 @@ fn execute(Cli { command, state }: Cli) -> anyhow::Result<Report> {
         Command::WhatIf(command) => what_if::run(&command, &state),
         Command::Discover => discover::run(&state),
         Command::Crds => {
-            let documents = api::crds()?.iter().map(output::yaml).collect::<anyhow::Result<Vec<_>>>()?;
+            let documents = api::crds()?
+                .iter()
+                .map(output::yaml)
+                .collect::<anyhow::Result<Vec<_>>>()?;
             Ok(Report::fine(documents.join("---\n")))
         }
         Command::Completions { shell } => {

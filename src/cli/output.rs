@@ -80,13 +80,27 @@ pub fn counted(count: usize, noun: &str) -> String {
 /// Lines of aligned columns, as kubectl prints them. A row's style colours its first cell.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = (Style, [String; N])>) -> Vec<String> {
     let rows = std::iter::once((Style::new(), header.map(str::to_owned))).chain(rows);
-    let rows: Vec<_> = rows.map(|(style, cells)| (style, cells.map(|cell| printable(&cell)))).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|(_, cells)| cells[column].chars().count()).max().unwrap_or(0));
+    let rows: Vec<_> = rows
+        .map(|(style, cells)| (style, cells.map(|cell| printable(&cell))))
+        .collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|(_, cells)| cells[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    });
     let lines = rows.iter().map(|(style, cells)| {
         let padded = cells.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
-            let padding = " ".repeat(if column + 1 == N { 0 } else { width + 3 - cell.chars().count() });
-            if column == 0 { paint(*style, cell) + &padding } else { format!("{cell}{padding}") }
+            let padding = " ".repeat(if column + 1 == N {
+                0
+            } else {
+                width + 3 - cell.chars().count()
+            });
+            if column == 0 {
+                paint(*style, cell) + &padding
+            } else {
+                format!("{cell}{padding}")
+            }
         });
         padded.collect::<String>().trim_end().to_owned()
     });

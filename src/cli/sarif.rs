@@ -12,9 +12,14 @@ pub fn log(checked: &[Checked]) -> Value {
     let mut results = Vec::new();
     for one in checked {
         let subject = one.subject();
-        let errors =
-            one.violations.iter().map(|violation| (violation.code, "error", &violation.message, &violation.place));
-        let warnings = one.warnings.iter().map(|warning| ("warning", "warning", warning, &one.place));
+        let errors = one
+            .violations
+            .iter()
+            .map(|violation| (violation.code, "error", &violation.message, &violation.place));
+        let warnings = one
+            .warnings
+            .iter()
+            .map(|warning| ("warning", "warning", warning, &one.place));
         results.extend(errors.chain(warnings).map(|(rule, level, message, place)| {
             json!({"ruleId": rule, "level": level, "message": {"text": format!("{subject}: {message}")}, "locations": [location(place)]})
         }));

@@ -92,11 +92,17 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
         Some(("localhost", port)) => format!("127.0.0.1:{port}"),
         _ => text.to_owned(),
     };
-    spelled.parse().map_err(|_| "write an IP address and a port, such as 127.0.0.1:8443 or :8443")
+    spelled
+        .parse()
+        .map_err(|_| "write an IP address and a port, such as 127.0.0.1:8443 or :8443")
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
-    let signed = if text == "0" { Ok(jiff::SignedDuration::ZERO) } else { text.parse() };
+    let signed = if text == "0" {
+        Ok(jiff::SignedDuration::ZERO)
+    } else {
+        text.parse()
+    };
     let unsigned = signed.ok().and_then(|signed| Duration::try_from(signed).ok());
     unsigned
         .filter(|&given| given <= Duration::from_hours(24 * 366 * 100))
@@ -104,7 +110,9 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn lifetime(text: &str) -> Result<Duration, &'static str> {
-    Some(duration(text)?).filter(|&given| given >= Duration::from_secs(10)).ok_or("give at least 10s")
+    Some(duration(text)?)
+        .filter(|&given| given >= Duration::from_secs(10))
+        .ok_or("give at least 10s")
 }
 
 fn secret(text: &str) -> Result<(String, String), &'static str> {
@@ -119,7 +127,10 @@ fn secret(text: &str) -> Result<(String, String), &'static str> {
 pub fn run(args: Args, state: &StateArgs) -> anyhow::Result<Report> {
     start_log(args.log_format, args.log_level);
     // The one worker accepts connections and carries the API client's, whatever the main thread is busy with.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build()?;
     let result = runtime.block_on(serve(args, state));
     runtime.shutdown_background();
     result.map(|()| Report::fine(String::new()))
@@ -131,8 +142,10 @@ fn start_log(format: LogFormat, level: Level) {
     if level >= Level::DEBUG {
         shown = shown.with_default(Level::INFO);
     }
-    let lines =
-        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .log_internal_errors(false);
     let lines = match format {
         LogFormat::Text => lines.boxed(),
         LogFormat::Json => lines.json().flatten_event(true).boxed(),
@@ -143,7 +156,10 @@ fn start_log(format: LogFormat, level: Level) {
 
 async fn serve(args: Args, state_args: &StateArgs) -> anyhow::Result<()> {
     let (tls, options, is_from_files) = (args.tls, state_args.options(), !state_args.from.is_empty());
-    let certificate = match (tls.tls_cert.zip(tls.tls_key), tls.ca_secret.zip(tls.webhook_configuration)) {
+    let certificate = match (
+        tls.tls_cert.zip(tls.tls_key),
+        tls.ca_secret.zip(tls.webhook_configuration),
+    ) {
         (Some((certificate, key)), _) => Origin::Files(PemFiles::new(certificate, key)),
         (None, Some(((secret_namespace, secret_name), webhook_configuration))) => {
             ensure!(
@@ -173,18 +189,42 @@ async fn serve(args: Args, state_args: &StateArgs) -> anyhow::Result<()> {
     };
 
     let is_trial = matches!(certificate, Origin::ThrowAway);
-    let host = if is_trial { IpAddr::from(Ipv4Addr::LOCALHOST) } else { Ipv6Addr::UNSPECIFIED.into() };
+    let host = if is_trial {
+        IpAddr::from(Ipv4Addr::LOCALHOST)
+    } else {
+        Ipv6Addr::UNSPECIFIED.into()
+    };
     let listen = args.listen.unwrap_or((host, 8443).into());
     let webhook = server::bind(listen, "--listen").await?;
-    let admin = server::bind(args.admin_listen.unwrap_or((listen.ip(), 8080).into()), "--admin-listen").await?;
+    let admin = server::bind(
+        args.admin_listen.unwrap_or((listen.ip(), 8080).into()),
+        "--admin-listen",
+    )
+    .await?;
     let address = webhook.local_addr()?;
-    let invitation = state.snapshot().filter(|_| is_trial).map(|snapshot| curl_line(address, &snapshot));
+    let invitation = state
+        .snapshot()
+        .filter(|_| is_trial)
+        .map(|snapshot| curl_line(address, &snapshot));
 
-    let shutdown_delay = args.shutdown_delay.unwrap_or(if is_trial { Duration::ZERO } else { SHUTDOWN_DELAY });
-    let config = Config { webhook, admin, options, state, certificate, client_ca: tls.client_ca, shutdown_delay };
+    let shutdown_delay = args
+        .shutdown_delay
+        .unwrap_or(if is_trial { Duration::ZERO } else { SHUTDOWN_DELAY });
+    let config = Config {
+        webhook,
+        admin,
+        options,
+        state,
+        certificate,
+        client_ca: tls.client_ca,
+        shutdown_delay,
+    };
     server::serve(config, || {
         if let Some(line) = invitation {
-            let _ = writeln!(std::io::stdout(), "Serving with a throw-away certificate. Try:\n\n{line}\n");
+            let _ = writeln!(
+                std::io::stdout(),
+                "Serving with a throw-away certificate. Try:\n\n{line}\n"
+            );
         }
     })
     .await
@@ -193,10 +233,15 @@ async fn serve(args: Args, state_args: &StateArgs) -> anyhow::Result<()> {
 /// A request for a plain pod, in a namespace that has a pool if there is one.
 fn curl_line(address: SocketAddr, snapshot: &Snapshot) -> String {
     let with_pools = snapshot.namespaces.iter().filter(|(_, tenant)| {
-        snapshot.policies_of(tenant).any(|policy| policy.pools.iter().any(|listed| !listed.pool.is_reserved()))
+        snapshot
+            .policies_of(tenant)
+            .any(|policy| policy.pools.iter().any(|listed| !listed.pool.is_reserved()))
     });
-    let namespace =
-        with_pools.map(|(name, _)| name.as_str()).filter(|name| names::is_object_name(name)).min().unwrap_or("default");
+    let namespace = with_pools
+        .map(|(name, _)| name.as_str())
+        .filter(|name| names::is_object_name(name))
+        .min()
+        .unwrap_or("default");
     let review = json!({
         "apiVersion": "admission.k8s.io/v1",
         "kind": "AdmissionReview",

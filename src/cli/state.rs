@@ -93,8 +93,12 @@ impl StateArgs {
 
     pub fn load(&self, wanted: &Wanted<'_>) -> anyhow::Result<State> {
         let store = Store::new(self.options());
-        let mut state =
-            State { store, inventory: Inventory::default(), default_namespace: "default".to_owned(), named_pod: None };
+        let mut state = State {
+            store,
+            inventory: Inventory::default(),
+            default_namespace: "default".to_owned(),
+            named_pod: None,
+        };
         if self.from.is_empty() {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(async { state.read_cluster(&self.connect().await?, wanted).await })?;
@@ -112,8 +116,13 @@ impl State {
         let mut set = StateFiles::default();
         files::read(paths, &mut |document| {
             set.add(&mut self.store, &document, "default")?;
-            let kind = if document.group().is_empty() { document.kind.as_str() } else { "" };
-            self.take_inventory(kind, &document.json, wanted).map_err(|error| document.error(&error))
+            let kind = if document.group().is_empty() {
+                document.kind.as_str()
+            } else {
+                ""
+            };
+            self.take_inventory(kind, &document.json, wanted)
+                .map_err(|error| document.error(&error))
         })
     }
 
@@ -124,7 +133,11 @@ impl State {
             "Pod" if wanted.pods.is_some() => {
                 if let Some((namespace, name)) = wanted.named_pod {
                     let found = parse::<Named>(json)?.metadata;
-                    let found_in = if found.namespace.is_empty() { "default" } else { &found.namespace };
+                    let found_in = if found.namespace.is_empty() {
+                        "default"
+                    } else {
+                        &found.namespace
+                    };
                     if found.name == name && found_in == namespace.unwrap_or(&self.default_namespace) {
                         self.named_pod = Some(json.to_owned());
                     }
@@ -151,7 +164,8 @@ impl State {
             }
             let result = list(cluster, &Resource::of(kind), |json| {
                 let name = parse::<Named>(json)?.metadata;
-                self.store.insert(kind.key(&name.namespace, &name.name), kind.read(json)?);
+                self.store
+                    .insert(kind.key(&name.namespace, &name.name), kind.read(json)?);
                 self.take_inventory(kind.name(), json, wanted)
             })
             .await;

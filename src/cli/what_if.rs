@@ -37,29 +37,58 @@ Examples:
     },
 }
 
-pub fn run(Command::Taint { words, selector, scope, output }: &Command, state: &StateArgs) -> anyhow::Result<Report> {
+pub fn run(
+    Command::Taint {
+        words,
+        selector,
+        scope,
+        output,
+    }: &Command,
+    state: &StateArgs,
+) -> anyhow::Result<Report> {
     let (node_name, taints) = words.split_at(usize::from(selector.is_none()));
-    ensure!(!taints.is_empty(), "give a node and then a taint, such as: node-7 maintenance:NoExecute");
-    let changes = taints.iter().map(|taint| taint.parse()).collect::<Result<Vec<TaintChange>, _>>()?;
-    let mut state =
-        state.load(&Wanted { nodes: true, pods: Some(all_pods()), may_lack_crds: true, ..Wanted::default() })?;
+    ensure!(
+        !taints.is_empty(),
+        "give a node and then a taint, such as: node-7 maintenance:NoExecute"
+    );
+    let changes = taints
+        .iter()
+        .map(|taint| taint.parse())
+        .collect::<Result<Vec<TaintChange>, _>>()?;
+    let mut state = state.load(&Wanted {
+        nodes: true,
+        pods: Some(all_pods()),
+        may_lack_crds: true,
+        ..Wanted::default()
+    })?;
     let snapshot = state.store.snapshot();
 
     let mut nodes = snapshot.nodes_by_name();
     if let Some(selector) = selector {
         nodes.retain(|node| selector.matches(&node.labels));
-        ensure!(!nodes.is_empty(), "no node matches {selector}; see `kubectl get nodes --show-labels`");
+        ensure!(
+            !nodes.is_empty(),
+            "no node matches {selector}; see `kubectl get nodes --show-labels`"
+        );
     } else {
         let name = node_name[0].strip_prefix("node/").unwrap_or(&node_name[0]);
         nodes = vec![
-            snapshot.nodes.get(name).with_context(|| format!("there is no node {name:?}; see `kubectl get nodes`"))?,
+            snapshot
+                .nodes
+                .get(name)
+                .with_context(|| format!("there is no node {name:?}; see `kubectl get nodes`"))?,
         ];
     }
     for (change, spelled) in changes.iter().zip(taints) {
         if matches!(change, TaintChange::Remove(_))
-            && !nodes.iter().flat_map(|node| &node.taints).any(|taint| change.displaces(taint))
+            && !nodes
+                .iter()
+                .flat_map(|node| &node.taints)
+                .any(|taint| change.displaces(taint))
         {
-            remark(format_args!("note: {spelled} removes nothing, and kubectl would refuse it"));
+            remark(format_args!(
+                "note: {spelled} removes nothing, and kubectl would refuse it"
+            ));
         }
     }
 
@@ -73,7 +102,10 @@ pub fn run(Command::Taint { words, selector, scope, output }: &Command, state: &
     });
     let data = json!({"pods": pods.collect::<Vec<_>>(), "stranded": outcome.stranded});
     let is_fine = outcome.stranded.is_empty() && outcome.pods.iter().all(|(_, stay)| *stay == Stay::ForEver);
-    Ok(Report { text: output.render(&data, || text(&outcome, nodes.len()))?, is_fine })
+    Ok(Report {
+        text: output.render(&data, || text(&outcome, nodes.len()))?,
+        is_fine,
+    })
 }
 
 fn text(outcome: &Outcome<'_>, nodes: usize) -> String {
@@ -84,9 +116,21 @@ fn text(outcome: &Outcome<'_>, nodes: usize) -> String {
             Stay::ForEver => (GOOD, "never".to_owned()),
         };
         let (pod, workload) = (&running.pod, &running.workload);
-        let owner =
-            if workload.kind == "Pod" { "none".to_owned() } else { format!("{}/{}", workload.kind, workload.name) };
-        (style, [when, pod.namespace.clone(), pod.name.clone(), pod.node_name.clone(), owner])
+        let owner = if workload.kind == "Pod" {
+            "none".to_owned()
+        } else {
+            format!("{}/{}", workload.kind, workload.name)
+        };
+        (
+            style,
+            [
+                when,
+                pod.namespace.clone(),
+                pod.name.clone(),
+                pod.node_name.clone(),
+                owner,
+            ],
+        )
     });
     let mut lines = Vec::new();
     if !outcome.pods.is_empty() {
@@ -100,7 +144,10 @@ fn text(outcome: &Outcome<'_>, nodes: usize) -> String {
         counted(nodes, "node")
     ));
     lines.extend(
-        outcome.stranded.iter().map(|workload| format!("{workload} would have no node left for its next pod.")),
+        outcome
+            .stranded
+            .iter()
+            .map(|workload| format!("{workload} would have no node left for its next pod.")),
     );
     output::lines(lines)
 }

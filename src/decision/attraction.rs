@@ -18,7 +18,9 @@ use crate::{
 const REQUIRED_FIELD: &str = "spec.affinity.nodeAffinity";
 
 pub fn add_node_selector(case: &Case<'_>, scheduling: &mut Scheduling, record: &mut Record) {
-    record.node_selector = scheduling.node_selector.fill_in(&case.context.tenant.annotated.node_selector);
+    record.node_selector = scheduling
+        .node_selector
+        .fill_in(&case.context.tenant.annotated.node_selector);
 }
 
 pub fn judge_node_selector(case: &Case<'_>) -> Vec<Violation> {
@@ -48,18 +50,26 @@ pub fn add_affinity(
     if let Ok(Some(narrowed)) = conditions.narrow(scheduling) {
         let own = scheduling.required.take().unwrap_or_else(|| vec![Term::default()]);
         let terms = own.into_iter().zip(&narrowed).flat_map(|(term, copies)| {
-            std::iter::repeat_n(term, copies.len()).zip(copies).map(|(mut copy, added)| {
-                copy.expressions.extend(added.iter().copied().cloned());
-                copy
-            })
+            std::iter::repeat_n(term, copies.len())
+                .zip(copies)
+                .map(|(mut copy, added)| {
+                    copy.expressions.extend(added.iter().copied().cloned());
+                    copy
+                })
         });
         scheduling.required = Some(terms.collect());
         record.set_terms(&narrowed);
     }
     for listed in &choice.pools {
-        let Some(weight) = preference(choice.attraction, listed) else { continue };
+        let Some(weight) = preference(choice.attraction, listed) else {
+            continue;
+        };
         let preference = Term::of(listed.pool.region.selector.0.clone());
-        let term = PreferredTerm { weight, preference, ..PreferredTerm::default() };
+        let term = PreferredTerm {
+            weight,
+            preference,
+            ..PreferredTerm::default()
+        };
         if !scheduling.preferred.contains(&term) {
             scheduling.preferred.push(term.clone());
             record.preferred.push(term);
@@ -70,7 +80,10 @@ pub fn add_affinity(
 pub fn judge_affinity(scheduling: &Scheduling, conditions: &Conditions<'_>) -> Option<Violation> {
     match conditions.narrow(scheduling) {
         Ok(None) => None,
-        Ok(Some(_)) => Some(Violation::not_placed(REQUIRED_FIELD, "the required terms for its pools")),
+        Ok(Some(_)) => Some(Violation::not_placed(
+            REQUIRED_FIELD,
+            "the required terms for its pools",
+        )),
         Err(Impossible::TooManyTerms) => {
             let message = format!(
                 "would need more than {MAX_TERMS} terms to keep the pod to its pools. Use fewer terms, such as one \
@@ -79,8 +92,10 @@ pub fn judge_affinity(scheduling: &Scheduling, conditions: &Conditions<'_>) -> O
             Some(Violation::new(Code::TooComplex, REQUIRED_FIELD, message))
         }
         Err(Impossible::Contradiction(index)) => {
-            let selector_alone =
-                Scheduling { node_selector: scheduling.node_selector.clone(), ..Scheduling::default() };
+            let selector_alone = Scheduling {
+                node_selector: scheduling.node_selector.clone(),
+                ..Scheduling::default()
+            };
             let is_selector_enough = matches!(conditions.narrow(&selector_alone), Err(Impossible::Contradiction(_)));
             let field = if is_selector_enough && !scheduling.node_selector.is_empty() {
                 "spec.nodeSelector"

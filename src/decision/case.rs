@@ -29,7 +29,12 @@ impl<'a> Case<'a> {
     pub fn new(context: Context<'a>, pod: &'a Pod, policies: &[&'a Policy]) -> Self {
         let settings = Settings::gather(context, policies);
         let grants = Grants::work_out(context, pod, &settings);
-        let mut case = Self { context, pod, settings, grants };
+        let mut case = Self {
+            context,
+            pod,
+            settings,
+            grants,
+        };
         // A namespace's annotation lifts no policy, so the time limit holds for its tolerations too.
         for index in 0..case.settings.inject.len() {
             if let Some(seconds) = tolerations::shortened_seconds(&case, &case.settings.inject[index]) {
@@ -105,7 +110,11 @@ impl<'a> Case<'a> {
         let added = record.to_annotation();
         let pools = joined(choice.pools.iter().map(|listed| listed.pool.name.as_str()).collect());
         let policies = joined(self.settings.acting.iter().map(|policy| policy.name.as_str()).collect());
-        Notes { policies: policies.filter(|_| added.is_some() || pools.is_some()), added, pools }
+        Notes {
+            policies: policies.filter(|_| added.is_some() || pools.is_some()),
+            added,
+            pools,
+        }
     }
 
     /// Others append after Usher. Deciding again must not patch a pod just to move Usher's part last.
@@ -120,7 +129,11 @@ impl<'a> Case<'a> {
         if is_reordering(&existing.preferred, &placed.preferred) {
             placed.preferred.clone_from(&existing.preferred);
         }
-        let terms = existing.required.iter().flatten().zip(placed.required.iter_mut().flatten());
+        let terms = existing
+            .required
+            .iter()
+            .flatten()
+            .zip(placed.required.iter_mut().flatten());
         for (Term { expressions, .. }, term) in terms {
             if is_reordering(expressions, &term.expressions) {
                 term.expressions.clone_from(expressions);

@@ -20,7 +20,10 @@ pub fn describe_changes(before: &Scheduling, after: &Scheduling) -> Vec<String> 
         changes.extend(lost.map(|toleration| format!("remove the toleration {toleration}")));
     }
     if before.node_selector != after.node_selector {
-        let labels = after.node_selector.iter().map(|(key, value)| Requirement::equals(key, value));
+        let labels = after
+            .node_selector
+            .iter()
+            .map(|(key, value)| Requirement::equals(key, value));
         changes.push(format!("select nodes with {}", listing(labels)));
     }
     if before.required != after.required {
@@ -30,8 +33,10 @@ pub fn describe_changes(before: &Scheduling, after: &Scheduling) -> Vec<String> 
         ));
     }
     if before.preferred != after.preferred {
-        changes
-            .push(format!("prefer nodes with {}", alternatives(after.preferred.iter().map(|term| &term.preference))));
+        changes.push(format!(
+            "prefer nodes with {}",
+            alternatives(after.preferred.iter().map(|term| &term.preference))
+        ));
     }
     if before.priority_class != after.priority_class {
         changes.push(format!("set the priority class {:?}", after.priority_class));

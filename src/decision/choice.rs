@@ -21,27 +21,43 @@ pub struct Choice<'a> {
 impl<'a> Choice<'a> {
     pub fn make(case: &Case<'a>, own: &[Toleration]) -> Self {
         let candidates = candidates(case);
-        let usual: Vec<_> = candidates.iter().copied().filter(|(listed, _)| !listed.is_opt_in).collect();
+        let usual: Vec<_> = candidates
+            .iter()
+            .copied()
+            .filter(|(listed, _)| !listed.is_opt_in)
+            .collect();
         let (chosen, policy) = if case.context.role.is_daemon() && case.grants.needs.is_empty() {
             (spread(case, &usual, own), usual.first().map(|(_, policy)| *policy))
         } else {
-            let opted_in: Vec<_> = candidates.into_iter().filter(|(listed, _)| opts_in(case, listed, own)).collect();
+            let opted_in: Vec<_> = candidates
+                .into_iter()
+                .filter(|(listed, _)| opts_in(case, listed, own))
+                .collect();
             let mut chosen = if opted_in.is_empty() { usual } else { opted_in };
             let first = chosen.first().map(|(_, policy)| *policy);
             chosen.retain(|(_, policy)| first.is_some_and(|first| ptr::eq(first, *policy)));
             (chosen, first)
         };
         let Some(policy) = policy else { return Self::default() };
-        let mut choice =
-            Self { pools: chosen.into_iter().map(|(listed, _)| listed).collect(), attraction: policy.attraction };
-        choice.pools.sort_by_key(|listed| Reverse(preference(policy.attraction, listed)));
+        let mut choice = Self {
+            pools: chosen.into_iter().map(|(listed, _)| listed).collect(),
+            attraction: policy.attraction,
+        };
+        choice
+            .pools
+            .sort_by_key(|listed| Reverse(preference(policy.attraction, listed)));
         choice
     }
 
     pub fn violation(&self, case: &Case<'_>) -> Option<Violation> {
         let needs = &case.grants.needs;
-        let is_enforced =
-            |&need| case.context.snapshot.rules.reservation(need).is_some_and(|mode| case.context.acts(mode));
+        let is_enforced = |&need| {
+            case.context
+                .snapshot
+                .rules
+                .reservation(need)
+                .is_some_and(|mode| case.context.acts(mode))
+        };
         let serves = |pool: &Pool| needs.iter().any(|&need| pool.is_reserved_for(need));
         if !self.pools.is_empty()
             || !needs.iter().any(is_enforced)
@@ -49,7 +65,13 @@ impl<'a> Choice<'a> {
         {
             return None;
         }
-        let opt_ins: Vec<_> = case.grants.pools.iter().filter(|pool| serves(pool)).map(|pool| &pool.name).collect();
+        let opt_ins: Vec<_> = case
+            .grants
+            .pools
+            .iter()
+            .filter(|pool| serves(pool))
+            .map(|pool| &pool.name)
+            .collect();
         let remedy = if opt_ins.is_empty() {
             let reserved = case.context.snapshot.rules.pools.iter().filter(|pool| serves(pool));
             format!(
@@ -86,7 +108,11 @@ fn candidates<'a>(case: &Case<'a>) -> Vec<Entry<'a>> {
         return entries.filter(|(listed, _)| !listed.pool.is_reserved()).collect();
     }
     let served = |(listed, _): &Entry<'_>| needs.iter().filter(|&&need| listed.pool.is_reserved_for(need)).count();
-    let most = entries.clone().map(|entry| served(&entry)).max().filter(|&most| most > 0);
+    let most = entries
+        .clone()
+        .map(|entry| served(&entry))
+        .max()
+        .filter(|&most| most > 0);
     entries.filter(|entry| Some(served(entry)) == most).collect()
 }
 
@@ -105,7 +131,10 @@ fn opts_in(case: &Case<'_>, listed: &Listed, own: &[Toleration]) -> bool {
 
 /// A DaemonSet goes to all its usual pools, and to each other granted pool that it tolerates itself.
 fn spread<'a>(case: &Case<'a>, usual: &[Entry<'a>], own: &[Toleration]) -> Vec<Entry<'a>> {
-    let given = usual.iter().flat_map(|(listed, _)| &listed.pool.tolerations).chain(case.settings.injected());
+    let given = usual
+        .iter()
+        .flat_map(|(listed, _)| &listed.pool.tolerations)
+        .chain(case.settings.injected());
     let tolerates_itself = |pool: &Pool| {
         // It need not repeat what it is given anyway, unless nothing else sets the pool apart.
         let mut taints = pool.taints_apart_from(&given);
@@ -125,5 +154,8 @@ fn spread<'a>(case: &Case<'a>, usual: &[Entry<'a>], own: &[Toleration]) -> Vec<E
 
 /// With no taint there is nothing to opt in with.
 fn tolerates_each<'t>(own: &(impl Iterator<Item = &'t Toleration> + Clone), taints: &[&Taint]) -> bool {
-    !taints.is_empty() && taints.iter().all(|taint| own.clone().any(|toleration| opens_taint(toleration, taint)))
+    !taints.is_empty()
+        && taints
+            .iter()
+            .all(|taint| own.clone().any(|toleration| opens_taint(toleration, taint)))
 }

@@ -46,12 +46,18 @@ impl Verdict<'_> {
             ("default priority", policy.default_priority.clone()),
             (
                 "allowed priorities",
-                policy.allowed_priorities.as_ref().map(|all| listing(all.iter().map(Pattern::as_str))),
+                policy
+                    .allowed_priorities
+                    .as_ref()
+                    .map(|all| listing(all.iter().map(Pattern::as_str))),
             ),
         ];
         for (name, value) in settings {
             let Some(value) = value else { continue };
-            brings.push(format!("{name}: {value}{}", if settled.contains(&name) { " (overridden)" } else { "" }));
+            brings.push(format!(
+                "{name}: {value}{}",
+                if settled.contains(&name) { " (overridden)" } else { "" }
+            ));
             settled.extend((policy.mode == Mode::Enforce).then_some(name));
         }
         brings

@@ -44,8 +44,17 @@ pub fn conditions<'a>(case: &'a Case<'_>, choice: &Choice<'a>, tolerations: &[To
 impl<'a> Conditions<'a> {
     /// Not the pool, or any granted pool that has all its blocking taints.
     pub fn add_fence(&mut self, case: &'a Case<'_>, pool: &'a Pool) {
-        let siblings = case.grants.pools.iter().filter(|granted| granted.has_blocking_taints_of(pool));
-        self.regions.push(pool.region.complement().chain(siblings.map(|sibling| &sibling.region)).collect());
+        let siblings = case
+            .grants
+            .pools
+            .iter()
+            .filter(|granted| granted.has_blocking_taints_of(pool));
+        self.regions.push(
+            pool.region
+                .complement()
+                .chain(siblings.map(|sibling| &sibling.region))
+                .collect(),
+        );
         self.reasons.push(Reason::Outside(pool));
     }
 
@@ -58,7 +67,9 @@ impl<'a> Conditions<'a> {
     }
 
     pub fn first_unmet_by(&self, labels: &Labels) -> Option<usize> {
-        self.regions.iter().position(|any_of| !any_of.iter().any(|region| region.selector.matches(labels)))
+        self.regions
+            .iter()
+            .position(|any_of| !any_of.iter().any(|region| region.selector.matches(labels)))
     }
 
     /// What a condition asks, to follow "the pod".

@@ -5,19 +5,27 @@ use crate::matching::{Effect, Toleration};
 
 /// The injected `NoExecute` tolerations, which decide their own seconds; first by precedence first.
 pub fn timed<'a>(case: &'a Case<'_>) -> Vec<&'a Toleration> {
-    case.settings.injected().filter(|injected| injected.effect == Effect::NoExecute).collect()
+    case.settings
+        .injected()
+        .filter(|injected| injected.effect == Effect::NoExecute)
+        .collect()
 }
 
 /// The tolerations that the pod needs unless one of its own covers them.
 fn untimed<'a>(case: &'a Case<'_>, choice: &'a Choice<'_>) -> impl Iterator<Item = &'a Toleration> {
-    let injected = case.settings.injected().filter(|injected| injected.effect != Effect::NoExecute);
+    let injected = case
+        .settings
+        .injected()
+        .filter(|injected| injected.effect != Effect::NoExecute);
     injected.chain(choice.pools.iter().flat_map(|listed| &listed.pool.tolerations))
 }
 
 /// Where eviction finds its first match for the taints of `timed[rank]`. Only an injected
 /// toleration of higher precedence may stand before it.
 pub fn first_match(tolerations: &[Toleration], timed: &[&Toleration], rank: usize) -> Option<usize> {
-    tolerations.iter().position(|own| own.overlaps(timed[rank]) && !timed[..rank].contains(&own))
+    tolerations
+        .iter()
+        .position(|own| own.overlaps(timed[rank]) && !timed[..rank].contains(&own))
 }
 
 pub fn is_first_match(tolerations: &[Toleration], timed: &[&Toleration], rank: usize) -> bool {

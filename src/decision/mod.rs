@@ -47,7 +47,11 @@ pub enum Role {
 impl Role {
     /// The role of the pod or template in a manifest, which has no sender to prove anything.
     pub fn of_manifest(carrier: PodCarrier) -> Self {
-        if carrier == PodCarrier::DaemonSet { Self::DaemonTemplate } else { Self::Ordinary }
+        if carrier == PodCarrier::DaemonSet {
+            Self::DaemonTemplate
+        } else {
+            Self::Ordinary
+        }
     }
 
     pub fn is_daemon(self) -> bool {
@@ -102,7 +106,12 @@ pub struct Preview<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(snapshot: &'a Snapshot, tenant: &'a Tenant, role: Role) -> Self {
-        Self { snapshot, tenant, role, level: Mode::Enforce }
+        Self {
+            snapshot,
+            tenant,
+            role,
+            level: Mode::Enforce,
+        }
     }
 
     fn acts(&self, mode: Mode) -> bool {
@@ -115,7 +124,9 @@ impl<'a> Context<'a> {
 
     fn matching_policies(&self, pod: &Pod) -> Vec<&'a Policy> {
         let of_namespace = self.snapshot.policies_of(self.tenant);
-        of_namespace.filter(|policy| policy.matches_pod(&pod.labels, self.role.is_daemon())).collect()
+        of_namespace
+            .filter(|policy| policy.matches_pod(&pod.labels, self.role.is_daemon()))
+            .collect()
     }
 
     /// Step 1.
@@ -127,7 +138,9 @@ impl<'a> Context<'a> {
 
     /// The same context at each laxer level at which something more acts.
     fn trials(self, policies: &[&Policy]) -> impl Iterator<Item = Self> {
-        let laxer = [Mode::Warn, Mode::Audit].into_iter().filter(move |&mode| mode > self.level);
+        let laxer = [Mode::Warn, Mode::Audit]
+            .into_iter()
+            .filter(move |&mode| mode > self.level);
         laxer
             .filter(move |&mode| self.snapshot.rules.guards_in(mode) || policies.iter().any(|p| p.mode == mode))
             .map(move |level| Self { level, ..self })
@@ -147,14 +160,21 @@ pub fn place(context: Context<'_>, pod: &Pod) -> Placement {
         record::take_back(context, &mut scheduling);
         scheduling.notes = Notes::default();
     }
-    Placement { scheduling, warnings: Vec::new() }
+    Placement {
+        scheduling,
+        warnings: Vec::new(),
+    }
 }
 
 /// Finds every violation in a pod that can no longer be changed.
 pub fn judge<'a>(context: Context<'a>, pod: &Pod) -> Verdict<'a> {
     let policies = context.matching_policies(pod);
     if context.is_exempt(&policies) {
-        return Verdict { is_exempt: true, policies, ..Verdict::default() };
+        return Verdict {
+            is_exempt: true,
+            policies,
+            ..Verdict::default()
+        };
     }
     let mut verdict = Case::new(context, pod, &policies).judge();
     let mut stricter = context;
@@ -164,7 +184,10 @@ pub fn judge<'a>(context: Context<'a>, pod: &Pod) -> Verdict<'a> {
         if !changes.is_empty() {
             changes = describe_changes(&Case::new(stricter, pod, &policies).place().scheduling, &scheduling);
         }
-        let placed = Pod { scheduling, ..pod.clone() };
+        let placed = Pod {
+            scheduling,
+            ..pod.clone()
+        };
         let violations = Case::new(trial, &placed, &policies).judge().violations;
         verdict.add_trial(trial.level, violations, changes);
         stricter = trial;
@@ -176,10 +199,17 @@ pub fn judge<'a>(context: Context<'a>, pod: &Pod) -> Verdict<'a> {
 pub fn judge_update<'a>(context: Context<'a>, old: &Pod, new: &Pod) -> Verdict<'a> {
     let policies = context.matching_policies(new);
     if context.is_exempt(&policies) {
-        return Verdict { is_exempt: true, policies, ..Verdict::default() };
+        return Verdict {
+            is_exempt: true,
+            policies,
+            ..Verdict::default()
+        };
     }
     let violations_at = |context| update::judge(&Case::new(context, new, &policies), old);
-    let mut verdict = Verdict { violations: violations_at(context), ..Verdict::default() };
+    let mut verdict = Verdict {
+        violations: violations_at(context),
+        ..Verdict::default()
+    };
     for trial in context.trials(&policies) {
         verdict.add_trial(trial.level, violations_at(trial), Vec::new());
     }
@@ -193,7 +223,11 @@ pub fn is_update_of_interest(old: &Pod, new: &Pod) -> bool {
 
 /// Follows a manifest's pod through the API server: its defaults, Usher, both again, the verdict.
 pub fn preview(mut context: Context<'_>, mut pod: Pod) -> Preview<'_> {
-    let runtime_class = context.snapshot.runtime_classes.get(&pod.runtime_class).map(Arc::as_ref);
+    let runtime_class = context
+        .snapshot
+        .runtime_classes
+        .get(&pod.runtime_class)
+        .map(Arc::as_ref);
     let default_priority = context.snapshot.global_default_priority.as_deref();
     let add_defaults = |pod: &mut Pod| defaults::add_plugin_defaults(pod, runtime_class, default_priority);
     let mut warnings = Vec::new();
@@ -218,7 +252,12 @@ pub fn preview(mut context: Context<'_>, mut pod: Pod) -> Preview<'_> {
         }
     }
     warnings.dedup();
-    Preview { submitted: submitted.scheduling, verdict: judge(context, &pod), admitted: pod, warnings }
+    Preview {
+        submitted: submitted.scheduling,
+        verdict: judge(context, &pod),
+        admitted: pod,
+        warnings,
+    }
 }
 
 /// The nodes, claims and classes that deciding on this pod needs and the snapshot lacks.
@@ -247,11 +286,20 @@ pub fn lacking_objects<'p>(context: Context<'_>, pod: &'p Pod) -> Vec<(Kind, &'p
 impl Verdict<'_> {
     /// Keeps what no stricter level has found already.
     fn add_trial(&mut self, mode: Mode, mut violations: Vec<Violation>, changes: Vec<String>) {
-        let earlier = self.violations.iter().chain(self.trials.iter().flat_map(|trial| &trial.violations));
-        let known: HashSet<_> = earlier.map(|violation| (violation.code, violation.field.as_str())).collect();
+        let earlier = self
+            .violations
+            .iter()
+            .chain(self.trials.iter().flat_map(|trial| &trial.violations));
+        let known: HashSet<_> = earlier
+            .map(|violation| (violation.code, violation.field.as_str()))
+            .collect();
         violations.retain(|violation| !known.contains(&(violation.code, violation.field.as_str())));
         if !violations.is_empty() || !changes.is_empty() {
-            self.trials.push(Trial { mode, violations, changes });
+            self.trials.push(Trial {
+                mode,
+                violations,
+                changes,
+            });
         }
     }
 

@@ -26,12 +26,22 @@ pub fn judge(case: &Case<'_>, conditions: &Conditions<'_>) -> Option<Violation> 
         let mut untolerated = node.taints.iter().filter(|taint| !tolerates(tolerations, taint));
         let kept_out = untolerated.find_map(|taint| {
             let pool = rules.owners_of(taint).find(|pool| case.context.acts(pool.mode))?;
-            Some(format!("whose taint {taint} belongs to pool {:?} and is not tolerated", pool.name))
+            Some(format!(
+                "whose taint {taint} belongs to pool {:?} and is not tolerated",
+                pool.name
+            ))
         });
         kept_out.or_else(|| {
-            Some(format!("but the pod {}", conditions.describe(conditions.first_unmet_by(&node.labels)?)))
+            Some(format!(
+                "but the pod {}",
+                conditions.describe(conditions.first_unmet_by(&node.labels)?)
+            ))
         })?
-    } else if !conditions.is_empty() || rules.pools.iter().any(|pool| pool.is_guarded() && case.context.acts(pool.mode))
+    } else if !conditions.is_empty()
+        || rules
+            .pools
+            .iter()
+            .any(|pool| pool.is_guarded() && case.context.acts(pool.mode))
     {
         "which does not exist, so its pool cannot be told".to_owned()
     } else {
@@ -48,5 +58,9 @@ pub fn judge(case: &Case<'_>, conditions: &Conditions<'_>) -> Option<Violation> 
             "Let the scheduler choose. For `kubectl debug node`, use an exempt namespace, such as `-n kube-system`.",
         )
     };
-    Some(Violation::new(Code::NodeNotAllowed, field, format!("names node {name:?}, {obstacle}. {remedy}")))
+    Some(Violation::new(
+        Code::NodeNotAllowed,
+        field,
+        format!("names node {name:?}, {obstacle}. {remedy}"),
+    ))
 }

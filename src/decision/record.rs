@@ -69,7 +69,10 @@ pub fn take_back(context: Context<'_>, scheduling: &mut Scheduling) {
     {
         scheduling.required = own.into_required();
     }
-    let preferred = record.preferred.iter().filter(|term| term.preference.expressions.iter().all(is_ours));
+    let preferred = record
+        .preferred
+        .iter()
+        .filter(|term| term.preference.expressions.iter().all(is_ours));
     let mut is_recorded = once_each(preferred);
     scheduling.preferred.retain(|term| !is_recorded(term));
     scheduling.node_selector.retain(|key, value| {
@@ -114,12 +117,21 @@ impl OwnTerms {
 impl Record {
     /// A record that cannot be read is no record: all that the pod has then counts as its own.
     fn of(scheduling: &Scheduling) -> Option<Self> {
-        let text = scheduling.notes.added.as_deref().filter(|text| text.len() <= MAX_BYTES)?;
+        let text = scheduling
+            .notes
+            .added
+            .as_deref()
+            .filter(|text| text.len() <= MAX_BYTES)?;
         let record: Self = serde_json::from_str(text).ok()?;
         let is_sound = record.v == VERSION
             && record.terms.iter().map(Vec::len).sum::<usize>() <= MAX_TERMS
             && record.terms.iter().all(|copies| !copies.is_empty())
-            && record.terms.iter().flatten().flatten().all(|&position| position < record.requirements.len());
+            && record
+                .terms
+                .iter()
+                .flatten()
+                .flatten()
+                .all(|&position| position < record.requirements.len());
         is_sound.then_some(record)
     }
 
@@ -135,13 +147,20 @@ impl Record {
     pub fn set_terms(&mut self, narrowed: &[Copies<'_>]) {
         let requirements = &mut self.requirements;
         let mut position = |added: &&Requirement| {
-            requirements.iter().position(|known| known == *added).unwrap_or_else(|| {
-                requirements.push((*added).clone());
-                requirements.len() - 1
-            })
+            requirements
+                .iter()
+                .position(|known| known == *added)
+                .unwrap_or_else(|| {
+                    requirements.push((*added).clone());
+                    requirements.len() - 1
+                })
         };
-        let mut positions =
-            |copies: &Copies<'_>| copies.iter().map(|added| added.iter().map(&mut position).collect()).collect();
+        let mut positions = |copies: &Copies<'_>| {
+            copies
+                .iter()
+                .map(|added| added.iter().map(&mut position).collect())
+                .collect()
+        };
         self.terms = narrowed.iter().map(&mut positions).collect();
     }
 
@@ -166,7 +185,10 @@ impl Record {
     fn own_terms(&self, terms: &[Term], is_ours: &impl Fn(&Requirement) -> bool) -> Option<OwnTerms> {
         let first = self.terms.first()?;
         let pattern_repeats = self.terms.iter().all(|copies| copies == first);
-        let mut own = OwnTerms { terms: Vec::new(), allows_all: false };
+        let mut own = OwnTerms {
+            terms: Vec::new(),
+            allows_all: false,
+        };
         let (mut rest, mut found, mut foreign_terms) = (terms, 0, 0);
         while let Some((term, after)) = rest.split_first() {
             let expected = self.terms.get(found).filter(|copies| self.are_copies(rest, copies));
@@ -178,8 +200,11 @@ impl Record {
                 }
                 continue;
             };
-            let mut stripped: Vec<_> =
-                rest.iter().zip(copies).filter_map(|(term, added)| self.strip(term, added, is_ours)).collect();
+            let mut stripped: Vec<_> = rest
+                .iter()
+                .zip(copies)
+                .filter_map(|(term, added)| self.strip(term, added, is_ours))
+                .collect();
             stripped.dedup();
             own.allows_all |= !term.is_empty() && stripped.iter().any(Term::is_empty);
             own.terms.extend(stripped);
@@ -191,19 +216,33 @@ impl Record {
 
     /// Whether the first terms are one term with each of these additions in turn.
     fn are_copies(&self, terms: &[Term], copies: &[Vec<usize>]) -> bool {
-        let mut originals = terms.iter().zip(copies).map(|(term, added)| self.strip(term, added, &|_| true));
+        let mut originals = terms
+            .iter()
+            .zip(copies)
+            .map(|(term, added)| self.strip(term, added, &|_| true));
         let first = originals.next().flatten();
         terms.len() >= copies.len() && first.is_some() && originals.all(|original| original == first)
     }
 
     /// The term without those added requirements that pass the test; `None` if it lacks any of them.
     fn strip(&self, term: &Term, added: &[usize], should_go: &impl Fn(&Requirement) -> bool) -> Option<Term> {
-        let mut sought = added.iter().rev().map(|&position| &self.requirements[position]).peekable();
-        let kept =
-            term.expressions.iter().rev().filter(|&found| sought.next_if_eq(&found).is_none() || !should_go(found));
+        let mut sought = added
+            .iter()
+            .rev()
+            .map(|&position| &self.requirements[position])
+            .peekable();
+        let kept = term
+            .expressions
+            .iter()
+            .rev()
+            .filter(|&found| sought.next_if_eq(&found).is_none() || !should_go(found));
         let mut expressions: Vec<_> = kept.cloned().collect();
         expressions.reverse();
-        let stripped = || Term { expressions, fields: term.fields.clone(), unknown: term.unknown.clone() };
+        let stripped = || Term {
+            expressions,
+            fields: term.fields.clone(),
+            unknown: term.unknown.clone(),
+        };
         sought.peek().is_none().then(stripped)
     }
 }

@@ -34,8 +34,15 @@ fn blame<'a>(case: &'a Case<'_>, tolerations: &[Toleration]) -> BTreeMap<usize, 
         shut.retain(|taint| taint.is_blocking());
         for (index, toleration) in tolerations.iter().enumerate() {
             if let Some(taint) = shut.iter().find(|taint| opens_taint(toleration, taint)) {
-                let first = Blame { pool, taint, further_pools: 0 };
-                blamed.entry(index).and_modify(|blame| blame.further_pools += 1).or_insert(first);
+                let first = Blame {
+                    pool,
+                    taint,
+                    further_pools: 0,
+                };
+                blamed
+                    .entry(index)
+                    .and_modify(|blame| blame.further_pools += 1)
+                    .or_insert(first);
             }
         }
     }
@@ -43,12 +50,18 @@ fn blame<'a>(case: &'a Case<'_>, tolerations: &[Toleration]) -> BTreeMap<usize, 
 }
 
 fn is_over_broad(case: &Case<'_>, toleration: &Toleration) -> bool {
-    toleration.key.is_empty() && !case.settings.injected_by_policies().any(|injected| injected == toleration)
+    toleration.key.is_empty()
+        && !case
+            .settings
+            .injected_by_policies()
+            .any(|injected| injected == toleration)
 }
 
 /// Carries out `broad: Remove`, and returns a warning for each toleration that it drops.
 pub fn remove_broad(case: &Case<'_>, tolerations: &mut Vec<Toleration>) -> Vec<String> {
-    let Some((Broad::Remove, policy)) = case.settings.broad else { return Vec::new() };
+    let Some((Broad::Remove, policy)) = case.settings.broad else {
+        return Vec::new();
+    };
     let blamed = blame(case, tolerations);
     let mut indexes = 0..;
     let removed = tolerations.extract_if(.., |own| {
@@ -56,7 +69,12 @@ pub fn remove_broad(case: &Case<'_>, tolerations: &mut Vec<Toleration>) -> Vec<S
         is_over_broad(case, own) || (is_to_blame && own.operator != Operator::Equal)
     });
     removed
-        .map(|own| format!("Usher removed the over-broad toleration {own}, as PlacementPolicy {:?} asks", policy.name))
+        .map(|own| {
+            format!(
+                "Usher removed the over-broad toleration {own}, as PlacementPolicy {:?} asks",
+                policy.name
+            )
+        })
         .collect()
 }
 
@@ -65,7 +83,11 @@ fn exceeded_limit(case: &Case<'_>, toleration: &Toleration) -> Option<i64> {
     let (max, _) = case.settings.max_seconds?;
     let is_too_long = toleration.applies_to_eviction() && toleration.stay() > Stay::Seconds(max);
     // One that differs from an injected one only in its seconds is replaced or shadowed by it.
-    let is_injected = || case.settings.injected_by_policies().any(|i| i.identity() == toleration.identity());
+    let is_injected = || {
+        case.settings
+            .injected_by_policies()
+            .any(|i| i.identity() == toleration.identity())
+    };
     let is_spared = || case.context.role.is_daemon() || is_injected() || names_granted_taint(case, toleration);
     (is_too_long && !is_spared()).then_some(max)
 }
@@ -95,11 +117,20 @@ pub fn judge(case: &Case<'_>, occasion: Occasion, is_judged: impl Fn(usize) -> b
     for (index, toleration) in tolerations.iter().enumerate().filter(|(index, _)| is_judged(*index)) {
         let findings = [
             (Code::BroadToleration, too_broad(case, toleration)),
-            (Code::PoolNotGranted, blamed.get(&index).map(|blame| not_granted(case, blame))),
-            (Code::TolerationNotAllowed, not_allowed.as_ref().and_then(|check| check(toleration))),
+            (
+                Code::PoolNotGranted,
+                blamed.get(&index).map(|blame| not_granted(case, blame)),
+            ),
+            (
+                Code::TolerationNotAllowed,
+                not_allowed.as_ref().and_then(|check| check(toleration)),
+            ),
             (Code::TolerationTooLong, too_long(case, toleration)),
         ];
-        for (code, message) in findings.into_iter().filter_map(|(code, message)| Some((code, message?))) {
+        for (code, message) in findings
+            .into_iter()
+            .filter_map(|(code, message)| Some((code, message?)))
+        {
             let count = counts.entry(code).or_default();
             *count += 1;
             if *count <= MAX_OF_A_CODE {
@@ -107,9 +138,18 @@ pub fn judge(case: &Case<'_>, occasion: Occasion, is_judged: impl Fn(usize) -> b
             }
         }
     }
-    violations.extend(counts.into_iter().filter(|&(_, count)| count > MAX_OF_A_CODE).map(|(code, count)| {
-        Violation::new(code, "spec.tolerations", format!("has {} more with this fault.", count - MAX_OF_A_CODE))
-    }));
+    violations.extend(
+        counts
+            .into_iter()
+            .filter(|&(_, count)| count > MAX_OF_A_CODE)
+            .map(|(code, count)| {
+                Violation::new(
+                    code,
+                    "spec.tolerations",
+                    format!("has {} more with this fault.", count - MAX_OF_A_CODE),
+                )
+            }),
+    );
     violations
 }
 
@@ -124,9 +164,24 @@ fn too_broad(case: &Case<'_>, toleration: &Toleration) -> Option<String> {
     })
 }
 
-fn not_granted(case: &Case<'_>, Blame { pool, taint, further_pools }: &Blame<'_>) -> String {
-    let more = if *further_pools == 0 { String::new() } else { format!(" and {further_pools} more") };
-    let is_listed = case.settings.listed.iter().any(|(listed, _)| listed.pool.name == pool.name);
+fn not_granted(
+    case: &Case<'_>,
+    Blame {
+        pool,
+        taint,
+        further_pools,
+    }: &Blame<'_>,
+) -> String {
+    let more = if *further_pools == 0 {
+        String::new()
+    } else {
+        format!(" and {further_pools} more")
+    };
+    let is_listed = case
+        .settings
+        .listed
+        .iter()
+        .any(|(listed, _)| listed.pool.name == pool.name);
     let remedy = if is_listed {
         let reserved = pool.resources.iter().chain(&pool.device_classes).map(Pattern::as_str);
         format!("ask for what the pool is reserved for: {}", listing(reserved))
@@ -158,7 +213,12 @@ fn allow_lists<'a>(case: &'a Case<'_>, occasion: Occasion) -> Option<impl Fn(&To
     if case.settings.allow.is_none() && whitelist.is_empty() {
         return None;
     }
-    let runtime_class = case.context.snapshot.runtime_classes.get(&case.pod.runtime_class).map(Arc::as_ref);
+    let runtime_class = case
+        .context
+        .snapshot
+        .runtime_classes
+        .get(&case.pod.runtime_class)
+        .map(Arc::as_ref);
     let is_from_kubernetes = defaults::added_by_kubernetes(case.pod, case.context.role.is_daemon(), runtime_class);
 
     Some(move |toleration: &Toleration| {
@@ -172,7 +232,11 @@ fn allow_lists<'a>(case: &'a Case<'_>, occasion: Occasion) -> Option<impl Fn(&To
         if (is_from_kubernetes(toleration) && !is_lengthened)
             || names_granted_taint(case, toleration)
             || for_resource.is_ok_and(|index| covers(&extended[index]))
-            || case.grants.pool_tolerations().chain(case.settings.injected_by_policies()).any(covers)
+            || case
+                .grants
+                .pool_tolerations()
+                .chain(case.settings.injected_by_policies())
+                .any(covers)
         {
             return None;
         }
@@ -181,7 +245,10 @@ fn allow_lists<'a>(case: &'a Case<'_>, occasion: Occasion) -> Option<impl Fn(&To
             _ if whitelist.is_empty() || whitelist.iter().chain(case.settings.injected()).any(covers) => {
                 return None;
             }
-            _ => (format!("the namespace's annotation {}", Annotated::WHITELIST), whitelist.as_slice()),
+            _ => (
+                format!("the namespace's annotation {}", Annotated::WHITELIST),
+                whitelist.as_slice(),
+            ),
         };
         Some(format!(
             "tolerates {toleration}, and {source} allows: {}. Remove or narrow the toleration, or have it allowed.",

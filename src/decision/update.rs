@@ -27,7 +27,9 @@ pub fn novelties(old: &Pod, new: &Pod) -> Vec<Option<Novelty>> {
     // Of repeats only the first ever matches, so the first is the one to compare.
     let mut first_before = HashMap::new();
     for (index, toleration) in before.iter().enumerate() {
-        first_before.entry(toleration.identity()).or_insert((index, toleration.stay()));
+        first_before
+            .entry(toleration.identity())
+            .or_insert((index, toleration.stay()));
     }
     let mut first_after = HashMap::new();
     for (index, toleration) in after.iter().enumerate() {
@@ -60,7 +62,10 @@ pub fn novelties(old: &Pod, new: &Pod) -> Vec<Option<Novelty>> {
             novelties[index] = Some(Novelty::MovedUp);
         }
         if stay != Stay::ForEver {
-            following.entry(key).and_modify(|earliest| *earliest = position.min(*earliest)).or_insert(position);
+            following
+                .entry(key)
+                .and_modify(|earliest| *earliest = position.min(*earliest))
+                .or_insert(position);
             following_any = following_any.min(position);
         }
     }
@@ -70,10 +75,18 @@ pub fn novelties(old: &Pod, new: &Pod) -> Vec<Option<Novelty>> {
 /// The API server's plugins run on updates too, so a mere label change can bring their tolerations.
 fn added_on_any_update<'a>(old: &'a Pod, new: &'a Pod) -> impl Fn(&Toleration) -> bool + 'a {
     let can_still_land = new.node_name.is_empty() && !new.is_terminating;
-    let for_resources = if can_still_land { Vec::new() } else { defaults::extended_resource_tolerations(new) };
+    let for_resources = if can_still_land {
+        Vec::new()
+    } else {
+        defaults::extended_resource_tolerations(new)
+    };
     move |toleration| {
-        let is_lacking =
-            || !old.scheduling.tolerations.iter().any(|own| own.reaches(&toleration.key, &toleration.effect));
+        let is_lacking = || {
+            !old.scheduling
+                .tolerations
+                .iter()
+                .any(|own| own.reaches(&toleration.key, &toleration.effect))
+        };
         let for_resource = for_resources.binary_search_by(|added| added.key.cmp(&toleration.key));
         for_resource.is_ok_and(|index| for_resources[index] == *toleration)
             || (defaults::is_default_toleration(toleration)
@@ -92,7 +105,11 @@ pub fn judge(case: &Case<'_>, old: &Pod) -> Vec<Violation> {
     violations.extend(tolerations::judge(case, tolerations::Occasion::Update, |index| {
         matches!(novelties[index], Some(Novelty::Added | Novelty::Longer))
     }));
-    for (index, toleration) in all.iter().enumerate().filter(|(index, _)| novelties[*index] == Some(Novelty::MovedUp)) {
+    for (index, toleration) in all
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| novelties[*index] == Some(Novelty::MovedUp))
+    {
         let message = tolerations::too_long(case, toleration);
         violations.extend(message.map(|message| Violation::at_toleration(Code::TolerationTooLong, index, message)));
     }
@@ -135,8 +152,13 @@ fn unfenced(case: &Case<'_>, novelties: &[Option<Novelty>]) -> Vec<Violation> {
             novelties[index] == Some(Novelty::Added)
                 && pool.blocking_taints().any(|taint| opens_taint(&all[index], taint))
         });
-        let is_blamed = |index: usize| shut.iter().any(|taint| taint.is_blocking() && opens_taint(&all[index], taint));
-        let Some(index) = helping.find(|&index| !is_blamed(index)) else { continue };
+        let is_blamed = |index: usize| {
+            shut.iter()
+                .any(|taint| taint.is_blocking() && opens_taint(&all[index], taint))
+        };
+        let Some(index) = helping.find(|&index| !is_blamed(index)) else {
+            continue;
+        };
         let mut fence = Conditions::default();
         fence.add_fence(case, pool);
         if fence.narrow(scheduling) != Ok(None) {

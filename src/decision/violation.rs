@@ -60,7 +60,11 @@ pub struct Violation {
 
 impl Violation {
     pub fn new(code: Code, field: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { code, field: field.into(), message: message.into() }
+        Self {
+            code,
+            field: field.into(),
+            message: message.into(),
+        }
     }
 
     pub fn at_toleration(code: Code, index: usize, message: String) -> Self {
@@ -69,7 +73,11 @@ impl Violation {
 
     /// The field as the whole object spells it. A template has no namespace of its own.
     pub fn field_in(&self, field_prefix: &str) -> String {
-        let prefix = if self.field.starts_with("spec") { field_prefix } else { "" };
+        let prefix = if self.field.starts_with("spec") {
+            field_prefix
+        } else {
+            ""
+        };
         format!("{prefix}{}", self.field)
     }
 
@@ -87,7 +95,11 @@ pub fn listing<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 6;
     let mut items = items.into_iter();
     let shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
-    let mut text = if shown.is_empty() { "none".to_owned() } else { shown.join(", ") };
+    let mut text = if shown.is_empty() {
+        "none".to_owned()
+    } else {
+        shown.join(", ")
+    };
     let rest = items.count();
     if rest > 0 {
         let _ = write!(text, " and {rest} more");

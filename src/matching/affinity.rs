@@ -29,7 +29,11 @@ impl Region {
             outside: Vec::new(),
             negations: vec![requirement.clone()],
         });
-        Self { outside: outside.collect(), selector, negations }
+        Self {
+            outside: outside.collect(),
+            selector,
+            negations,
+        }
     }
 
     /// Regions that together are everything but this one.
@@ -97,7 +101,11 @@ pub fn narrow<'a>(
         }
         narrowed.push(copies);
     }
-    if any_alive { Ok(any_changed.then_some(narrowed)) } else { Err(Impossible::Contradiction(last_fatal)) }
+    if any_alive {
+        Ok(any_changed.then_some(narrowed))
+    } else {
+        Err(Impossible::Contradiction(last_fatal))
+    }
 }
 
 /// The copies of one term, and the index of the condition that kills it, if one does.
@@ -125,7 +133,8 @@ fn narrow_term<'a>(own: Branch<'_, 'a>, conditions: &[AnyOf<'a>]) -> Result<(Cop
         if next.is_empty() {
             // The term keeps its place, made unsatisfiable, so that it can be taken back later.
             let mut dead = branches.swap_remove(0);
-            dead.added.extend(condition.first().into_iter().flat_map(|region| &region.selector.0));
+            dead.added
+                .extend(condition.first().into_iter().flat_map(|region| &region.selector.0));
             return Ok((vec![dead.added], Some(index)));
         }
         branches = next;
@@ -143,7 +152,11 @@ struct Branch<'pod, 'a> {
 
 impl<'pod, 'a> Branch<'pod, 'a> {
     fn new(node_selector: &'pod Labels, own: &'pod [Requirement]) -> Self {
-        Self { node_selector, own, added: Vec::new() }
+        Self {
+            node_selector,
+            own,
+            added: Vec::new(),
+        }
     }
 
     /// Whether these further requirements leave it satisfiable.
@@ -199,7 +212,11 @@ mod tests {
     use crate::matching::Relation;
 
     fn requirement(key: &str, operator: &str, values: &[&str]) -> Requirement {
-        Requirement::new(key, Relation::from(operator), values.iter().map(|&v| v.into()).collect())
+        Requirement::new(
+            key,
+            Relation::from(operator),
+            values.iter().map(|&v| v.into()).collect(),
+        )
     }
 
     fn region(key: &str, value: &str) -> Region {

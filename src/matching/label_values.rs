@@ -25,7 +25,9 @@ pub fn some_value_meets<'a>(
     let mut lists = with(Relation::In);
     let Some(first) = lists.next() else {
         // `NotIn` cannot exhaust a range, since "7", "07" and "007" are all seven.
-        return above.zip(below).is_none_or(|(above, below)| i128::from(above) + 1 < below.into());
+        return above
+            .zip(below)
+            .is_none_or(|(above, below)| i128::from(above) + 1 < below.into());
     };
     let is_in_range = |value: &str| {
         let number = || value.parse::<i64>().ok();

@@ -55,7 +55,8 @@ impl Labels {
 
 impl<'a> Extend<(&'a str, &'a str)> for Labels {
     fn extend<I: IntoIterator<Item = (&'a str, &'a str)>>(&mut self, labels: I) {
-        self.0.extend(labels.into_iter().map(|(key, value)| (key.into(), value.into())));
+        self.0
+            .extend(labels.into_iter().map(|(key, value)| (key.into(), value.into())));
         self.sort();
     }
 }

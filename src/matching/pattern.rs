@@ -9,7 +9,10 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn new(text: &str) -> Self {
-        Self { text: text.to_owned(), first_star: text.find('*') }
+        Self {
+            text: text.to_owned(),
+            first_star: text.find('*'),
+        }
     }
 
     pub fn as_str(&self) -> &str {
@@ -17,12 +20,19 @@ impl Pattern {
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        let Some(star) = self.first_star else { return self.text == name };
-        let Some(name) = name.strip_prefix(&self.text[..star]) else { return false };
+        let Some(star) = self.first_star else {
+            return self.text == name;
+        };
+        let Some(name) = name.strip_prefix(&self.text[..star]) else {
+            return false;
+        };
         let rest = &self.text[star + 1..];
         let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
         name.strip_suffix(tail).is_some_and(|inner| {
-            middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1)).is_some()
+            middle
+                .split('*')
+                .try_fold(inner, |left, part| Some(left.split_once(part)?.1))
+                .is_some()
         })
     }
 }

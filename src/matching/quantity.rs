@@ -49,7 +49,9 @@ fn parse(text: &str) -> Option<Quantity> {
     let amount = significant.fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0')) * factor;
     let shift = exponent + 9 + i64::try_from(digits.count()).ok()? - i64::try_from(fraction.len()).ok()?;
 
-    let power = u32::try_from(shift.unsigned_abs()).ok().and_then(|n| 10_i128.checked_pow(n));
+    let power = u32::try_from(shift.unsigned_abs())
+        .ok()
+        .and_then(|n| 10_i128.checked_pow(n));
     let billionths = match power {
         _ if amount == 0 => 0,
         Some(power) if shift >= 0 => amount.saturating_mul(power),

@@ -36,7 +36,12 @@ pub struct Requirement {
 
 impl Requirement {
     pub fn new(key: &str, operator: Relation, values: Vec<CompactString>) -> Self {
-        Self { key: key.into(), operator, values, unknown: UnknownFields::default() }
+        Self {
+            key: key.into(),
+            operator,
+            values,
+            unknown: UnknownFields::default(),
+        }
     }
 
     pub fn equals(key: &str, value: &str) -> Self {
@@ -118,9 +123,17 @@ impl fmt::Display for Selector {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Term {
-    #[serde(rename = "matchExpressions", deserialize_with = "nullable", skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        rename = "matchExpressions",
+        deserialize_with = "nullable",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     pub expressions: Vec<Requirement>,
-    #[serde(rename = "matchFields", deserialize_with = "nullable", skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        rename = "matchFields",
+        deserialize_with = "nullable",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     pub fields: Vec<Requirement>,
     #[serde(flatten)]
     pub unknown: UnknownFields,
@@ -128,7 +141,10 @@ pub struct Term {
 
 impl Term {
     pub fn of(expressions: Vec<Requirement>) -> Self {
-        Self { expressions, ..Self::default() }
+        Self {
+            expressions,
+            ..Self::default()
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -146,10 +162,12 @@ impl Term {
 
     /// The one node that the term names, as the `DaemonSet` controller writes it.
     pub fn named_node(&self) -> Option<&str> {
-        self.fields.iter().find_map(|field| match (&field.operator, field.values.as_slice()) {
-            (Relation::In, [name]) => Some(name.as_str()),
-            _ => None,
-        })
+        self.fields
+            .iter()
+            .find_map(|field| match (&field.operator, field.values.as_slice()) {
+                (Relation::In, [name]) => Some(name.as_str()),
+                _ => None,
+            })
     }
 }
 
@@ -183,8 +201,10 @@ impl std::str::FromStr for Selector {
 fn requirement(text: &str) -> Option<Requirement> {
     let (key, operator, values) = if let Some((head, list)) = text.split_once('(') {
         let (key, word) = head.trim_end().rsplit_once(' ')?;
-        let operator =
-            [("in", Relation::In), ("notin", Relation::NotIn)].into_iter().find(|(known, _)| *known == word)?.1;
+        let operator = [("in", Relation::In), ("notin", Relation::NotIn)]
+            .into_iter()
+            .find(|(known, _)| *known == word)?
+            .1;
         (key, operator, list.strip_suffix(')')?.split(',').collect())
     } else if let Some((key, value)) = text.split_once("!=") {
         (key, Relation::NotIn, vec![value])

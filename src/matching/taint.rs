@@ -40,7 +40,11 @@ impl Taint {
     pub const UNSCHEDULABLE: &str = "node.kubernetes.io/unschedulable";
 
     pub fn bare(key: &str, effect: Effect) -> Self {
-        Self { key: key.to_owned(), value: String::new(), effect }
+        Self {
+            key: key.to_owned(),
+            value: String::new(),
+            effect,
+        }
     }
 
     /// Whether the scheduler keeps off the pods that do not tolerate it.
@@ -97,7 +101,11 @@ impl FromStr for TaintChange {
         let spelled = removal.unwrap_or(text);
         let (pair, effect) = spelled.split_once(':').unwrap_or((spelled, ""));
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
-        let taint = Taint { key: key.to_owned(), value: value.to_owned(), effect: effect.into() };
+        let taint = Taint {
+            key: key.to_owned(),
+            value: value.to_owned(),
+            effect: effect.into(),
+        };
         let remedy = match taint.effect {
             Effect::Any if removal.is_none() || key != spelled => {
                 "write key=value:Effect or key:Effect, with a trailing - to remove it"
@@ -108,7 +116,10 @@ impl FromStr for TaintChange {
             _ if removal.is_some() => return Ok(Self::Remove(taint)),
             _ => return Ok(Self::Add(taint)),
         };
-        Err(BadTaint { text: text.to_owned(), remedy })
+        Err(BadTaint {
+            text: text.to_owned(),
+            remedy,
+        })
     }
 }
 
@@ -127,13 +138,28 @@ mod tests {
     #[test]
     fn changes_work_as_in_kubectl() {
         assert_eq!(after(&["k=a:NoSchedule", "k=b:NoSchedule"]), ["k=b:NoSchedule"]);
-        assert_eq!(after(&["k:NoSchedule", "k:NoExecute", "k=x:NoSchedule-"]), ["k:NoExecute"]);
-        assert_eq!(after(&["k:NoSchedule", "k:NoExecute", "j:NoExecute", "k-"]), ["j:NoExecute"]);
+        assert_eq!(
+            after(&["k:NoSchedule", "k:NoExecute", "k=x:NoSchedule-"]),
+            ["k:NoExecute"]
+        );
+        assert_eq!(
+            after(&["k:NoSchedule", "k:NoExecute", "j:NoExecute", "k-"]),
+            ["j:NoExecute"]
+        );
     }
 
     #[test]
     fn misspelt_taints_are_refused() {
-        for text in ["", "-", "k", "k=v", "k=v-", "k:noschedule", "=v:NoExecute", "k=a=b:NoExecute"] {
+        for text in [
+            "",
+            "-",
+            "k",
+            "k=v",
+            "k=v-",
+            "k:noschedule",
+            "=v:NoExecute",
+            "k=a=b:NoExecute",
+        ] {
             assert!(text.parse::<TaintChange>().is_err(), "{text}");
         }
     }

@@ -43,7 +43,12 @@ pub enum Stay {
 
 impl Toleration {
     pub fn exists(key: &str, effect: Effect) -> Self {
-        Self { key: key.to_owned(), operator: Operator::Exists, effect, ..Self::default() }
+        Self {
+            key: key.to_owned(),
+            operator: Operator::Exists,
+            effect,
+            ..Self::default()
+        }
     }
 
     /// The scheduler's rule. An unknown operator tolerates nothing.
@@ -113,7 +118,8 @@ impl Toleration {
     }
 
     pub fn stay(&self) -> Stay {
-        self.seconds.map_or(Stay::ForEver, |seconds| Stay::Seconds(seconds.max(0)))
+        self.seconds
+            .map_or(Stay::ForEver, |seconds| Stay::Seconds(seconds.max(0)))
     }
 
     /// Why the API server would refuse it: the field, and what to do.
@@ -165,7 +171,10 @@ pub fn first_match_stay(tolerations: &[Toleration], taint: &Taint) -> Stay {
 /// How long a pod stays on a node with these taints: the shortest stay counts.
 pub fn stay_under(tolerations: &[Toleration], taints: &[Taint]) -> Stay {
     let evicting = taints.iter().filter(|taint| taint.effect == Effect::NoExecute);
-    evicting.map(|taint| first_match_stay(tolerations, taint)).min().unwrap_or(Stay::ForEver)
+    evicting
+        .map(|taint| first_match_stay(tolerations, taint))
+        .min()
+        .unwrap_or(Stay::ForEver)
 }
 
 impl Stay {
@@ -211,15 +220,27 @@ mod tests {
 
     fn with(operator: &str, value: &str) -> Toleration {
         let key = "k".to_owned();
-        Toleration { key, operator: operator.into(), value: value.into(), ..Toleration::default() }
+        Toleration {
+            key,
+            operator: operator.into(),
+            value: value.into(),
+            ..Toleration::default()
+        }
     }
 
     fn timed(key: &str, seconds: Option<i64>) -> Toleration {
-        Toleration { seconds, ..Toleration::exists(key, Effect::NoExecute) }
+        Toleration {
+            seconds,
+            ..Toleration::exists(key, Effect::NoExecute)
+        }
     }
 
     fn taint(key: &str, value: &str) -> Taint {
-        Taint { key: key.into(), value: value.into(), effect: Effect::NoExecute }
+        Taint {
+            key: key.into(),
+            value: value.into(),
+            effect: Effect::NoExecute,
+        }
     }
 
     #[test]
@@ -255,13 +276,25 @@ mod tests {
         let mut tolerations = Vec::new();
         let mut taints = Vec::new();
         for effect in [Effect::Any, Effect::NoSchedule, Effect::NoExecute] {
-            for base in [with("Equal", "2"), with("Exists", ""), with("Gt", "1"), with("Gt", "3"), with("Lt", "3")] {
-                tolerations.push(Toleration { effect: effect.clone(), ..base });
+            for base in [
+                with("Equal", "2"),
+                with("Exists", ""),
+                with("Gt", "1"),
+                with("Gt", "3"),
+                with("Lt", "3"),
+            ] {
+                tolerations.push(Toleration {
+                    effect: effect.clone(),
+                    ..base
+                });
             }
             tolerations.push(Toleration::exists("", effect.clone()));
             for key in ["k", "j"].into_iter().filter(|_| !effect.is_any()) {
                 let values = ["", "0", "2", "3", "9"];
-                taints.extend(values.map(|v| Taint { effect: effect.clone(), ..taint(key, v) }));
+                taints.extend(values.map(|v| Taint {
+                    effect: effect.clone(),
+                    ..taint(key, v)
+                }));
             }
         }
         for a in &tolerations {

@@ -18,7 +18,11 @@ impl UnknownFields {
 impl<'de> Deserialize<'de> for UnknownFields {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let fields = BTreeMap::<String, Value>::deserialize(deserializer)?;
-        Ok(if fields.is_empty() { Self::default() } else { Self(fields.into_iter().collect()) })
+        Ok(if fields.is_empty() {
+            Self::default()
+        } else {
+            Self(fields.into_iter().collect())
+        })
     }
 }
 

@@ -43,7 +43,11 @@ impl Namespace {
 
     /// A namespace with only the label that the API server gives to each.
     pub fn bare(name: &str) -> Self {
-        Self { name: name.to_owned(), ..Self::default() }.with_name_label()
+        Self {
+            name: name.to_owned(),
+            ..Self::default()
+        }
+        .with_name_label()
     }
 
     pub fn read(json: &str) -> Result<Self, FieldError> {
@@ -171,7 +175,10 @@ impl RuntimeClass {
         Ok(Self {
             node_selector: scheduling.node_selector,
             tolerations: scheduling.tolerations.unwrap_or_default(),
-            overhead: class.overhead.and_then(|overhead| overhead.pod_fixed).unwrap_or_default(),
+            overhead: class
+                .overhead
+                .and_then(|overhead| overhead.pod_fixed)
+                .unwrap_or_default(),
         })
     }
 }

@@ -13,12 +13,21 @@ const MEMORY_PRESSURE: &str = "node.kubernetes.io/memory-pressure";
 pub fn add_plugin_defaults(pod: &mut Pod, runtime_class: Option<&RuntimeClass>, default_priority: Option<&str>) {
     let scheduling = &mut pod.scheduling;
     if scheduling.priority_class.is_empty() {
-        default_priority.unwrap_or_default().clone_into(&mut scheduling.priority_class);
+        default_priority
+            .unwrap_or_default()
+            .clone_into(&mut scheduling.priority_class);
     }
     for key in NODE_FAILURES {
-        if !scheduling.tolerations.iter().any(|own| own.reaches(key, &Effect::NoExecute)) {
+        if !scheduling
+            .tolerations
+            .iter()
+            .any(|own| own.reaches(key, &Effect::NoExecute))
+        {
             let seconds = DEFAULT_STAY.seconds();
-            scheduling.tolerations.push(Toleration { seconds, ..Toleration::exists(key, Effect::NoExecute) });
+            scheduling.tolerations.push(Toleration {
+                seconds,
+                ..Toleration::exists(key, Effect::NoExecute)
+            });
         }
     }
     let Some(class) = runtime_class else { return };
@@ -48,11 +57,20 @@ pub fn add_daemon_tolerations(pod: &mut Pod) {
 }
 
 fn daemon_tolerations(pod: &Pod) -> Vec<Toleration> {
-    let conditions =
-        ["node.kubernetes.io/disk-pressure", MEMORY_PRESSURE, "node.kubernetes.io/pid-pressure", Taint::UNSCHEDULABLE];
+    let conditions = [
+        "node.kubernetes.io/disk-pressure",
+        MEMORY_PRESSURE,
+        "node.kubernetes.io/pid-pressure",
+        Taint::UNSCHEDULABLE,
+    ];
     let network = pod.host_network.then_some("node.kubernetes.io/network-unavailable");
-    let evictions = NODE_FAILURES.into_iter().map(|key| Toleration::exists(key, Effect::NoExecute));
-    let refusals = conditions.into_iter().chain(network).map(|key| Toleration::exists(key, Effect::NoSchedule));
+    let evictions = NODE_FAILURES
+        .into_iter()
+        .map(|key| Toleration::exists(key, Effect::NoExecute));
+    let refusals = conditions
+        .into_iter()
+        .chain(network)
+        .map(|key| Toleration::exists(key, Effect::NoSchedule));
     evictions.chain(refusals).collect()
 }
 
@@ -75,7 +93,10 @@ pub fn added_by_kubernetes(
         exact.extend(daemon_tolerations(pod));
     }
     // The `PodTolerationRestriction` plugin adds this to every pod that is not BestEffort.
-    if pod.resources().any(|(name, amount)| matches!(name, "cpu" | "memory") && amount.is_positive()) {
+    if pod
+        .resources()
+        .any(|(name, amount)| matches!(name, "cpu" | "memory") && amount.is_positive())
+    {
         exact.insert(Toleration::exists(MEMORY_PRESSURE, Effect::NoSchedule));
     }
     move |toleration| {

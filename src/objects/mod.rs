@@ -30,7 +30,10 @@ pub struct FieldError {
 
 impl FieldError {
     pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { field: field.into(), message: message.into() }
+        Self {
+            field: field.into(),
+            message: message.into(),
+        }
     }
 }
 
@@ -38,7 +41,11 @@ impl FieldError {
 pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T, FieldError> {
     // Tracking the path is slow, so it is done only once reading has failed.
     serde_json::from_str(json).or_else(|first| {
-        let respelled = first.to_string().contains("floating point").then(|| with_whole_numbers(json)).flatten();
+        let respelled = first
+            .to_string()
+            .contains("floating point")
+            .then(|| with_whole_numbers(json))
+            .flatten();
         let json = respelled.as_deref().unwrap_or(json);
         let mut deserializer = serde_json::Deserializer::from_str(json);
         serde_path_to_error::deserialize(&mut deserializer).map_err(|error| explain(&error))
@@ -65,16 +72,24 @@ fn with_whole_numbers(json: &str) -> Option<String> {
 
 /// The number as an integer where it has no fraction, as it becomes on its way through kubectl.
 pub fn whole_if_it_is(number: f64) -> Value {
-    number.to_string().parse::<i64>().map_or_else(|_| number.into(), Value::from)
+    number
+        .to_string()
+        .parse::<i64>()
+        .map_or_else(|_| number.into(), Value::from)
 }
 
 fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> FieldError {
     let field = error.path().to_string();
     let full = error.inner().to_string();
     let cause = full.rsplit_once(" at line ").map_or(full.as_str(), |(cause, _)| cause);
-    let is_scalar =
-        ["boolean", "integer", "floating point"].iter().any(|kind| cause.starts_with(&format!("invalid type: {kind}")));
-    let remedy = if is_scalar && cause.ends_with("a string") { "; put the value in quotes" } else { "" };
+    let is_scalar = ["boolean", "integer", "floating point"]
+        .iter()
+        .any(|kind| cause.starts_with(&format!("invalid type: {kind}")));
+    let remedy = if is_scalar && cause.ends_with("a string") {
+        "; put the value in quotes"
+    } else {
+        ""
+    };
     let cause: String = cause.chars().take(400).collect();
     FieldError::new(printable(field.trim_start_matches('.')), printable(&cause) + remedy)
 }
@@ -83,7 +98,11 @@ fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> FieldError 
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() { safe.extend(c.escape_debug()) } else { safe.push(c) }
+        if c.is_control() {
+            safe.extend(c.escape_debug())
+        } else {
+            safe.push(c)
+        }
     }
     safe
 }

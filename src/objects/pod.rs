@@ -92,7 +92,13 @@ impl Pod {
     /// Every request and limit of every container, init container and sidecar.
     pub fn resources(&self) -> impl Iterator<Item = (&str, Quantity)> {
         let containers = self.containers.iter().chain(&self.init_containers);
-        containers.flat_map(|container| container.resources.requests.iter().chain(container.resources.limits.iter()))
+        containers.flat_map(|container| {
+            container
+                .resources
+                .requests
+                .iter()
+                .chain(container.resources.limits.iter())
+        })
     }
 
     /// The extended resources that it names, even at zero; sorted, each once.
@@ -108,8 +114,13 @@ impl Pod {
 impl Scheduling {
     /// Whether the node meets the `nodeSelector` and the required affinity.
     pub fn selects(&self, node_name: &str, labels: &Labels) -> bool {
-        self.node_selector.iter().all(|(key, value)| labels.get(key) == Some(value))
-            && self.required.as_ref().is_none_or(|terms| terms.iter().any(|term| term.matches(node_name, labels)))
+        self.node_selector
+            .iter()
+            .all(|(key, value)| labels.get(key) == Some(value))
+            && self
+                .required
+                .as_ref()
+                .is_none_or(|terms| terms.iter().any(|term| term.matches(node_name, labels)))
     }
 }
 

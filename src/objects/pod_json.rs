@@ -112,7 +112,12 @@ impl<Volumes: Default, Status> From<PodJson<Volumes, Status>> for Pod {
             priority: spec.priority.is_some(),
             preemption_policy: spec.preemption_policy.is_some(),
         };
-        let Annotations { added, policies, pools, mirror } = metadata.annotations.unwrap_or_default();
+        let Annotations {
+            added,
+            policies,
+            pools,
+            mirror,
+        } = metadata.annotations.unwrap_or_default();
         let affinity = spec.affinity.and_then(|a| a.node_affinity).unwrap_or_default();
         let name = metadata.name.filter(|name| !name.is_empty());
         Self {

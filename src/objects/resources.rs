@@ -22,7 +22,9 @@ impl<'de> Deserialize<'de> for Name {
 
 impl From<&str> for Name {
     fn from(name: &str) -> Self {
-        let common = ["cpu", "memory", "ephemeral-storage"].into_iter().find(|common| *common == name);
+        let common = ["cpu", "memory", "ephemeral-storage"]
+            .into_iter()
+            .find(|common| *common == name);
         Self(common.map_or_else(|| name.to_owned().into(), Cow::Borrowed))
     }
 }
@@ -39,7 +41,12 @@ impl Resources {
 
 impl From<BTreeMap<&str, Quantity>> for Resources {
     fn from(amounts: BTreeMap<&str, Quantity>) -> Self {
-        Self(amounts.into_iter().map(|(name, amount)| (name.into(), amount)).collect())
+        Self(
+            amounts
+                .into_iter()
+                .map(|(name, amount)| (name.into(), amount))
+                .collect(),
+        )
     }
 }
 
@@ -59,7 +66,9 @@ impl<'de> Deserialize<'de> for Resources {
             }
 
             fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Resources, A::Error> {
-                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Resources)
+                std::iter::from_fn(|| map.next_entry().transpose())
+                    .collect::<Result<_, _>>()
+                    .map(Resources)
             }
         }
 

@@ -34,7 +34,13 @@ pub struct Workload {
 impl fmt::Display for Workload {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let slash = if self.namespace.is_empty() { "" } else { "/" };
-        write!(f, "{} {}{slash}{}", self.kind.escape_debug(), self.namespace.escape_debug(), self.name.escape_debug())
+        write!(
+            f,
+            "{} {}{slash}{}",
+            self.kind.escape_debug(),
+            self.namespace.escape_debug(),
+            self.name.escape_debug()
+        )
     }
 }
 
@@ -62,11 +68,16 @@ impl From<PodJson<Vec<Volume>, Status>> for RunningPod {
     fn from(mut json: PodJson<Vec<Volume>, Status>) -> Self {
         let status = json.status.take().unwrap_or_default();
         let owners = json.metadata.iter().flat_map(|metadata| &metadata.owner_references);
-        let owner =
-            owners.min_by_key(|owner| owner.controller != Some(true)).filter(|owner| owner.kind != "Node").cloned();
+        let owner = owners
+            .min_by_key(|owner| owner.controller != Some(true))
+            .filter(|owner| owner.kind != "Node")
+            .cloned();
         let spec = json.spec.get_or_insert_default();
-        let (volumes, overhead, of_whole_pod) =
-            (spec.volumes.take().unwrap_or_default(), spec.overhead.take(), spec.resources.take());
+        let (volumes, overhead, of_whole_pod) = (
+            spec.volumes.take().unwrap_or_default(),
+            spec.overhead.take(),
+            spec.resources.take(),
+        );
         let (priority, preemption_policy) = (spec.priority, spec.preemption_policy.clone().map(String::from));
 
         let mut pod = Pod::from(json);
@@ -77,7 +88,11 @@ impl From<PodJson<Vec<Volume>, Status>> for RunningPod {
             |owner| top_owner(&pod, owner.kind.into(), owner.name.into()),
         );
         Self {
-            workload: Workload { namespace: pod.namespace.clone(), kind, name },
+            workload: Workload {
+                namespace: pod.namespace.clone(),
+                kind,
+                name,
+            },
             pod,
             priority,
             preemption_policy,
@@ -110,7 +125,9 @@ fn combine<'a>(
     how: fn(Quantity, Quantity) -> Quantity,
 ) {
     for (name, amount) in amounts {
-        into.entry(name).and_modify(|total| *total = how(*total, amount)).or_insert(amount);
+        into.entry(name)
+            .and_modify(|total| *total = how(*total, amount))
+            .or_insert(amount);
     }
 }
 
@@ -128,7 +145,13 @@ fn requests(pod: &Pod, of_whole_pod: Option<&ContainerResources>, overhead: Opti
             combine(&mut peak, requests.into_iter().map(beside_sidecars), Quantity::max);
         }
     }
-    combine(&mut running, pod.containers.iter().flat_map(|container| container.resources.effective_requests()), add);
+    combine(
+        &mut running,
+        pod.containers
+            .iter()
+            .flat_map(|container| container.resources.effective_requests()),
+        add,
+    );
     combine(&mut running, peak, Quantity::max);
     if let Some(whole) = of_whole_pod {
         combine(&mut running, whole.limits.iter(), |of_containers, _| of_containers);
@@ -141,8 +164,17 @@ fn requests(pod: &Pod, of_whole_pod: Option<&ContainerResources>, overhead: Opti
 fn fold_containers(pod: &mut Pod) {
     let mut largest = Amounts::new();
     combine(&mut largest, pod.resources(), Quantity::max);
-    let resources = ContainerResources { requests: largest.into(), limits: Resources::default() };
-    (pod.containers, pod.init_containers) = (vec![Container { resources, restart_policy: None }], Vec::new());
+    let resources = ContainerResources {
+        requests: largest.into(),
+        limits: Resources::default(),
+    };
+    (pod.containers, pod.init_containers) = (
+        vec![Container {
+            resources,
+            restart_policy: None,
+        }],
+        Vec::new(),
+    );
 }
 
 #[cfg(test)]
@@ -158,7 +190,12 @@ mod tests {
         sidecar["restartPolicy"] = json!("Always");
         let total = |init| {
             let pod = json!({"spec": {"containers": [cpu("2")], "initContainers": init, "overhead": {"cpu": "100m"}}});
-            RunningPod::deserialize(pod).unwrap().requests.get("cpu").unwrap().to_string()
+            RunningPod::deserialize(pod)
+                .unwrap()
+                .requests
+                .get("cpu")
+                .unwrap()
+                .to_string()
         };
         assert_eq!(total(json!([sidecar, cpu("4")])), "5100m");
         assert_eq!(total(json!([cpu("4"), sidecar])), "4100m");

@@ -65,7 +65,13 @@ impl PodCarrier {
         Ok(match self {
             Self::Pod => parse(json)?,
             Self::DaemonSet | Self::Workload => parse::<WithSpec<WithTemplate>>(json)?.spec.template,
-            Self::CronJob => parse::<WithSpec<WithJobTemplate>>(json)?.spec.job_template.spec.template,
+            Self::CronJob => {
+                parse::<WithSpec<WithJobTemplate>>(json)?
+                    .spec
+                    .job_template
+                    .spec
+                    .template
+            }
         })
     }
 }

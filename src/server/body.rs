@@ -46,17 +46,26 @@ pub async fn read(body: Incoming, budget: &Budget) -> Result<Received, Rejection
             None => tokio::time::timeout(TIME_LIMIT, reading).await,
         }
     };
-    result.unwrap_or(Err(if is_queued { Rejection::Overloaded } else { Rejection::TooSlow }))
+    result.unwrap_or(Err(if is_queued {
+        Rejection::Overloaded
+    } else {
+        Rejection::TooSlow
+    }))
 }
 
 async fn read_all(mut body: Incoming, budget: &Budget, is_queued: &mut bool) -> Result<Received, Rejection> {
-    let declared = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
+    let declared = body
+        .size_hint()
+        .exact()
+        .map(|length| usize::try_from(length).unwrap_or(usize::MAX));
     if declared.is_some_and(|length| length > MAX_BYTES) {
         return Err(Rejection::TooLarge);
     }
     let (mut buffer, mut reservation) = (Vec::new(), None);
     while let Some(frame) = body.frame().await {
-        let Ok(chunk) = frame.map_err(|_| Rejection::CutOff)?.into_data() else { continue };
+        let Ok(chunk) = frame.map_err(|_| Rejection::CutOff)?.into_data() else {
+            continue;
+        };
         let length = buffer.len() + chunk.len();
         if length > MAX_BYTES {
             return Err(Rejection::TooLarge);
@@ -65,15 +74,26 @@ async fn read_all(mut body: Incoming, budget: &Budget, is_queued: &mut bool) -> 
         if length > ORDINARY_BYTES && reservation.is_none() {
             let whole = declared.unwrap_or(MAX_BYTES);
             *is_queued = true;
-            reservation = budget.0.clone().acquire_many_owned(u32::try_from(whole).unwrap_or(u32::MAX)).await.ok();
+            reservation = budget
+                .0
+                .clone()
+                .acquire_many_owned(u32::try_from(whole).unwrap_or(u32::MAX))
+                .await
+                .ok();
             *is_queued = false;
             buffer.reserve_exact(whole - buffer.len());
         } else if buffer.is_empty() && declared == Some(length) {
-            return Ok(Received { bytes: chunk, reservation });
+            return Ok(Received {
+                bytes: chunk,
+                reservation,
+            });
         } else if buffer.is_empty() {
             buffer.reserve_exact(declared.unwrap_or(0).min(ORDINARY_BYTES));
         }
         buffer.extend_from_slice(&chunk);
     }
-    Ok(Received { bytes: buffer.into(), reservation })
+    Ok(Received {
+        bytes: buffer.into(),
+        reservation,
+    })
 }

@@ -61,7 +61,8 @@ struct Activity {
 impl Activity {
     fn note_request(&self) {
         let since_opened = u64::try_from(self.opened.elapsed().as_millis()).unwrap_or(u64::MAX);
-        self.last_request.store(since_opened.saturating_add(1), Ordering::Relaxed);
+        self.last_request
+            .store(since_opened.saturating_add(1), Ordering::Relaxed);
     }
 
     fn last(&self) -> Instant {
@@ -131,8 +132,14 @@ pub async fn serve(
         }
     }
     drop(listener);
-    if tokio::time::timeout(DRAIN_LIMIT, async { while tasks.join_next().await.is_some() {} }).await.is_err() {
-        tracing::warn!(connections = tasks.len(), "closing connections that did not finish in time");
+    if tokio::time::timeout(DRAIN_LIMIT, async { while tasks.join_next().await.is_some() {} })
+        .await
+        .is_err()
+    {
+        tracing::warn!(
+            connections = tasks.len(),
+            "closing connections that did not finish in time"
+        );
     }
 }
 
@@ -143,9 +150,13 @@ async fn connect(
     activity: Arc<Activity>,
     stop: CancellationToken,
 ) {
-    let Ok(stream) = TcpStream::from_std(stream) else { return };
+    let Ok(stream) = TcpStream::from_std(stream) else {
+        return;
+    };
     let _ = stream.set_nodelay(true);
-    let Some(tls) = tls else { return converse(stream, handler, activity, stop).await };
+    let Some(tls) = tls else {
+        return converse(stream, handler, activity, stop).await;
+    };
     let stream = BufReader::with_capacity(READ_BYTES, stream);
     match stop.run_until_cancelled(Box::pin(tls.accept(stream))).await {
         Some(Ok(stream)) => converse(stream, handler, activity, stop).await,
@@ -165,7 +176,11 @@ async fn converse(
         handler.handle(request).map(Ok::<_, Infallible>)
     });
     let mut builder = http1::Builder::new();
-    builder.max_buf_size(MAX_HEADER_BYTES).header_read_timeout(None).auto_date_header(false).writev(false);
+    builder
+        .max_buf_size(MAX_HEADER_BYTES)
+        .header_read_timeout(None)
+        .auto_date_header(false)
+        .writev(false);
     {
         let mut connection = pin!(builder.serve_connection(TokioIo::new(&mut stream), service));
         if stop.run_until_cancelled(connection.as_mut()).await.is_none() {

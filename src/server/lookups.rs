@@ -33,17 +33,26 @@ pub struct Fetcher<'a> {
 
 impl<'a> Fetcher<'a> {
     pub fn new(runtime: &'a Handle, cluster: &'a Cluster) -> Self {
-        Self { runtime, cluster, time_left: TIME_LIMIT, count: 0 }
+        Self {
+            runtime,
+            cluster,
+            time_left: TIME_LIMIT,
+            count: 0,
+        }
     }
 
     /// Adds the objects to the view, or else why they cannot be had.
     pub async fn fetch(&mut self, lookups: Vec<Lookup>, view: &mut View) {
         self.count += lookups.len();
         if self.count > MAX_LOOKUPS {
-            return view.fail(format!("it names more than {MAX_LOOKUPS} objects that Usher has not seen"));
+            return view.fail(format!(
+                "it names more than {MAX_LOOKUPS} objects that Usher has not seen"
+            ));
         }
         let (cluster, started) = (self.cluster.clone(), Instant::now());
-        let all = stream::iter(lookups).map(move |lookup| fetch_one(cluster.clone(), lookup)).buffer_unordered(AT_ONCE);
+        let all = stream::iter(lookups)
+            .map(move |lookup| fetch_one(cluster.clone(), lookup))
+            .buffer_unordered(AT_ONCE);
         match run_within(self.time_left, self.runtime, all.try_collect::<Vec<_>>()).await {
             Some(Ok(found)) => found.into_iter().for_each(|(lookup, object)| view.add(lookup, object)),
             Some(Err(cause)) => view.fail(cause),
@@ -55,13 +64,23 @@ impl<'a> Fetcher<'a> {
 
 async fn fetch_one(cluster: Cluster, lookup: Lookup) -> Result<(Lookup, Option<Object>), String> {
     let Lookup { kind, namespace, name } = &lookup;
-    let resource = if kind.is_namespaced() { Resource::of(*kind).within(namespace) } else { Resource::of(*kind) };
+    let resource = if kind.is_namespaced() {
+        Resource::of(*kind).within(namespace)
+    } else {
+        Resource::of(*kind)
+    };
     let shown = names::bounded(name);
     let failed = |cause: &dyn Display| format!("{} {shown:?} cannot be fetched ({cause})", kind.name());
-    let json = cluster.get(&resource, name).await.map_err(|error| failed(&error.cause()))?;
+    let json = cluster
+        .get(&resource, name)
+        .await
+        .map_err(|error| failed(&error.cause()))?;
     if json.is_none() && *kind == Kind::Namespace {
         return Err(failed(&"it does not exist"));
     }
-    let object = json.map(|json| kind.read(&json)).transpose().map_err(|error| failed(&error))?;
+    let object = json
+        .map(|json| kind.read(&json))
+        .transpose()
+        .map_err(|error| failed(&error))?;
     Ok((lookup, object))
 }

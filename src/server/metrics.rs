@@ -19,7 +19,9 @@ use crate::{
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
-const DURATION_BUCKETS: [f64; 11] = [0.000_025, 0.000_05, 0.000_1, 0.000_25, 0.001, 0.005, 0.025, 0.1, 0.5, 1.0, 2.5];
+const DURATION_BUCKETS: [f64; 11] = [
+    0.000_025, 0.000_05, 0.000_1, 0.000_25, 0.001, 0.005, 0.025, 0.1, 0.5, 1.0, 2.5,
+];
 
 pub struct Metrics {
     registry: Registry,
@@ -56,7 +58,11 @@ impl Metrics {
 
         let mut registry = Registry::with_prefix("usher");
         let durations = Family::<Labels<1>, _>::new_with_constructor(|| Histogram::new(DURATION_BUCKETS));
-        registry.register("review_duration_seconds", "Time from a review's last byte to its answer", durations.clone());
+        registry.register(
+            "review_duration_seconds",
+            "Time from a review's last byte to its answer",
+            durations.clone(),
+        );
         let series_of = |name| HookSeries {
             name,
             duration: durations.get_or_create_owned(&[("webhook", name)]),
@@ -76,13 +82,21 @@ impl Metrics {
                 "rejected_requests",
                 "Requests that got an HTTP error in place of an answer",
             ),
-            expiry: register(&mut registry, "certificate_expiry_timestamp_seconds", "When a certificate expires"),
+            expiry: register(
+                &mut registry,
+                "certificate_expiry_timestamp_seconds",
+                "When a certificate expires",
+            ),
             staleness: register(
                 &mut registry,
                 "watch_staleness_seconds",
                 "Time since the API server last answered on a watch",
             ),
-            unreadable: register(&mut registry, "unreadable_objects", "Stored pools and policies that cannot be read"),
+            unreadable: register(
+                &mut registry,
+                "unreadable_objects",
+                "Stored pools and policies that cannot be read",
+            ),
             ready: register(&mut registry, "ready", "Whether this replica is ready"),
             registry,
         };
@@ -105,8 +119,10 @@ impl Metrics {
             None => ("patched", patched),
         };
         let kind = review.category();
-        let counter =
-            || self.decisions.get_or_create_owned(&[("webhook", hook.name), ("kind", kind), ("outcome", outcome)]);
+        let counter = || {
+            self.decisions
+                .get_or_create_owned(&[("webhook", hook.name), ("kind", kind), ("outcome", outcome)])
+        };
         if kind == "Pod" {
             of_pods.get_or_init(counter).inc()
         } else {
@@ -114,7 +130,9 @@ impl Metrics {
         };
         hook.duration.observe(duration.as_secs_f64());
         for (mode, code) in &answer.findings {
-            self.violations.get_or_create(&[("code", code.as_str()), ("mode", mode.as_str())]).inc();
+            self.violations
+                .get_or_create(&[("code", code.as_str()), ("mode", mode.as_str())])
+                .inc();
         }
     }
 
@@ -129,7 +147,9 @@ impl Metrics {
         }
         if let Some(live) = app.state.live() {
             for kind in Kind::ALL {
-                self.staleness.get_or_create(&[("resource", kind.names().2)]).set(live.staleness(kind).as_secs_f64());
+                self.staleness
+                    .get_or_create(&[("resource", kind.names().2)])
+                    .set(live.staleness(kind).as_secs_f64());
             }
         }
         if let Some(snapshot) = app.state.snapshot() {
@@ -139,7 +159,8 @@ impl Metrics {
                 .iter()
                 .map(|pool| &pool.error)
                 .chain(snapshot.rules.policies.iter().map(|policy| &policy.error));
-            self.unreadable.set(errors.flatten().count().try_into().unwrap_or(i64::MAX));
+            self.unreadable
+                .set(errors.flatten().count().try_into().unwrap_or(i64::MAX));
         }
         let mut text = String::new();
         let _ = encode(&mut text, &self.registry);

@@ -119,7 +119,9 @@ pub async fn serve(config: Config, on_start: impl FnOnce()) -> anyhow::Result<()
         config.webhook,
         Some(tls.clone()),
         Reviews(app.clone()),
-        (0..REVIEW_THREADS).map(|_| Worker::start("reviews")).collect::<Result<_, _>>()?,
+        (0..REVIEW_THREADS)
+            .map(|_| Worker::start("reviews"))
+            .collect::<Result<_, _>>()?,
         MAX_CONNECTIONS,
         stop.clone(),
     ));

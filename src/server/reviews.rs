@@ -57,28 +57,48 @@ impl Handler for Reviews {
         });
         // This is how the API server is moved to another replica before the listener closes.
         if app.is_draining() {
-            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            response
+                .headers_mut()
+                .insert(CONNECTION, HeaderValue::from_static("close"));
         }
         response
     }
 }
 
 async fn contain_panic<T>(work: impl Future<Output = Result<T, Rejection>>) -> Result<T, Rejection> {
-    AssertUnwindSafe(work).catch_unwind().await.unwrap_or(Err(Rejection::Panic))
+    AssertUnwindSafe(work)
+        .catch_unwind()
+        .await
+        .unwrap_or(Err(Rejection::Panic))
 }
 
 async fn respond(app: &Arc<App>, hook: Hook, body: Incoming) -> Result<Response, Rejection> {
     let body = body::read(body, &app.large_bodies).await?;
-    let mut pending = Pending { hook, body, started: Instant::now(), view: None };
-    let mut fetcher = app.state.live().map(|live| Fetcher::new(&app.main_runtime, &live.cluster));
+    let mut pending = Pending {
+        hook,
+        body,
+        started: Instant::now(),
+        view: None,
+    };
+    let mut fetcher = app
+        .state
+        .live()
+        .map(|live| Fetcher::new(&app.main_runtime, &live.cluster));
     loop {
-        let attempt = if pending.body.is_large() { pending.attempt_in_turn(app).await } else { pending.attempt(app) };
+        let attempt = if pending.body.is_large() {
+            pending.attempt_in_turn(app).await
+        } else {
+            pending.attempt(app)
+        };
         pending = match attempt? {
             Attempt::Answered(response) => return Ok(response),
             Attempt::Lacks(pending, mut view, lookups) => {
                 let fetcher = fetcher.as_mut().expect("only a cluster's state is ever found lacking");
                 fetcher.fetch(lookups, &mut view).await;
-                Pending { view: Some(view), ..pending }
+                Pending {
+                    view: Some(view),
+                    ..pending
+                }
             }
         };
     }
@@ -122,7 +142,9 @@ impl Pending {
             },
         };
         let mut response = Response::new(Body::from(answer.to_json(&review.uid)));
-        response.headers_mut().insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
+        response
+            .headers_mut()
+            .insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
         if !answer.findings.is_empty() {
             log(&review, &answer);
         }
@@ -134,7 +156,9 @@ impl Pending {
 fn in_the_dark(review: &Review, view: Option<&View>, cause: &str) -> Result<Answer, Rejection> {
     let (kind, namespace, name) = (bounded(&review.kind), bounded(&review.namespace), bounded(&review.name));
     tracing::warn!(kind, namespace, name, "cannot be decided in full: {cause}");
-    review.answer_in_the_dark(view, cause).ok_or_else(|| Rejection::NoState(cause.to_owned()))
+    review
+        .answer_in_the_dark(view, cause)
+        .ok_or_else(|| Rejection::NoState(cause.to_owned()))
 }
 
 /// Only names and codes are logged. A violation's message can quote the pod.
@@ -152,7 +176,11 @@ fn log(review: &Review, answer: &Answer) {
                 mode = mode.as_str(),
                 codes,
                 "{}",
-                if mode == Mode::Enforce { "denied" } else { "would be denied or changed" }
+                if mode == Mode::Enforce {
+                    "denied"
+                } else {
+                    "would be denied or changed"
+                }
             );
         }
     }

@@ -17,7 +17,10 @@ const FILE_POLL: Duration = Duration::from_secs(1);
 
 pub enum State {
     Cluster(Box<Live>),
-    Files { paths: Vec<PathBuf>, snapshot: ArcSwap<Snapshot> },
+    Files {
+        paths: Vec<PathBuf>,
+        snapshot: ArcSwap<Snapshot>,
+    },
 }
 
 impl State {
@@ -26,7 +29,10 @@ impl State {
     }
 
     pub fn of_files(paths: Vec<PathBuf>, options: Options) -> Result<Self, FileError> {
-        Ok(Self::Files { snapshot: ArcSwap::from_pointee(files::read_state(&paths, options)?), paths })
+        Ok(Self::Files {
+            snapshot: ArcSwap::from_pointee(files::read_state(&paths, options)?),
+            paths,
+        })
     }
 
     pub(super) fn live(&self) -> Option<&Live> {

@@ -46,13 +46,18 @@ impl Progress {
     fn is_due(&mut self, health: &Health, reported: &Reported) -> bool {
         let subject = (reported.uid.clone(), reported.generation, health.fingerprint());
         if self.subject != subject {
-            *self = Self { subject, ..Self::default() };
+            *self = Self {
+                subject,
+                ..Self::default()
+            };
         }
         self.compared != reported.resource_version && self.written.is_none_or(|(at, pause)| at.elapsed() >= pause)
     }
 
     fn note_write(&mut self) {
-        let pause = self.written.map_or(PERIOD, |(_, pause)| (pause * 4).min(SLOWEST_REWRITE));
+        let pause = self
+            .written
+            .map_or(PERIOD, |(_, pause)| (pause * 4).min(SLOWEST_REWRITE));
         self.written = Some((Instant::now(), pause));
     }
 }
@@ -64,7 +69,11 @@ pub async fn keep_written(live: &Live) -> Infallible {
     let mut pause = PERIOD;
     loop {
         tokio::time::sleep(pause).await;
-        if live.snapshot().is_none() || Kind::ALL.iter().any(|&kind| !kind.is_claim() && live.staleness(kind) > STALE) {
+        if live.snapshot().is_none()
+            || Kind::ALL
+                .iter()
+                .any(|&kind| !kind.is_claim() && live.staleness(kind) > STALE)
+        {
             continue;
         }
         let (snapshot, stored) = live.snapshot_with_statuses();
@@ -113,7 +122,8 @@ pub async fn keep_written(live: &Live) -> Infallible {
 async fn in_background(snapshot: &Snapshot, work: fn(&Snapshot) -> Statuses) -> Statuses {
     let snapshot = snapshot.clone();
     let task = tokio::task::spawn_blocking(move || work(&snapshot));
-    task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    task.await
+        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
 /// The status to write, unless it is stored already.
@@ -123,7 +133,11 @@ fn difference(health: &Health, reported: &Reported) -> Option<Value> {
     for (field, count) in &health.counts {
         status[field] = json!(count);
     }
-    let is_stored = status.as_object().into_iter().flatten().all(|(field, value)| stored[field] == *value);
+    let is_stored = status
+        .as_object()
+        .into_iter()
+        .flatten()
+        .all(|(field, value)| stored[field] == *value);
     (!is_stored).then_some(status)
 }
 
@@ -143,7 +157,9 @@ fn conditions(health: &Health, reported: &Reported, stored: &Value) -> Vec<Condi
         let status = if check.holds { "True" } else { "False" };
         let mut earlier = stored["conditions"].as_array().into_iter().flatten();
         let unchanged = earlier.find(|old| old["type"] == check.kind && old["status"] == status);
-        let since = unchanged.and_then(|old| old["lastTransitionTime"].as_str()).unwrap_or(&now);
+        let since = unchanged
+            .and_then(|old| old["lastTransitionTime"].as_str())
+            .unwrap_or(&now);
         Condition {
             kind: check.kind.to_owned(),
             status: status.to_owned(),
@@ -162,8 +178,14 @@ mod tests {
 
     #[test]
     fn a_status_that_another_replica_undid_waits_but_a_new_one_does_not() {
-        let health = |nodes| Health { counts: vec![("nodes", nodes)], checks: Vec::new() };
-        let undone = Reported { resource_version: "2".to_owned(), ..Reported::default() };
+        let health = |nodes| Health {
+            counts: vec![("nodes", nodes)],
+            checks: Vec::new(),
+        };
+        let undone = Reported {
+            resource_version: "2".to_owned(),
+            ..Reported::default()
+        };
         let mut progress = Progress::default();
         assert!(progress.is_due(&health(1), &undone));
         (0..6).for_each(|_| progress.note_write());

@@ -18,9 +18,17 @@ pub struct Worker {
 
 impl Worker {
     pub fn start(name: &str) -> io::Result<Self> {
-        let (runtime, stop) = (Builder::new_current_thread().enable_all().build()?, CancellationToken::new());
-        let worker = Self { handle: runtime.handle().clone(), _stop: stop.clone().drop_guard() };
-        thread::Builder::new().name(name.to_owned()).spawn(move || runtime.block_on(stop.cancelled()))?;
+        let (runtime, stop) = (
+            Builder::new_current_thread().enable_all().build()?,
+            CancellationToken::new(),
+        );
+        let worker = Self {
+            handle: runtime.handle().clone(),
+            _stop: stop.clone().drop_guard(),
+        };
+        thread::Builder::new()
+            .name(name.to_owned())
+            .spawn(move || runtime.block_on(stop.cancelled()))?;
         Ok(worker)
     }
 }
@@ -31,6 +39,8 @@ pub async fn run_within<T: Send + 'static>(
     runtime: &Handle,
     work: impl Future<Output = T> + Send + 'static,
 ) -> Option<T> {
-    let joined = tokio::time::timeout(limit, AbortOnDropHandle::new(runtime.spawn(work))).await.ok()?;
+    let joined = tokio::time::timeout(limit, AbortOnDropHandle::new(runtime.spawn(work)))
+        .await
+        .ok()?;
     joined.map_err(|error| error.try_into_panic().map(resume_unwind)).ok()
 }

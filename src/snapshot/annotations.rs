@@ -67,7 +67,10 @@ fn tolerations(text: &str) -> Result<Vec<Toleration>, String> {
     let entries: Option<Vec<Option<Map<String, Value>>>> = parse(text).map_err(remedy)?;
     let respelled = entries.into_iter().flatten().map(|entry| {
         let known = entry.into_iter().flatten().filter_map(|(name, value)| {
-            Some(((*FIELDS.iter().find(|field| field.eq_ignore_ascii_case(&name))?).to_owned(), value))
+            Some((
+                (*FIELDS.iter().find(|field| field.eq_ignore_ascii_case(&name))?).to_owned(),
+                value,
+            ))
         });
         Value::Object(known.collect())
     });
@@ -81,8 +84,13 @@ fn tolerations(text: &str) -> Result<Vec<Toleration>, String> {
 /// These go into pods, which the API server would then refuse without naming the namespace.
 fn valid_tolerations(text: &str) -> Result<Vec<Toleration>, String> {
     let list = tolerations(text)?;
-    let fault = list.iter().enumerate().find_map(|(index, toleration)| Some((index, toleration.fault()?)));
-    fault.map_or(Ok(list), |(index, (field, remedy))| Err(format!("[{index}].{field}: {remedy}")))
+    let fault = list
+        .iter()
+        .enumerate()
+        .find_map(|(index, toleration)| Some((index, toleration.fault()?)));
+    fault.map_or(Ok(list), |(index, (field, remedy))| {
+        Err(format!("[{index}].{field}: {remedy}"))
+    })
 }
 
 fn node_selector(text: &str) -> Result<Labels, String> {

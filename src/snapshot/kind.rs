@@ -102,7 +102,9 @@ impl Kind {
     }
 
     pub fn of(group: &str, kind: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|known| known.names().0 == group && known.name() == kind)
+        Self::ALL
+            .into_iter()
+            .find(|known| known.names().0 == group && known.name() == kind)
     }
 
     pub fn is_rule(self) -> bool {
@@ -119,7 +121,11 @@ impl Kind {
     }
 
     pub fn key(self, namespace: &str, name: &str) -> String {
-        if self.is_namespaced() { format!("{namespace}/{name}") } else { name.to_owned() }
+        if self.is_namespaced() {
+            format!("{namespace}/{name}")
+        } else {
+            name.to_owned()
+        }
     }
 
     pub fn read(self, json: &str) -> Result<Object, FieldError> {

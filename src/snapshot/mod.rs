@@ -66,7 +66,10 @@ pub struct Tenant {
 impl Snapshot {
     /// Among files, a namespace that is not listed has only its name label.
     pub fn tenant_or_bare(&self, name: &str) -> Arc<Tenant> {
-        self.namespaces.get(name).cloned().unwrap_or_else(|| Arc::new(self.tenant(Namespace::bare(name))))
+        self.namespaces
+            .get(name)
+            .cloned()
+            .unwrap_or_else(|| Arc::new(self.tenant(Namespace::bare(name))))
     }
 
     fn tenant(&self, namespace: Namespace) -> Tenant {
@@ -75,15 +78,21 @@ impl Snapshot {
         } else {
             Annotated::default()
         };
-        Tenant { namespace: Arc::new(namespace), annotated: Arc::new(annotated), policies: OnceLock::new() }
+        Tenant {
+            namespace: Arc::new(namespace),
+            annotated: Arc::new(annotated),
+            policies: OnceLock::new(),
+        }
     }
 
     /// The policies that match a namespace of this snapshot, first by precedence first.
     pub fn policies_of<'a>(&'a self, tenant: &'a Tenant) -> impl Iterator<Item = &'a Policy> {
         let all = &self.rules.policies;
-        let indexes = tenant
-            .policies
-            .get_or_init(|| (0..all.len()).filter(|&index| all[index].matches_namespace(&tenant.namespace)).collect());
+        let indexes = tenant.policies.get_or_init(|| {
+            (0..all.len())
+                .filter(|&index| all[index].matches_namespace(&tenant.namespace))
+                .collect()
+        });
         indexes.iter().map(|&index| &all[index])
     }
 
@@ -94,7 +103,11 @@ impl Snapshot {
     }
 
     pub fn claim(&self, kind: Kind, namespace: &str, name: &str) -> Option<&Claim> {
-        let claims = if kind == Kind::Claim { &self.claims } else { &self.claim_templates };
+        let claims = if kind == Kind::Claim {
+            &self.claims
+        } else {
+            &self.claim_templates
+        };
         claims.get(&kind.key(namespace, name)).map(Arc::as_ref)
     }
 

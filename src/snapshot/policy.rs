@@ -56,19 +56,32 @@ impl Policy {
         stored: &Readable<PlacementPolicySpec>,
         find_pool: impl Fn(&str) -> Option<Arc<Pool>>,
     ) -> Self {
-        let base = Self { name: name.to_owned(), error: stored.error().cloned(), ..Self::default() };
+        let base = Self {
+            name: name.to_owned(),
+            error: stored.error().cloned(),
+            ..Self::default()
+        };
         let spec = match stored {
             Readable::Good(spec) | Readable::Outdated(spec, _) => spec,
             Readable::Broken(spec, _) => {
                 let mode = Mode::deserialize(&spec["mode"]).unwrap_or_default();
                 let scope = readable_criteria(spec).as_ref().map(Scope::compile);
-                return Self { mode, scope, is_broken: true, ..base };
+                return Self {
+                    mode,
+                    scope,
+                    is_broken: true,
+                    ..base
+                };
             }
         };
         let (mut pools, mut missing_pools) = (Vec::new(), Vec::new());
         for entry in spec.pools.iter().flatten() {
             match find_pool(&entry.name) {
-                Some(pool) => pools.push(Listed { pool, weight: entry.weight, is_opt_in: entry.opt_in }),
+                Some(pool) => pools.push(Listed {
+                    pool,
+                    weight: entry.weight,
+                    is_opt_in: entry.opt_in,
+                }),
                 None => missing_pools.push(entry.name.to_string()),
             }
         }
@@ -84,24 +97,35 @@ impl Policy {
             attraction: spec.attraction,
             broad: tolerations.broad,
             inject: tolerations.inject.into_iter().flatten().map(|t| t.compile()).collect(),
-            allow: tolerations.allow.map(|list| list.into_iter().map(|t| t.compile()).collect()),
+            allow: tolerations
+                .allow
+                .map(|list| list.into_iter().map(|t| t.compile()).collect()),
             max_seconds: tolerations.max_seconds,
             default_priority: priority.default.map(|class| class.to_string()),
-            allowed_priorities: priority.allow.map(|list| list.iter().map(|p| Pattern::new(p)).collect()),
+            allowed_priorities: priority
+                .allow
+                .map(|list| list.iter().map(|p| Pattern::new(p)).collect()),
             ..base
         }
     }
 
     pub fn matches_namespace(&self, namespace: &Namespace) -> bool {
         self.scope.as_ref().is_some_and(|scope| {
-            scope.namespaces.as_ref().is_none_or(|all| all.iter().any(|p| p.matches(&namespace.name)))
+            scope
+                .namespaces
+                .as_ref()
+                .is_none_or(|all| all.iter().any(|p| p.matches(&namespace.name)))
                 && scope.namespace_selector.matches(&namespace.labels)
         })
     }
 
     pub fn matches_pod(&self, labels: &Labels, is_daemon: bool) -> bool {
         self.scope.as_ref().is_some_and(|scope| {
-            let left_out = if is_daemon { DaemonSets::Exclude } else { DaemonSets::Only };
+            let left_out = if is_daemon {
+                DaemonSets::Exclude
+            } else {
+                DaemonSets::Only
+            };
             scope.daemon_sets != left_out && scope.pod_selector.matches(labels)
         })
     }
@@ -112,21 +136,34 @@ impl Policy {
 
     /// The `optIn` pools that no taint sets apart from what this policy gives a pod anyway.
     pub fn pools_closed_to_opting_in(&self) -> impl Iterator<Item = &Pool> {
-        let opt_ins = self.pools.iter().filter(|listed| listed.is_opt_in).map(|listed| &*listed.pool);
+        let opt_ins = self
+            .pools
+            .iter()
+            .filter(|listed| listed.is_opt_in)
+            .map(|listed| &*listed.pool);
         opt_ins.filter(|pool| {
             let is_granted_with_it = |other: &Pool| {
                 !other.is_reserved()
                     || (pool.is_reserved()
                         && pool.resources.iter().all(|pattern| other.resources.contains(pattern))
-                        && pool.device_classes.iter().all(|pattern| other.device_classes.contains(pattern)))
+                        && pool
+                            .device_classes
+                            .iter()
+                            .all(|pattern| other.device_classes.contains(pattern)))
             };
-            let others = self.pools.iter().filter(|other| !other.is_opt_in && is_granted_with_it(&other.pool));
+            let others = self
+                .pools
+                .iter()
+                .filter(|other| !other.is_opt_in && is_granted_with_it(&other.pool));
             // Every pod that needs the pool's one resource is entitled to Kubernetes' toleration for it.
             let from_kubernetes = match (pool.resources.as_slice(), pool.device_classes.is_empty()) {
                 ([only], true) => Some(Toleration::exists(only.as_str(), Effect::NoSchedule)),
                 _ => None,
             };
-            let given = others.flat_map(|other| &other.pool.tolerations).chain(&self.inject).chain(&from_kubernetes);
+            let given = others
+                .flat_map(|other| &other.pool.tolerations)
+                .chain(&self.inject)
+                .chain(&from_kubernetes);
             pool.taints_apart_from(&given).is_empty()
         })
     }
@@ -136,7 +173,10 @@ impl Scope {
     fn compile(scope: &Match) -> Self {
         let selector = |given: &Option<LabelSelector>| given.as_ref().map(LabelSelector::compile).unwrap_or_default();
         Self {
-            namespaces: scope.namespaces.as_ref().map(|all| all.iter().map(|p| Pattern::new(p)).collect()),
+            namespaces: scope
+                .namespaces
+                .as_ref()
+                .map(|all| all.iter().map(|p| Pattern::new(p)).collect()),
             namespace_selector: selector(&scope.namespace_selector),
             pod_selector: selector(&scope.pod_selector),
             daemon_sets: scope.daemon_sets,

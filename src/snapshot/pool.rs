@@ -36,7 +36,8 @@ pub enum Need<'a> {
 
 impl<'a> Need<'a> {
     pub fn of_resource(name: &'a str) -> Self {
-        name.strip_prefix("deviceclass.resource.kubernetes.io/").map_or(Self::Resource(name), Self::DeviceClass)
+        name.strip_prefix("deviceclass.resource.kubernetes.io/")
+            .map_or(Self::Resource(name), Self::DeviceClass)
     }
 }
 
@@ -51,7 +52,11 @@ impl fmt::Display for Need<'_> {
 
 /// Whether the toleration opens a pool's taint. Where that has no value, any value counts.
 pub fn opens_taint(toleration: &Toleration, taint: &Taint) -> bool {
-    if taint.value.is_empty() { toleration.reaches(&taint.key, &taint.effect) } else { toleration.may_tolerate(taint) }
+    if taint.value.is_empty() {
+        toleration.reaches(&taint.key, &taint.effect)
+    } else {
+        toleration.may_tolerate(taint)
+    }
 }
 
 /// Whether a node with these taints is sure to carry a pool's taint.
@@ -65,7 +70,11 @@ pub fn carries(taints: &[Taint], pool_taint: &Taint) -> bool {
 
 impl Pool {
     pub(super) fn compile(name: &str, stored: &Readable<PlacementPoolSpec>) -> Self {
-        let mut pool = Self { name: name.to_owned(), error: stored.error().cloned(), ..Self::default() };
+        let mut pool = Self {
+            name: name.to_owned(),
+            error: stored.error().cloned(),
+            ..Self::default()
+        };
         match stored {
             Readable::Good(spec) | Readable::Outdated(spec, _) => {
                 pool.mode = spec.mode;
@@ -73,7 +82,12 @@ impl Pool {
                 pool.region = Region::new(spec.node_selector.compile());
                 if let Some(reserved) = &spec.reserved_for {
                     pool.resources = reserved.resources.iter().flatten().map(|p| Pattern::new(p)).collect();
-                    pool.device_classes = reserved.device_classes.iter().flatten().map(|p| Pattern::new(p)).collect();
+                    pool.device_classes = reserved
+                        .device_classes
+                        .iter()
+                        .flatten()
+                        .map(|p| Pattern::new(p))
+                        .collect();
                 }
             }
             Readable::Broken(spec, _) => {
@@ -112,7 +126,8 @@ impl Pool {
     }
 
     pub fn is_opened_by<'a>(&self, tolerations: &(impl Iterator<Item = &'a Toleration> + Clone)) -> bool {
-        self.blocking_taints().all(|taint| tolerations.clone().any(|t| opens_taint(t, taint)))
+        self.blocking_taints()
+            .all(|taint| tolerations.clone().any(|t| opens_taint(t, taint)))
     }
 
     pub fn has_blocking_taints_of(&self, other: &Self) -> bool {
@@ -121,7 +136,10 @@ impl Pool {
 
     /// The taints that none of these tolerations opens.
     pub fn taints_apart_from<'a>(&self, tolerations: &(impl Iterator<Item = &'a Toleration> + Clone)) -> Vec<&Taint> {
-        self.taints.iter().filter(|taint| !tolerations.clone().any(|t| opens_taint(t, taint))).collect()
+        self.taints
+            .iter()
+            .filter(|taint| !tolerations.clone().any(|t| opens_taint(t, taint)))
+            .collect()
     }
 
     pub fn selects(&self, node: &Node) -> bool {
@@ -138,6 +156,14 @@ impl Pool {
 }
 
 fn toleration_of(taint: &Taint) -> Toleration {
-    let operator = if taint.value.is_empty() { Operator::Exists } else { Operator::Equal };
-    Toleration { operator, value: taint.value.clone(), ..Toleration::exists(&taint.key, taint.effect.clone()) }
+    let operator = if taint.value.is_empty() {
+        Operator::Exists
+    } else {
+        Operator::Equal
+    };
+    Toleration {
+        operator,
+        value: taint.value.clone(),
+        ..Toleration::exists(&taint.key, taint.effect.clone())
+    }
 }

@@ -38,11 +38,19 @@ struct TaintIndex(HashMap<String, HashMap<String, Vec<usize>>>);
 
 impl TaintIndex {
     fn insert(&mut self, taint: &Taint, pool: usize) {
-        self.0.entry(taint.key.clone()).or_default().entry(taint.value.clone()).or_default().push(pool);
+        self.0
+            .entry(taint.key.clone())
+            .or_default()
+            .entry(taint.value.clone())
+            .or_default()
+            .push(pool);
     }
 
     fn exactly(&self, key: &str, value: &str) -> &[usize] {
-        self.0.get(key).and_then(|by_value| by_value.get(value)).map_or(&[], Vec::as_slice)
+        self.0
+            .get(key)
+            .and_then(|by_value| by_value.get(value))
+            .map_or(&[], Vec::as_slice)
     }
 }
 
@@ -52,9 +60,15 @@ impl Rules {
         policies: &BTreeMap<String, Readable<PlacementPolicySpec>>,
     ) -> Self {
         let pools = pools.iter().map(|(name, stored)| Arc::new(Pool::compile(name, stored)));
-        let mut rules = Self { pools: pools.collect(), ..Self::default() };
+        let mut rules = Self {
+            pools: pools.collect(),
+            ..Self::default()
+        };
         let find_pool = |name: &str| rules.pool(name).filter(|pool| !pool.is_broken).cloned();
-        rules.policies = policies.iter().map(|(name, stored)| Policy::compile(name, stored, find_pool)).collect();
+        rules.policies = policies
+            .iter()
+            .map(|(name, stored)| Policy::compile(name, stored, find_pool))
+            .collect();
         // The sort is stable, so equal precedences stay in the order of their names.
         rules.policies.sort_by_key(|policy| Reverse(policy.precedence));
         rules.index();
@@ -67,16 +81,19 @@ impl Rules {
                 self.by_every_taint.insert(taint, position);
                 self.guarded_modes.insert(pool.mode);
             }
-            for (index, patterns) in
-                [(&mut self.resources, &pool.resources), (&mut self.device_classes, &pool.device_classes)]
-            {
+            for (index, patterns) in [
+                (&mut self.resources, &pool.resources),
+                (&mut self.device_classes, &pool.device_classes),
+            ] {
                 for pattern in patterns {
                     let strictest = index.entry(pattern.clone()).or_insert(pool.mode);
                     *strictest = pool.mode.min(*strictest);
                 }
             }
-            self.toleration_keys.extend(pool.taints.iter().map(|taint| taint.key.clone()));
-            self.label_keys.extend(pool.region.selector.0.iter().map(|r| r.key.to_string()));
+            self.toleration_keys
+                .extend(pool.taints.iter().map(|taint| taint.key.clone()));
+            self.label_keys
+                .extend(pool.region.selector.0.iter().map(|r| r.key.to_string()));
         }
         for (position, pool) in self.pools.iter().enumerate() {
             let sharers = |taint: &&Taint| self.by_every_taint.exactly(&taint.key, &taint.value).len();
@@ -85,7 +102,8 @@ impl Rules {
             }
         }
         let injected = self.policies.iter().flat_map(|policy| &policy.inject);
-        self.toleration_keys.extend(injected.map(|toleration| toleration.key.clone()));
+        self.toleration_keys
+            .extend(injected.map(|toleration| toleration.key.clone()));
     }
 
     pub fn pool(&self, name: &str) -> Option<&Arc<Pool>> {
@@ -101,7 +119,10 @@ impl Rules {
     ) -> Vec<&Pool> {
         // Repeats are dropped first, so that each list in the index is walked once at most.
         let mut probes = Vec::new();
-        for Toleration { key, operator, value, .. } in tolerations.clone() {
+        for Toleration {
+            key, operator, value, ..
+        } in tolerations.clone()
+        {
             if key.is_empty() || self.by_rarest_taint.0.contains_key(key) {
                 let value = (*operator == Operator::Equal && !key.is_empty()).then_some(value.as_str());
                 probes.extend([(key.as_str(), value.and(Some(""))), (key.as_str(), value)]);
@@ -121,15 +142,24 @@ impl Rules {
         positions.sort_unstable();
         positions.dedup();
         let candidates = positions.into_iter().map(|position| &*self.pools[position]);
-        candidates.filter(|pool| counts(pool) && pool.is_guarded() && pool.is_opened_by(tolerations)).collect()
+        candidates
+            .filter(|pool| counts(pool) && pool.is_guarded() && pool.is_opened_by(tolerations))
+            .collect()
     }
 
     /// The pools that have this blocking taint of a node.
     pub fn owners_of<'a>(&'a self, taint: &'a Taint) -> impl Iterator<Item = &'a Pool> {
-        let named = if taint.value.is_empty() { &[] } else { self.by_every_taint.exactly(&taint.key, &taint.value) };
+        let named = if taint.value.is_empty() {
+            &[]
+        } else {
+            self.by_every_taint.exactly(&taint.key, &taint.value)
+        };
         let positions = named.iter().chain(self.by_every_taint.exactly(&taint.key, ""));
         let pools = positions.map(|&position| &*self.pools[position]);
-        pools.filter(|pool| pool.blocking_taints().any(|own| carries(std::slice::from_ref(taint), own)))
+        pools.filter(|pool| {
+            pool.blocking_taints()
+                .any(|own| carries(std::slice::from_ref(taint), own))
+        })
     }
 
     /// The strictest mode among the pools that are reserved for this, if any is.
@@ -138,7 +168,11 @@ impl Rules {
             Need::Resource(name) => (&self.resources, name),
             Need::DeviceClass(name) => (&self.device_classes, name),
         };
-        index.iter().filter(|(pattern, _)| pattern.matches(name)).map(|(_, &mode)| mode).min()
+        index
+            .iter()
+            .filter(|(pattern, _)| pattern.matches(name))
+            .map(|(_, &mode)| mode)
+            .min()
     }
 
     /// The strictest mode among the pools that are reserved for a device class, if any is.

@@ -19,7 +19,13 @@ pub struct Store {
 
 impl Store {
     pub fn new(options: Options) -> Self {
-        Self { current: Snapshot { options: Arc::new(options), ..Snapshot::default() }, ..Self::default() }
+        Self {
+            current: Snapshot {
+                options: Arc::new(options),
+                ..Snapshot::default()
+            },
+            ..Self::default()
+        }
     }
 
     /// Adds or replaces an object, and says whether that changed anything that Usher reads.
@@ -76,11 +82,18 @@ impl Store {
             current.rules = Arc::new(Rules::compile(&self.pools, &self.policies));
             for (_, tenant) in current.namespaces.iter_mut() {
                 let (namespace, annotated) = (tenant.namespace.clone(), tenant.annotated.clone());
-                *tenant = Arc::new(Tenant { namespace, annotated, policies: OnceLock::new() });
+                *tenant = Arc::new(Tenant {
+                    namespace,
+                    annotated,
+                    policies: OnceLock::new(),
+                });
             }
         }
         // Of several global defaults, the API server takes the lowest.
-        let defaults = current.priority_classes.iter().filter(|(_, class)| class.global_default);
+        let defaults = current
+            .priority_classes
+            .iter()
+            .filter(|(_, class)| class.global_default);
         let lowest = defaults.min_by_key(|(name, class)| (class.value, *name));
         current.global_default_priority = lowest.map(|(name, _)| name.as_str().into());
         current.clone()

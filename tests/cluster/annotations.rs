@@ -18,7 +18,9 @@ fn outcome(response: &Response) -> String {
         return "refused".to_owned();
     }
     let spec = response.json()["spec"].take();
-    let own = items(&spec["tolerations"]).iter().filter(|toleration| toleration["tolerationSeconds"] != 300);
+    let own = items(&spec["tolerations"])
+        .iter()
+        .filter(|toleration| toleration["tolerationSeconds"] != 300);
     let spell = |toleration: &Value| {
         format!(
             "{}={}/{}",
@@ -30,7 +32,11 @@ fn outcome(response: &Response) -> String {
     let mut parts: Vec<_> = own.map(spell).collect();
     parts.sort();
     parts.extend(
-        spec["nodeSelector"].as_object().into_iter().flatten().map(|(key, value)| format!("{key}:{}", text(value))),
+        spec["nodeSelector"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| format!("{key}:{}", text(value))),
     );
     parts.join(" ").replace("/-1", "")
 }
@@ -49,16 +55,36 @@ fn usher_differs_from_the_built_in_plugins_only_where_it_means_to() {
     // The annotations, the pod, the plugins' outcome, and Usher's where it differs.
     let cases = [
         (json!({DEFAULTS: only_team}), "{}", "team=a", None),
-        (json!({DEFAULTS: only_team}), "tolerations: [{key: team, operator: Exists}]", "team=", None),
-        (json!({DEFAULTS: only_team}), "tolerations: [{key: team, value: b}]", "team=a team=b", None),
-        (json!({DEFAULTS: "", WHITELIST: "[]", SELECTOR: ""}), "tolerations: [{operator: Exists}]", "=", None),
+        (
+            json!({DEFAULTS: only_team}),
+            "tolerations: [{key: team, operator: Exists}]",
+            "team=",
+            None,
+        ),
+        (
+            json!({DEFAULTS: only_team}),
+            "tolerations: [{key: team, value: b}]",
+            "team=a team=b",
+            None,
+        ),
+        (
+            json!({DEFAULTS: "", WHITELIST: "[]", SELECTOR: ""}),
+            "tolerations: [{operator: Exists}]",
+            "=",
+            None,
+        ),
         (
             json!({WHITELIST: team_and_failures}),
             "tolerations: [{key: team, operator: Equal, value: a, effect: NoSchedule}]",
             "team=a",
             None,
         ),
-        (json!({WHITELIST: team_and_failures}), "tolerations: [{key: team, value: a}]", "refused", None),
+        (
+            json!({WHITELIST: team_and_failures}),
+            "tolerations: [{key: team, value: a}]",
+            "refused",
+            None,
+        ),
         (
             json!({WHITELIST: team_and_failures}),
             "tolerations: [{key: team, operator: Exists, effect: NoSchedule}]",
@@ -71,13 +97,28 @@ fn usher_differs_from_the_built_in_plugins_only_where_it_means_to() {
             "disk:ssd tier:web zone:east",
             None,
         ),
-        (json!({SELECTOR: "zone=east"}), "nodeSelector: {zone: west}", "refused", None),
-        (json!({SELECTOR: "zone=east", "openshift.io/node-selector": "zone=west"}), "{}", "zone:east", None),
+        (
+            json!({SELECTOR: "zone=east"}),
+            "nodeSelector: {zone: west}",
+            "refused",
+            None,
+        ),
+        (
+            json!({SELECTOR: "zone=east", "openshift.io/node-selector": "zone=west"}),
+            "{}",
+            "zone:east",
+            None,
+        ),
         (json!({SELECTOR: "zone!=east"}), "{}", "refused", None),
         (json!({DEFAULTS: "[{"}), "{}", "refused", None),
         (json!({WHITELIST: "{}"}), "{}", "refused", None),
         (json!({WHITELIST: only_team}), "{}", "refused", Some("")),
-        (json!({WHITELIST: format!("[{failures}]"), DEFAULTS: only_team}), "{}", "refused", Some("team=a")),
+        (
+            json!({WHITELIST: format!("[{failures}]"), DEFAULTS: only_team}),
+            "{}",
+            "refused",
+            Some("team=a"),
+        ),
         (
             json!({WHITELIST: team_and_failures}),
             "tolerations: [{key: team, value: a, effect: NoSchedule}]",
@@ -97,19 +138,40 @@ fn usher_differs_from_the_built_in_plugins_only_where_it_means_to() {
             "drain=",
             Some("drain=/9"),
         ),
-        (json!({"openshift.io/node-selector": "zone=west"}), "{}", "", Some("zone:west")),
+        (
+            json!({"openshift.io/node-selector": "zone=west"}),
+            "{}",
+            "",
+            Some("zone:west"),
+        ),
     ];
     for (number, (annotations, spec, of_plugins, difference)) in cases.into_iter().enumerate() {
         let namespace = format!("n{number}");
         let sent = pod(&namespace, "p", spec);
         built_in.create_namespace(&namespace, &annotations);
         usher.create_namespace(&namespace, &annotations);
-        assert_eq!(outcome(&built_in.dry_run(&sent)), of_plugins, "the plugins, with {annotations} and {spec}");
+        assert_eq!(
+            outcome(&built_in.dry_run(&sent)),
+            of_plugins,
+            "the plugins, with {annotations} and {spec}"
+        );
         let response = usher.dry_run(&sent);
-        assert_eq!(outcome(&response), difference.unwrap_or(of_plugins), "Usher, with {annotations} and {spec}");
+        assert_eq!(
+            outcome(&response),
+            difference.unwrap_or(of_plugins),
+            "Usher, with {annotations} and {spec}"
+        );
         let known = ["toleration-not-allowed", "conflicting-affinity", "bad-annotation"];
-        assert!(response.status == 201 || known.contains(&response.codes()[0].as_str()), "{}", response.body);
+        assert!(
+            response.status == 201 || known.contains(&response.codes()[0].as_str()),
+            "{}",
+            response.body
+        );
     }
-    usher.patch("/api/v1/namespaces/n0", "metadata: {annotations: null}").accepted();
-    wait_until("the annotation to go", || outcome(&usher.dry_run(&pod("n0", "p", "{}"))).is_empty());
+    usher
+        .patch("/api/v1/namespaces/n0", "metadata: {annotations: null}")
+        .accepted();
+    wait_until("the annotation to go", || {
+        outcome(&usher.dry_run(&pod("n0", "p", "{}"))).is_empty()
+    });
 }

@@ -31,7 +31,11 @@ fn replicas_that_start_together_share_one_ca_and_keep_the_bundle_filled() {
     let mut cluster = Installed::chart_only(ControlPlane::start(&[]), "");
     let (validating, order) = (cluster.delete(VALIDATING), cluster.get(MUTATING)["webhooks"].take());
     validating.accepted();
-    let listens = [format!("127.0.0.1:{}", cluster.webhook_port), "127.0.0.1:0".to_owned(), "127.0.0.1:0".to_owned()];
+    let listens = [
+        format!("127.0.0.1:{}", cluster.webhook_port),
+        "127.0.0.1:0".to_owned(),
+        "127.0.0.1:0".to_owned(),
+    ];
     let mut replicas: Vec<_> = std::thread::scope(|scope| {
         listens
             .each_ref()
@@ -49,13 +53,31 @@ fn replicas_that_start_together_share_one_ca_and_keep_the_bundle_filled() {
     replicas.iter().for_each(Server::wait_until_ready);
     let ca = decoded(&cluster.get(SECRET)["data"]["ca.crt"]);
     assert_eq!([bundle(&cluster, MUTATING), bundle(&cluster, VALIDATING)], [&*ca, &*ca]);
-    assert_eq!(replicas.iter().filter_map(|replica| trusted_leaf(replica, &ca)).collect::<HashSet<_>>().len(), 3);
-    assert_eq!(each(items(&cluster.get(MUTATING)["webhooks"]), "/name"), each(items(&order), "/name"));
+    assert_eq!(
+        replicas
+            .iter()
+            .filter_map(|replica| trusted_leaf(replica, &ca))
+            .collect::<HashSet<_>>()
+            .len(),
+        3
+    );
+    assert_eq!(
+        each(items(&cluster.get(MUTATING)["webhooks"]), "/name"),
+        each(items(&order), "/name")
+    );
 
-    cluster.patch(MUTATING, "[{op: remove, path: /webhooks/0/clientConfig/caBundle}]").accepted();
+    cluster
+        .patch(MUTATING, "[{op: remove, path: /webhooks/0/clientConfig/caBundle}]")
+        .accepted();
     wait_until("the bundle", || bundle(&cluster, MUTATING) == ca);
     cluster.upgrade("--set exemptNamespaces={cni}");
-    assert_eq!([bundle(&cluster, VALIDATING), decoded(&cluster.get(SECRET)["data"]["ca.crt"])], [&*ca, &*ca]);
+    assert_eq!(
+        [
+            bundle(&cluster, VALIDATING),
+            decoded(&cluster.get(SECRET)["data"]["ca.crt"])
+        ],
+        [&*ca, &*ca]
+    );
 
     cluster.delete(SECRET).accepted();
     wait_until("a new CA", || {
@@ -106,7 +128,10 @@ fn a_stored_ca_is_used_as_it_is_and_a_damaged_one_is_not_overwritten() {
     let damaged = store("not a key");
     let replica = cluster.replica("127.0.0.1:0");
     wait_until("the complaint", || replica.process.log().contains("holds no usable CA"));
-    assert_eq!((replica.get("/readyz").status, &cluster.get(SECRET)["data"]), (503, &damaged));
+    assert_eq!(
+        (replica.get("/readyz").status, &cluster.get(SECRET)["data"]),
+        (503, &damaged)
+    );
 
     let stored = store(&key.serialize_pem());
     replica.wait_until_ready();
@@ -121,6 +146,8 @@ fn a_replica_that_outlives_its_configurations_makes_no_new_secret() {
         cluster.delete(path).accepted();
     }
     let replica = cluster.replica("127.0.0.1:0");
-    wait_until("the complaint", || replica.process.log().contains("correct --webhook-configuration"));
+    wait_until("the complaint", || {
+        replica.process.log().contains("correct --webhook-configuration")
+    });
     assert_eq!(cluster.request("admin", "GET", SECRET, &Value::Null).status, 404);
 }

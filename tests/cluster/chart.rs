@@ -15,12 +15,17 @@ use crate::{
 
 pub fn render(flags: &str) -> Output {
     let fixed = "template usher charts/usher -n usher-system --kube-version 1.30.0";
-    run(command("helm").args(fixed.split(' ').chain(flags.split_whitespace())), "")
+    run(
+        command("helm").args(fixed.split(' ').chain(flags.split_whitespace())),
+        "",
+    )
 }
 
 pub fn rendered_kind(flags: &str, kind: &str) -> Value {
     let text = render(flags).succeeded().stdout;
-    let document = text.split("\n---\n").find(|document| document.contains(&format!("\nkind: {kind}\n")));
+    let document = text
+        .split("\n---\n")
+        .find(|document| document.contains(&format!("\nkind: {kind}\n")));
     yaml(document.unwrap_or_else(|| panic!("no {kind} with {flags}")))
 }
 
@@ -37,16 +42,31 @@ fn it_renders_the_same_bytes_every_time_and_each_option_has_its_effect() {
         ("", "PodDisruptionBudget", "maxUnavailable"),
         ("--set hostNetwork=true,port=9443", "Deployment", "--listen=[::]:9443"),
         ("--set exemptNamespaces={cni}", "Deployment", "--exempt-namespace=cni"),
-        ("--set exemptNamespaces={cni}", "ValidatingWebhookConfiguration", "\"cni\""),
-        ("--set certificates.mode=certManager", "MutatingWebhookConfiguration", "cert-manager.io/inject-ca-from"),
+        (
+            "--set exemptNamespaces={cni}",
+            "ValidatingWebhookConfiguration",
+            "\"cni\"",
+        ),
+        (
+            "--set certificates.mode=certManager",
+            "MutatingWebhookConfiguration",
+            "cert-manager.io/inject-ca-from",
+        ),
         ("--set certificates.mode=certManager", "Deployment", "--tls-cert"),
         (&own, "MutatingWebhookConfiguration", "caBundle"),
         ("--set networkPolicy.enabled=true", "NetworkPolicy", "Ingress"),
         ("--set serviceMonitor.enabled=true", "ServiceMonitor", "admin"),
-        ("--set alerts.enabled=true", "PrometheusRule", "usher_watch_staleness_seconds"),
+        (
+            "--set alerts.enabled=true",
+            "PrometheusRule",
+            "usher_watch_staleness_seconds",
+        ),
         ("--set dashboard.enabled=true", "ConfigMap", "usher_decisions_total"),
     ] {
-        assert!(rendered_kind(flags, kind).to_string().contains(expected), "{flags}: {expected} is not in the {kind}");
+        assert!(
+            rendered_kind(flags, kind).to_string().contains(expected),
+            "{flags}: {expected} is not in the {kind}"
+        );
     }
 }
 
@@ -54,7 +74,10 @@ fn it_renders_the_same_bytes_every_time_and_each_option_has_its_effect() {
 fn values_that_cannot_work_fail_to_render_and_say_why() {
     for (flags, reason) in [
         ("--set hostNetwork=true", "the kubelet's"),
-        ("--set hostNetwork=true,port=9443,networkPolicy.enabled=true", "does not apply"),
+        (
+            "--set hostNetwork=true,port=9443,networkPolicy.enabled=true",
+            "does not apply",
+        ),
         ("--set port=8080", "are the same"),
         ("--set replicas=0", "nothing answers"),
         ("--set certificates.mode=secret", "certificates.secret.name"),
@@ -62,19 +85,30 @@ fn values_that_cannot_work_fail_to_render_and_say_why() {
         ("--set replicaz=3", "replicaz"),
     ] {
         let output = render(flags);
-        assert!(output.code != 0 && output.stderr.contains(reason), "{flags}: {}", output.stderr);
+        assert!(
+            output.code != 0 && output.stderr.contains(reason),
+            "{flags}: {}",
+            output.stderr
+        );
     }
 }
 
 #[test]
 fn installing_changes_nothing_an_outage_blocks_only_new_pods_and_uninstalling_keeps_the_policies() {
     let plane = ControlPlane::start(&[]);
-    let wild = pod("default", "wild", "{nodeName: nowhere, tolerations: [{operator: Exists}]}");
+    let wild = pod(
+        "default",
+        "wild",
+        "{nodeName: nowhere, tolerations: [{operator: Exists}]}",
+    );
     let before = plane.dry_run(&wild).accepted();
     let mut cluster = Installed::chart_only(plane, "");
     cluster.start_usher();
     let after = cluster.dry_run(&wild).accepted();
-    assert_eq!((&after["spec"], &after["metadata"]["annotations"]), (&before["spec"], &Value::Null));
+    assert_eq!(
+        (&after["spec"], &after["metadata"]["annotations"]),
+        (&before["spec"], &Value::Null)
+    );
 
     cluster
         .patch(
@@ -102,8 +136,10 @@ fn installing_changes_nothing_an_outage_blocks_only_new_pods_and_uninstalling_ke
     cluster.add("Policy kept {match: {namespaces: [x]}}");
     let mut held = pod("default", "held", "{}");
     held["metadata"]["finalizers"] = json!(["example.com/hold"]);
-    let (held, deployment) =
-        (path_of(&cluster.create(&held)), path_of(&cluster.create(&workload("Deployment", "default", "web", "{}"))));
+    let (held, deployment) = (
+        path_of(&cluster.create(&held)),
+        path_of(&cluster.create(&workload("Deployment", "default", "web", "{}"))),
+    );
     cluster.server = None;
     assert!(cluster.dry_run(&wild).body.contains("failed calling webhook"));
     cluster.create(&pod("kube-system", "vital", "{}"));

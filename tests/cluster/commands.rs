@@ -65,7 +65,12 @@ fn a_cluster_tainted_by_hand_goes_from_discover_to_enforce() {
 
     let proposal = plane.usher("discover", "").succeeded().stdout;
     assert!(proposal.contains("Deployment wild/roamer"), "{proposal}");
-    assert!(plane.usher("audit --with -", &proposal).stdout.contains(" in 311 pods and 8 nodes"));
+    assert!(
+        plane
+            .usher("audit --with -", &proposal)
+            .stdout
+            .contains(" in 311 pods and 8 nodes")
+    );
 
     let mut cluster = Installed::chart_only(plane, "");
     cluster.kubectl("apply -f -", &proposal).succeeded();
@@ -78,17 +83,26 @@ fn a_cluster_tainted_by_hand_goes_from_discover_to_enforce() {
         ))
     };
     assert!(again(&workloads[3]).warnings.concat().contains("[pool-not-granted]"));
-    cluster.kubectl("apply -f -", &proposal.replace("mode: Warn", "mode: Enforce")).succeeded();
-    wait_until("enforcement", || again(&workloads[3]).codes().contains(&"pool-not-granted".to_owned()));
+    cluster
+        .kubectl("apply -f -", &proposal.replace("mode: Warn", "mode: Enforce"))
+        .succeeded();
+    wait_until("enforcement", || {
+        again(&workloads[3]).codes().contains(&"pool-not-granted".to_owned())
+    });
     cluster.wait_until_placed_on("shop", &["a-east", "a-west"]);
     assert_eq!([0, 1].map(|index| again(&workloads[index]).status), [201, 201]);
 
     let live = cluster.usher("audit -o json", "").json();
-    let refused = items(&live["findings"]).iter().filter(|finding| finding["code"] != "placed-otherwise");
+    let refused = items(&live["findings"])
+        .iter()
+        .filter(|finding| finding["code"] != "placed-otherwise");
     assert_eq!(each(refused, "/name"), ["roamer"]);
     for format in ["json", "yaml"] {
         let dump = cluster
-            .kubectl(&format!("get namespaces,nodes,pods,priorityclasses,usher -A -o {format}"), "")
+            .kubectl(
+                &format!("get namespaces,nodes,pods,priorityclasses,usher -A -o {format}"),
+                "",
+            )
             .succeeded()
             .stdout;
         assert_eq!(usher("audit -o json --from -", dump).json(), live);
@@ -96,9 +110,14 @@ fn a_cluster_tainted_by_hand_goes_from_discover_to_enforce() {
 
     cluster.scheduled(&cluster.create(&pod("shop", "stuck", "nodeSelector: {zone: north}")));
     let explained = cluster.usher("explain -n shop pod/stuck -o json", "").json();
-    assert_eq!(explained["results"][0]["nodes"][0]["reasons"], json!(["nodeSelector needs zone=north"]));
     assert_eq!(
-        cluster.usher("check -n shop -o json -", &pod("", "p", "{}").to_string()).json()["results"][0]["pools"],
+        explained["results"][0]["nodes"][0]["reasons"],
+        json!(["nodeSelector needs zone=north"])
+    );
+    assert_eq!(
+        cluster
+            .usher("check -n shop -o json -", &pod("", "p", "{}").to_string())
+            .json()["results"][0]["pools"],
         json!(["team-a"])
     );
 }
@@ -107,7 +126,9 @@ fn a_cluster_tainted_by_hand_goes_from_discover_to_enforce() {
 fn what_stands_in_the_way_gets_one_line_with_the_remedy() {
     let plane = ControlPlane::start(&[]);
     let token = {
-        plane.create(&yaml("{apiVersion: v1, kind: ServiceAccount, metadata: {name: nobody, namespace: default}}"));
+        plane.create(&yaml(
+            "{apiVersion: v1, kind: ServiceAccount, metadata: {name: nobody, namespace: default}}",
+        ));
         plane.kubectl("create token nobody", "").succeeded().stdout
     };
     for (token, port, remedy) in [
@@ -116,27 +137,44 @@ fn what_stands_in_the_way_gets_one_line_with_the_remedy() {
         ("wrong", plane.port, "log in again"),
         (token.trim(), plane.port, "grant that with a ClusterRole"),
     ] {
-        let output = usher(&format!("audit --kubeconfig {}", plane.kubeconfig(token, port).display()), "");
+        let output = usher(
+            &format!("audit --kubeconfig {}", plane.kubeconfig(token, port).display()),
+            "",
+        );
         output.could_not_run(&[remedy]);
         assert_eq!(output.stderr.lines().count(), 1);
     }
-    plane.usher("audit --context other", "").could_not_run(&["other", "--context"]);
+    plane
+        .usher("audit --context other", "")
+        .could_not_run(&["other", "--context"]);
 }
 
 #[test]
 fn it_runs_as_a_kubectl_plugin_on_what_helm_and_kustomize_print() {
     let folder = tempfile::TempDir::new().unwrap();
     std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_usher"), folder.path().join("kubectl-usher")).unwrap();
-    std::fs::write(folder.path().join("web.json"), workload("Deployment", "x", "web", "{}").to_string()).unwrap();
-    std::fs::write(folder.path().join("kustomization.yaml"), "namespace: team-b\nresources: [web.json]\n").unwrap();
+    std::fs::write(
+        folder.path().join("web.json"),
+        workload("Deployment", "x", "web", "{}").to_string(),
+    )
+    .unwrap();
+    std::fs::write(
+        folder.path().join("kustomization.yaml"),
+        "namespace: team-b\nresources: [web.json]\n",
+    )
+    .unwrap();
     let path = format!("{}:{}", folder.path().display(), std::env::var("PATH").unwrap());
 
-    let rendered =
-        run(command("helm").args("template usher charts/usher -n vendor --kube-version 1.30.0".split(' ')), "");
+    let rendered = run(
+        command("helm").args("template usher charts/usher -n vendor --kube-version 1.30.0".split(' ')),
+        "",
+    );
     let built = run(command("kubectl").arg("kustomize").arg(folder.path()), "");
     for manifests in [rendered, built] {
         let output = run(
-            command("kubectl").env("PATH", &path).args(["usher", "check", "--from", CLUSTER, "-o", "json", "-"]),
+            command("kubectl")
+                .env("PATH", &path)
+                .args(["usher", "check", "--from", CLUSTER, "-o", "json", "-"]),
             manifests.succeeded().stdout,
         );
         assert_eq!(output.succeeded().json()["results"][0]["pools"], json!(["team-b"]));
@@ -153,11 +191,17 @@ fn yaml_means_to_usher_what_it_means_to_kubectl() {
         odd.replace(" -,", "")
     );
     let file = file_with(&manifest);
-    let by_kubectl = run(command("kubectl").args(["label", "--local", "-o", "json", "a=b", "-f"]).arg(file.path()), "")
+    let by_kubectl = run(
+        command("kubectl")
+            .args(["label", "--local", "-o", "json", "a=b", "-f"])
+            .arg(file.path()),
+        "",
+    )
+    .succeeded()
+    .json();
+    let mut by_usher = usher(&format!("check --from {CLUSTER} -o json -"), &manifest)
         .succeeded()
-        .json();
-    let mut by_usher = usher(&format!("check --from {CLUSTER} -o json -"), &manifest).succeeded().json()["results"][0]
-        ["podSpec"]
+        .json()["results"][0]["podSpec"]
         .take();
     by_usher.as_object_mut().unwrap().remove("tolerations");
     assert_eq!(by_usher, by_kubectl["spec"]);

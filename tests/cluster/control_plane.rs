@@ -30,7 +30,11 @@ pub fn free_port() -> u16 {
     static NEXT: AtomicU32 = AtomicU32::new(0);
     wait_for("a free port", || {
         let port = 11_000 + (std::process::id() % 20 * 1000 + NEXT.fetch_add(1, Ordering::Relaxed)) % 20_000;
-        TcpListener::bind(format!("127.0.0.1:{port}")).ok()?.local_addr().ok().map(|address| address.port())
+        TcpListener::bind(format!("127.0.0.1:{port}"))
+            .ok()?
+            .local_addr()
+            .ok()
+            .map(|address| address.port())
     })
 }
 
@@ -59,8 +63,16 @@ impl ControlPlane {
         ]));
         let api_flags = api_flags.iter().map(|&flag| flag.to_owned()).collect();
         let (controllers, client) = (Vec::new(), Client::new());
-        let mut plane =
-            Self { controllers, api_server: None, _etcd: etcd, etcd_url, port: free_port(), api_flags, client, folder };
+        let mut plane = Self {
+            controllers,
+            api_server: None,
+            _etcd: etcd,
+            etcd_url,
+            port: free_port(),
+            api_flags,
+            client,
+            folder,
+        };
         plane.start_api_server();
         plane
     }
@@ -71,7 +83,10 @@ impl ControlPlane {
             --service-account-key-file=tls.crt --service-account-signing-key-file=tls.key --service-account-issuer=https://test \
             --service-cluster-ip-range=127.0.16.0/24 --allow-privileged --enable-admission-plugins=ExtendedResourceToleration \
             --disable-admission-plugins=ServiceAccount,TaintNodesByCondition";
-        let addresses = [format!("--etcd-servers={}", self.etcd_url), format!("--secure-port={}", self.port)];
+        let addresses = [
+            format!("--etcd-servers={}", self.etcd_url),
+            format!("--secure-port={}", self.port),
+        ];
         let mut api_server = Process::start(
             command("kube-apiserver")
                 .current_dir(&self.folder)
@@ -96,9 +111,18 @@ impl ControlPlane {
 
     fn start_component(&mut self, program: &str, token: &str, flags: &[&str]) {
         let mut component = command(program);
-        component.args(["--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=1000"]);
-        self.controllers
-            .push(Process::start(component.arg("--kubeconfig").arg(self.kubeconfig(token, self.port)).args(flags)));
+        component.args([
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--kube-api-qps=1000",
+            "--kube-api-burst=1000",
+        ]);
+        self.controllers.push(Process::start(
+            component
+                .arg("--kubeconfig")
+                .arg(self.kubeconfig(token, self.port))
+                .args(flags),
+        ));
     }
 
     pub fn start_scheduler(&mut self) {
@@ -129,7 +153,9 @@ impl ControlPlane {
     }
 
     fn run(&self, mut program: Command, arguments: &str, input: &str) -> Output {
-        program.env("KUBECONFIG", self.kubeconfig("admin", self.port)).env("HOME", self.folder.path());
+        program
+            .env("KUBECONFIG", self.kubeconfig("admin", self.port))
+            .env("HOME", self.folder.path());
         run(program.args(arguments.split_whitespace()), input)
     }
 
@@ -153,7 +179,13 @@ impl ControlPlane {
     pub fn wait_for_crds(&self) {
         for plural in ["placementpools", "placementpolicies"] {
             wait_until("the CRDs", || {
-                self.request("admin", "GET", &format!("/apis/kube-usher.io/v1alpha1/{plural}"), &Value::Null).status
+                self.request(
+                    "admin",
+                    "GET",
+                    &format!("/apis/kube-usher.io/v1alpha1/{plural}"),
+                    &Value::Null,
+                )
+                .status
                     == 200
             });
         }
@@ -161,7 +193,9 @@ impl ControlPlane {
 
     /// Claims are stable from Kubernetes 1.34.
     pub fn has_claims(&self) -> bool {
-        self.request("admin", "GET", "/apis/resource.k8s.io/v1", &Value::Null).status == 200
+        self.request("admin", "GET", "/apis/resource.k8s.io/v1", &Value::Null)
+            .status
+            == 200
     }
 
     pub fn request(&self, token: &str, method: &str, path: &str, body: &Value) -> Response {
@@ -170,17 +204,41 @@ impl ControlPlane {
             ("PATCH", _) => "application/merge-patch+json",
             _ => "application/json",
         };
-        let headers = [("authorization", &*format!("Bearer {token}")), ("content-type", content_type)];
-        let body = if body.is_null() { String::new() } else { body.to_string() };
-        self.client.send(method, &format!("https://127.0.0.1:{}{path}", self.port), &headers, &body).unwrap()
+        let headers = [
+            ("authorization", &*format!("Bearer {token}")),
+            ("content-type", content_type),
+        ];
+        let body = if body.is_null() {
+            String::new()
+        } else {
+            body.to_string()
+        };
+        self.client
+            .send(
+                method,
+                &format!("https://127.0.0.1:{}{path}", self.port),
+                &headers,
+                &body,
+            )
+            .unwrap()
     }
 
     pub fn try_create(&self, object: &Value) -> Response {
-        self.request("admin", "POST", &format!("{}?fieldValidation=Strict", collection_of(object)), object)
+        self.request(
+            "admin",
+            "POST",
+            &format!("{}?fieldValidation=Strict", collection_of(object)),
+            object,
+        )
     }
 
     pub fn dry_run(&self, object: &Value) -> Response {
-        self.request("admin", "POST", &format!("{}?dryRun=All&fieldValidation=Strict", collection_of(object)), object)
+        self.request(
+            "admin",
+            "POST",
+            &format!("{}?dryRun=All&fieldValidation=Strict", collection_of(object)),
+            object,
+        )
     }
 
     #[track_caller]
@@ -226,8 +284,9 @@ impl ControlPlane {
     pub fn scheduled(&self, pod: &Value) -> Option<String> {
         wait_for("the scheduler", || {
             let pod = self.get(&path_of(pod));
-            let is_unschedulable =
-                items(&pod["status"]["conditions"]).iter().any(|condition| condition["reason"] == "Unschedulable");
+            let is_unschedulable = items(&pod["status"]["conditions"])
+                .iter()
+                .any(|condition| condition["reason"] == "Unschedulable");
             let node = pod["spec"]["nodeName"].as_str().map(str::to_owned);
             (node.is_some() || is_unschedulable).then_some(node)
         })
@@ -236,12 +295,18 @@ impl ControlPlane {
 
 pub fn collection_of(object: &Value) -> String {
     let (version, kind) = (text(&object["apiVersion"]), text(&object["kind"]).to_lowercase());
-    let plural = kind
-        .strip_suffix('y')
-        .map_or_else(|| format!("{kind}{}", if kind.ends_with('s') { "es" } else { "s" }), |stem| format!("{stem}ies"));
-    let namespace =
-        object["metadata"]["namespace"].as_str().map(|name| format!("namespaces/{name}/")).unwrap_or_default();
-    format!("/{}/{version}/{namespace}{plural}", if version == "v1" { "api" } else { "apis" })
+    let plural = kind.strip_suffix('y').map_or_else(
+        || format!("{kind}{}", if kind.ends_with('s') { "es" } else { "s" }),
+        |stem| format!("{stem}ies"),
+    );
+    let namespace = object["metadata"]["namespace"]
+        .as_str()
+        .map(|name| format!("namespaces/{name}/"))
+        .unwrap_or_default();
+    format!(
+        "/{}/{version}/{namespace}{plural}",
+        if version == "v1" { "api" } else { "apis" }
+    )
 }
 
 pub fn path_of(object: &Value) -> String {
@@ -258,11 +323,22 @@ impl Response {
     /// The codes of Usher's denial; none for any other answer.
     pub fn codes(&self) -> Vec<String> {
         let status = self.json();
-        codes(if self.status == 403 { text(&status["message"]) } else { "" }).into_iter().map(str::to_owned).collect()
+        codes(if self.status == 403 {
+            text(&status["message"])
+        } else {
+            ""
+        })
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
     }
 
     #[track_caller]
     pub fn refused(&self, code: &str) {
-        assert!(self.codes().iter().any(|found| found == code), "{code} is not in: {}", self.body);
+        assert!(
+            self.codes().iter().any(|found| found == code),
+            "{code} is not in: {}",
+            self.body
+        );
     }
 }

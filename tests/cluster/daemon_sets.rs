@@ -9,7 +9,10 @@ use crate::{
 fn wait_until_on(cluster: &Installed, namespace: &str, name: &str, nodes: &[&str]) {
     wait_until(&format!("{name} to run on {nodes:?}"), || {
         let pods = cluster.pods(namespace);
-        let mut found = each(pods.iter().filter(|pod| pod["metadata"]["labels"]["app"] == name), "/spec/nodeName");
+        let mut found = each(
+            pods.iter().filter(|pod| pod["metadata"]["labels"]["app"] == name),
+            "/spec/nodeName",
+        );
         found.sort_unstable();
         let status = cluster.get(&format!("/apis/apps/v1/namespaces/{namespace}/daemonsets/{name}"))["status"].take();
         found == nodes && status["desiredNumberScheduled"] == nodes.len()
@@ -22,7 +25,12 @@ fn run_under(controller_flags: &[&str]) {
     cluster.start_controllers(controller_flags);
     let cases = [
         ("team-a", "plain", "{}", &["a-east", "a-west"][..]),
-        ("team-a", "gpu", "tolerations: [{key: nvidia.com/gpu, operator: Exists}]", &["a-east", "a-west", "a100"]),
+        (
+            "team-a",
+            "gpu",
+            "tolerations: [{key: nvidia.com/gpu, operator: Exists}]",
+            &["a-east", "a-west", "a100"],
+        ),
         (
             "agents",
             "all",
@@ -38,17 +46,29 @@ fn run_under(controller_flags: &[&str]) {
     }
 
     // The controller's one shared identity must not make a Deployment's pods pass for a DaemonSet's.
-    cluster.create(&workload("Deployment", "agents", "impostor", "tolerations: [{operator: Exists}]"));
+    cluster.create(&workload(
+        "Deployment",
+        "agents",
+        "impostor",
+        "tolerations: [{operator: Exists}]",
+    ));
     wait_until("the refusal", || {
-        cluster.get("/apis/apps/v1/namespaces/agents/replicasets").to_string().contains("[pool-not-granted]")
+        cluster
+            .get("/apis/apps/v1/namespaces/agents/replicasets")
+            .to_string()
+            .contains("[pool-not-granted]")
     });
     let mut forged = pod("agents", "forged", "tolerations: [{operator: Exists}]");
     forged["metadata"]["ownerReferences"] = cluster.pods("agents")[0]["metadata"]["ownerReferences"].clone();
     cluster.try_create(&forged).refused("pool-not-granted");
 
-    cluster.patch(&format!("{POLICIES}/team-a"), "spec: {pools: [{name: team-b}]}").accepted();
+    cluster
+        .patch(&format!("{POLICIES}/team-a"), "spec: {pools: [{name: team-b}]}")
+        .accepted();
     cluster.wait_until_placed_on("team-a", &["b-east"]);
-    cluster.kubectl("rollout restart -n team-a daemonset/plain", "").succeeded();
+    cluster
+        .kubectl("rollout restart -n team-a daemonset/plain", "")
+        .succeeded();
     wait_until_on(&cluster, "team-a", "plain", &["b-east"]);
 }
 
@@ -66,20 +86,39 @@ fn they_run_on_their_teams_nodes_under_a_service_account() {
 fn applying_the_same_manifest_again_starts_no_rollout_and_meets_no_conflict() {
     let cluster = Installed::example();
     cluster
-        .patch(&format!("{POLICIES}/team-a"), "spec: {pools: [{name: team-a, weight: 9}, {name: spot}, {name: a100}]}")
+        .patch(
+            &format!("{POLICIES}/team-a"),
+            "spec: {pools: [{name: team-a, weight: 9}, {name: spot}, {name: a100}]}",
+        )
         .accepted();
     cluster.wait_until_placed_on("team-a", &["a-east", "a-west", "spot"]);
     let own = "{tolerations: [{key: nvidia.com/gpu, operator: Exists}], affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: \
         {nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: In, values: [east]}]}, {matchExpressions: [{key: dedicated, operator: In, values: [team-a]}]}]}}}}";
-    for (name, flags, spec) in
-        [("a", "", "{}"), ("b", "", own), ("c", "--server-side", "{}"), ("d", "--server-side", own)]
-    {
+    for (name, flags, spec) in [
+        ("a", "", "{}"),
+        ("b", "", own),
+        ("c", "--server-side", "{}"),
+        ("d", "--server-side", own),
+    ] {
         let manifest = workload("DaemonSet", "team-a", name, spec).to_string();
-        let apply = || cluster.kubectl(&format!("apply {flags} -o json -f -"), &manifest).succeeded().json();
+        let apply = || {
+            cluster
+                .kubectl(&format!("apply {flags} -o json -f -"), &manifest)
+                .succeeded()
+                .json()
+        };
         let first = apply();
-        assert!(cluster.open_nodes(&first["spec"]["template"]).contains(&"a-west".to_owned()));
+        assert!(
+            cluster
+                .open_nodes(&first["spec"]["template"])
+                .contains(&"a-west".to_owned())
+        );
         for again in [apply(), apply()] {
-            assert_eq!((&again["metadata"]["generation"], &again["spec"]), (&yaml("1"), &first["spec"]), "{name}");
+            assert_eq!(
+                (&again["metadata"]["generation"], &again["spec"]),
+                (&yaml("1"), &first["spec"]),
+                "{name}"
+            );
         }
     }
 }

@@ -47,14 +47,22 @@ impl Installed {
     }
 
     pub fn chart_only(plane: ControlPlane, helm_flags: &str) -> Self {
-        let cluster = Self { server: None, webhook_port: free_port(), api_port: plane.port, plane };
+        let cluster = Self {
+            server: None,
+            webhook_port: free_port(),
+            api_port: plane.port,
+            plane,
+        };
         cluster.upgrade(helm_flags);
         cluster.wait_for_crds();
         cluster
     }
 
     pub fn upgrade(&self, helm_flags: &str) {
-        let outside = format!("--set replicas=0 --set webhook.url=https://127.0.0.1:{}", self.webhook_port);
+        let outside = format!(
+            "--set replicas=0 --set webhook.url=https://127.0.0.1:{}",
+            self.webhook_port
+        );
         self.helm(&format!(
             "upgrade --install usher charts/usher -n {NAMESPACE} --create-namespace {outside} {helm_flags}"
         ))
@@ -75,9 +83,14 @@ impl Installed {
     /// A replica with the Deployment's arguments, under the chart's service account.
     pub fn replica(&self, listen: &str) -> Server {
         let deployment = self.get(&format!("/apis/apps/v1/namespaces/{NAMESPACE}/deployments/usher"));
-        let mut arguments = each(items(&deployment["spec"]["template"]["spec"]["containers"][0]["args"]), "");
+        let mut arguments = each(
+            items(&deployment["spec"]["template"]["spec"]["containers"][0]["args"]),
+            "",
+        );
         arguments.retain(|flag| {
-            !["serve", "--listen", "--admin-listen", "--log-format"].iter().any(|own| flag.starts_with(own))
+            !["serve", "--listen", "--admin-listen", "--log-format"]
+                .iter()
+                .any(|own| flag.starts_with(own))
         });
         let token = self
             .request(
@@ -88,7 +101,12 @@ impl Installed {
             )
             .accepted();
         let kubeconfig = self.kubeconfig(text(&token["status"]["token"]), self.api_port);
-        Server::start(arguments.into_iter().chain(["--kubeconfig", kubeconfig.to_str().unwrap()]), listen)
+        Server::start(
+            arguments
+                .into_iter()
+                .chain(["--kubeconfig", kubeconfig.to_str().unwrap()]),
+            listen,
+        )
     }
 
     pub fn start_usher(&mut self) {
@@ -103,7 +121,9 @@ impl Installed {
     /// The API server learns of `caBundle` through a watch, a moment after Usher is ready.
     pub fn wait_until_called(&self) {
         self.server().wait_until_ready();
-        wait_until("the API server to reach Usher", || self.dry_run(&pod("default", "probe", "{}")).status == 201);
+        wait_until("the API server to reach Usher", || {
+            self.dry_run(&pod("default", "probe", "{}")).status == 201
+        });
     }
 
     /// Creates a resource written as `Kind name {spec}`.
@@ -134,9 +154,15 @@ pub fn workload(kind: &str, namespace: &str, name: &str, spec: &str) -> Value {
     }
     let (version, spec) = match kind {
         "Job" => ("batch/v1", json!({"template": template})),
-        "CronJob" => ("batch/v1", json!({"schedule": "@daily", "jobTemplate": {"spec": {"template": template}}})),
+        "CronJob" => (
+            "batch/v1",
+            json!({"schedule": "@daily", "jobTemplate": {"spec": {"template": template}}}),
+        ),
         "ReplicationController" => ("v1", json!({"selector": labels, "template": template})),
-        _ => ("apps/v1", json!({"selector": {"matchLabels": labels}, "template": template})),
+        _ => (
+            "apps/v1",
+            json!({"selector": {"matchLabels": labels}, "template": template}),
+        ),
     };
     json!({"apiVersion": version, "kind": kind, "metadata": {"namespace": namespace, "name": name}, "spec": spec})
 }

@@ -17,18 +17,36 @@ fn adding(toleration: &str) -> String {
 fn an_update_cannot_widen_a_pod_and_no_policy_blocks_its_end() {
     let cluster = Installed::example();
     let path = path_of(&cluster.create(&pod("team-a", "gated", "schedulingGates: [{name: example.com/queue}]")));
-    cluster.patch(&path, &adding("{operator: Exists}")).refused("broad-toleration");
-    cluster.patch(&path, &adding("{key: dedicated, value: team-b}")).refused("pool-not-granted");
-    cluster.patch(&path, &adding("{key: capacity, value: spot, effect: NoSchedule}")).accepted();
+    cluster
+        .patch(&path, &adding("{operator: Exists}"))
+        .refused("broad-toleration");
+    cluster
+        .patch(&path, &adding("{key: dedicated, value: team-b}"))
+        .refused("pool-not-granted");
+    cluster
+        .patch(&path, &adding("{key: capacity, value: spot, effect: NoSchedule}"))
+        .accepted();
 
     let path = path_of(&cluster.create(&pod("strict", "timed", "{}")));
-    cluster.patch(&path, "[{op: remove, path: /spec/tolerations/0/tolerationSeconds}]").refused("toleration-too-long");
-    cluster.patch(&path, "[{op: replace, path: /spec/tolerations/0/tolerationSeconds, value: 5}]").accepted();
+    cluster
+        .patch(&path, "[{op: remove, path: /spec/tolerations/0/tolerationSeconds}]")
+        .refused("toleration-too-long");
+    cluster
+        .patch(
+            &path,
+            "[{op: replace, path: /spec/tolerations/0/tolerationSeconds, value: 5}]",
+        )
+        .accepted();
 
     let mut old = pod("team-b", "old", "{}");
     old["metadata"]["finalizers"] = json!(["example.com/hold"]);
     let path = path_of(&cluster.create(&old));
-    cluster.patch(&format!("{POLICIES}/team-b"), "spec: {pools: [{name: spot}], tolerations: {allow: []}}").accepted();
+    cluster
+        .patch(
+            &format!("{POLICIES}/team-b"),
+            "spec: {pools: [{name: spot}], tolerations: {allow: []}}",
+        )
+        .accepted();
     cluster.wait_until_placed_on("team-b", &["spot"]);
     cluster.patch(&path, "metadata: {labels: {still: fine}}").accepted();
     cluster.delete(&path).accepted();
@@ -45,7 +63,11 @@ fn a_pod_that_comes_back_is_decided_again() {
         (stored["spec"].clone(), stored["metadata"]["annotations"].clone());
     assert_eq!(cluster.open_nodes(&cluster.create(&copy)), ["b-east"]);
 
-    let mut forged = pod("team-a", "forged", "tolerations: [{key: dedicated, value: team-b}, {operator: Exists}]");
+    let mut forged = pod(
+        "team-a",
+        "forged",
+        "tolerations: [{key: dedicated, value: team-b}, {operator: Exists}]",
+    );
     let record = json!({"v": 1, "tolerations": forged["spec"]["tolerations"]});
     forged["metadata"]["annotations"] =
         json!({"kube-usher.io/added": record.to_string(), "kube-usher.io/pools": "team-b"});
@@ -73,13 +95,25 @@ fn a_pod_that_comes_back_is_decided_again() {
 #[test]
 fn a_workload_is_warned_of_what_its_pods_will_meet_and_is_never_changed() {
     let cluster = Installed::example();
-    for kind in ["Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Job", "CronJob"] {
+    for kind in [
+        "Deployment",
+        "StatefulSet",
+        "ReplicaSet",
+        "ReplicationController",
+        "Job",
+        "CronJob",
+    ] {
         let apply = |name, spec| {
-            cluster.kubectl("apply -o json -f -", &workload(kind, "team-a", name, spec).to_string()).succeeded()
+            cluster
+                .kubectl("apply -o json -f -", &workload(kind, "team-a", name, spec).to_string())
+                .succeeded()
         };
         let good = apply("good", "{}");
         assert_eq!(good.stderr, "", "{kind}");
-        assert!(!good.stdout.contains("dedicated") && !good.stdout.contains("kube-usher.io"), "{kind}");
+        assert!(
+            !good.stdout.contains("dedicated") && !good.stdout.contains("kube-usher.io"),
+            "{kind}"
+        );
         let bad = apply("bad", "tolerations: [{key: dedicated, operator: Exists}]").stderr;
         assert!(
             bad.contains("[pool-not-granted] spec.") && bad.contains("template.spec.tolerations[0]"),
@@ -87,5 +121,8 @@ fn a_workload_is_warned_of_what_its_pods_will_meet_and_is_never_changed() {
         );
     }
     let scaled = cluster.patch("/apis/apps/v1/namespaces/team-a/deployments/bad", "spec: {replicas: 0}");
-    assert_eq!((&scaled.accepted()["spec"]["replicas"], scaled.warnings.len()), (&Value::from(0), 0));
+    assert_eq!(
+        (&scaled.accepted()["spec"]["replicas"], scaled.warnings.len()),
+        (&Value::from(0), 0)
+    );
 }

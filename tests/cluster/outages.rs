@@ -42,11 +42,15 @@ fn under_load(cluster: &mut Installed, fault: impl FnOnce(&mut Installed, &Serve
     std::thread::scope(|scope| {
         scope.spawn(|| {
             while !is_over.load(Ordering::SeqCst) {
-                let patch =
-                    STANDARD.decode(text(&ask(&server, "/mutate", &pod("team-a", "p", "{}"))["patch"])).unwrap();
+                let patch = STANDARD
+                    .decode(text(&ask(&server, "/mutate", &pod("team-a", "p", "{}"))["patch"]))
+                    .unwrap();
                 assert!(String::from_utf8(patch).unwrap().contains(r#""values":["team-a"]"#));
                 assert_eq!(
-                    refusal(&server, &pod("unmanaged", "p", "tolerations: [{key: dedicated, value: team-a}]")),
+                    refusal(
+                        &server,
+                        &pod("unmanaged", "p", "tolerations: [{key: dedicated, value: team-a}]")
+                    ),
                     "pool-not-granted"
                 );
                 // This paces the load, and waits for nothing.
@@ -60,7 +64,12 @@ fn under_load(cluster: &mut Installed, fault: impl FnOnce(&mut Installed, &Serve
 }
 
 fn move_team_b(cluster: &Installed, pool: &str) {
-    cluster.patch(&format!("{POLICIES}/team-b"), &format!("spec: {{pools: [{{name: {pool}}}]}}")).accepted();
+    cluster
+        .patch(
+            &format!("{POLICIES}/team-b"),
+            &format!("spec: {{pools: [{{name: {pool}}}]}}"),
+        )
+        .accepted();
 }
 
 #[test]
@@ -68,7 +77,9 @@ fn it_serves_its_last_state_while_the_api_server_is_away_and_then_catches_up() {
     let mut cluster = Installed::example();
     under_load(&mut cluster, |cluster, server| {
         cluster.stop_api_server();
-        wait_until("the watches to break", || server.process.log().contains("the watch broke"));
+        wait_until("the watches to break", || {
+            server.process.log().contains("the watch broke")
+        });
         assert_eq!(server.get("/readyz").status, 200);
         assert_eq!(refusal(server, &pod("unheard-of", "p", "{}")), "lookup-failed");
         cluster.start_api_server();
@@ -76,7 +87,9 @@ fn it_serves_its_last_state_while_the_api_server_is_away_and_then_catches_up() {
         cluster.wait_until_placed_on("team-b", &["spot"]);
 
         loosen_schemas(cluster);
-        cluster.patch(&format!("{POLICIES}/team-a"), "spec: {pools: 7}").accepted();
+        cluster
+            .patch(&format!("{POLICIES}/team-a"), "spec: {pools: 7}")
+            .accepted();
         move_team_b(cluster, "team-b");
         cluster.wait_until_placed_on("team-b", &["b-east"]);
     });
@@ -115,7 +128,12 @@ fn an_expired_watch_is_listed_again() {
             assert_eq!(
                 cluster
                     .client
-                    .send("POST", &format!("{}/v3/kv/compaction", cluster.etcd_url), &[], &compaction)
+                    .send(
+                        "POST",
+                        &format!("{}/v3/kv/compaction", cluster.etcd_url),
+                        &[],
+                        &compaction
+                    )
                     .unwrap()
                     .status,
                 200
@@ -145,7 +163,9 @@ fn until_its_caches_are_filled_it_is_unready_and_admits_nothing() {
         key.display(),
         kubeconfig.display()
     ));
-    wait_until("the complaint", || server.process.log().contains("CRDs are not installed"));
+    wait_until("the complaint", || {
+        server.process.log().contains("CRDs are not installed")
+    });
     assert_eq!((server.get("/livez").status, server.get("/readyz").status), (200, 503));
     assert_eq!(refusal(&server, &pod("default", "p", "{}")), "lookup-failed");
     assert_eq!(refusal(&server, &pod("kube-system", "p", "{}")), "");
@@ -164,15 +184,29 @@ fn a_claim_that_is_not_utf_8_spoils_no_listing() {
     let config = json!([{"opaque": {"driver": "example.com", "parameters": {"a": "#"}}}]);
     let claim = json!({"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaim", "metadata": {"name": "c"},
         "spec": {"devices": {"config": config}}});
-    let file =
-        file_with(claim.to_string().bytes().map(|byte| if byte == b'#' { 0xFF } else { byte }).collect::<Vec<_>>());
+    let file = file_with(
+        claim
+            .to_string()
+            .bytes()
+            .map(|byte| if byte == b'#' { 0xFF } else { byte })
+            .collect::<Vec<_>>(),
+    );
     let claims = "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims";
     // What kubectl prints here is no text either.
     let kubectl = |arguments: &[&str]| {
         let kubeconfig = plane.kubeconfig("admin", plane.port);
-        command("kubectl").arg("--kubeconfig").arg(kubeconfig).args(arguments).output().unwrap()
+        command("kubectl")
+            .arg("--kubeconfig")
+            .arg(kubeconfig)
+            .args(arguments)
+            .output()
+            .unwrap()
     };
-    assert!(kubectl(&["create", "--raw", claims, "-f", file.path().to_str().unwrap()]).status.success());
+    assert!(
+        kubectl(&["create", "--raw", claims, "-f", file.path().to_str().unwrap()])
+            .status
+            .success()
+    );
     assert!(kubectl(&["get", "--raw", claims]).stdout.contains(&0xFF));
     plane.usher("discover", "").succeeded();
 }
@@ -181,9 +215,12 @@ fn a_claim_that_is_not_utf_8_spoils_no_listing() {
 fn trouble_with_the_claims_api_matters_only_where_a_device_class_is_reserved() {
     let mut cluster = Installed::chart_only(ControlPlane::start(&[]), "");
     let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/usher";
-    let of_claims =
-        items(&cluster.get(role)["rules"]).iter().position(|rule| rule["apiGroups"][0] == "resource.k8s.io");
-    cluster.patch(role, &format!("[{{op: remove, path: /rules/{}}}]", of_claims.unwrap())).accepted();
+    let of_claims = items(&cluster.get(role)["rules"])
+        .iter()
+        .position(|rule| rule["apiGroups"][0] == "resource.k8s.io");
+    cluster
+        .patch(role, &format!("[{{op: remove, path: /rules/{}}}]", of_claims.unwrap()))
+        .accepted();
     cluster.start_usher();
     let with_claim = pod("default", "p", "resourceClaims: [{name: a, resourceClaimName: a}]");
     assert_eq!(refusal(cluster.server(), &with_claim), "");
@@ -195,6 +232,8 @@ fn trouble_with_the_claims_api_matters_only_where_a_device_class_is_reserved() {
 
     let newcomer = cluster.replica("127.0.0.1:0");
     wait_until("its complaint", || newcomer.process.log().contains("resourceclaims"));
-    wait_until("its certificate", || newcomer.process.log().contains("issued a serving certificate"));
+    wait_until("its certificate", || {
+        newcomer.process.log().contains("issued a serving certificate")
+    });
     assert_eq!(newcomer.get("/readyz").body, "the cluster's state is not loaded yet\n");
 }

@@ -26,7 +26,11 @@ pub struct Listener {
 
 impl Listener {
     fn start<F: Future<Output: Send> + Send + 'static>(serve: impl Fn(TcpStream) -> F + Send + 'static) -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let port = listener.local_addr().unwrap().port();
         runtime.spawn(async move {
@@ -35,7 +39,10 @@ impl Listener {
                 tokio::spawn(serve(stream));
             }
         });
-        Self { port, _runtime: runtime }
+        Self {
+            port,
+            _runtime: runtime,
+        }
     }
 }
 
@@ -54,7 +61,11 @@ pub fn later_webhook(plane: &ControlPlane) -> Listener {
     let tls = tokio_rustls::TlsAcceptor::from(Arc::new(config.unwrap()));
     let answer = post(|body: Bytes| async move {
         let request = serde_json::from_slice::<Value>(&body).unwrap()["request"].take();
-        let patch = STANDARD.encode(request["object"]["metadata"]["annotations"]["patch"].as_str().unwrap_or("[]"));
+        let patch = STANDARD.encode(
+            request["object"]["metadata"]["annotations"]["patch"]
+                .as_str()
+                .unwrap_or("[]"),
+        );
         let response = json!({"uid": request["uid"], "allowed": true, "patchType": "JSONPatch", "patch": patch, "warnings": ["later"]});
         (
             [("content-type", "application/json")],
@@ -107,7 +118,9 @@ impl Proxy {
                     if flag.load(Ordering::SeqCst) {
                         return std::future::pending::<Option<()>>().await;
                     }
-                    to.write_all(Some(bytes).filter(|bytes| !bytes.is_empty())?).await.ok()?;
+                    to.write_all(Some(bytes).filter(|bytes| !bytes.is_empty())?)
+                        .await
+                        .ok()?;
                 }
             }
         });

@@ -41,8 +41,12 @@ fn a_toleration_alone_lets_pods_stray_and_usher_does_not() {
     cluster.start_scheduler();
     let strays = |namespace| {
         let spec = "{tolerations: [{key: dedicated, value: team-a}], containers: [{name: c, image: app, resources: {requests: {cpu: 1}}}]}";
-        let pods: Vec<_> = (0..50).map(|number| cluster.create(&pod(namespace, &format!("p{number}"), spec))).collect();
-        pods.iter().filter(|pod| !cluster.scheduled(pod).unwrap().starts_with("a-")).count()
+        let pods: Vec<_> = (0..50)
+            .map(|number| cluster.create(&pod(namespace, &format!("p{number}"), spec)))
+            .collect();
+        pods.iter()
+            .filter(|pod| !cluster.scheduled(pod).unwrap().starts_with("a-"))
+            .count()
     };
     // Usher leaves kube-system alone, so its pods have only the toleration.
     assert!(strays("kube-system") > 0);
@@ -52,11 +56,20 @@ fn a_toleration_alone_lets_pods_stray_and_usher_does_not() {
 #[test]
 fn changes_take_effect_without_a_restart() {
     let cluster = Installed::example();
-    cluster.patch("/api/v1/namespaces/unmanaged", "metadata: {labels: {team: a}}").accepted();
+    cluster
+        .patch("/api/v1/namespaces/unmanaged", "metadata: {labels: {team: a}}")
+        .accepted();
     cluster.wait_until_placed_on("unmanaged", &["a-east", "a-west"]);
-    cluster.patch(&format!("{POOLS}/team-a"), "spec: {nodeSelector: {matchLabels: {zone: west}}}").accepted();
+    cluster
+        .patch(
+            &format!("{POOLS}/team-a"),
+            "spec: {nodeSelector: {matchLabels: {zone: west}}}",
+        )
+        .accepted();
     cluster.wait_until_placed_on("unmanaged", &["a-west"]);
-    cluster.patch(&format!("{POLICIES}/team-a"), "spec: {pools: [{name: spot}]}").accepted();
+    cluster
+        .patch(&format!("{POLICIES}/team-a"), "spec: {pools: [{name: spot}]}")
+        .accepted();
     cluster.wait_until_placed_on("unmanaged", &["spot"]);
     cluster.delete(&format!("{POLICIES}/team-a")).accepted();
     cluster.wait_until_placed_on("unmanaged", &["plain"]);
@@ -67,7 +80,10 @@ fn modes_decide_whether_a_finding_refuses_warns_or_is_only_recorded() {
     let folder = tempfile::TempDir::new().unwrap();
     let (policy, log) = (folder.path().join("policy.yaml"), folder.path().join("audit.log"));
     fs::write(&policy, "---\n{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata, verbs: [create], resources: [{resources: [pods]}]}]}").unwrap();
-    let flags = [format!("--audit-policy-file={}", policy.display()), format!("--audit-log-path={}", log.display())];
+    let flags = [
+        format!("--audit-policy-file={}", policy.display()),
+        format!("--audit-log-path={}", log.display()),
+    ];
     let mut cluster = Installed::chart_only(ControlPlane::start(&[&flags[0], &flags[1]]), "");
     cluster.add_example();
     cluster.start_usher();
@@ -84,30 +100,51 @@ fn modes_decide_whether_a_finding_refuses_warns_or_is_only_recorded() {
         assert_eq!(cluster.dry_run(&sent).accepted()["spec"]["affinity"], Value::Null);
         cluster.patch(&path, "spec: {mode: Audit}").accepted();
         wait_until("silence", || cluster.dry_run(&sent).warnings.is_empty());
-        assert!(cluster.server().metric(&format!(r#"usher_violations_total{{code="{code}",mode="Audit"}}"#)) > 0.0);
+        assert!(
+            cluster
+                .server()
+                .metric(&format!(r#"usher_violations_total{{code="{code}",mode="Audit"}}"#))
+                > 0.0
+        );
         let annotation = format!(r#""pods.kube-usher.io/would-deny":"{code}""#);
-        wait_until("the audit annotation", || fs::read_to_string(&log).unwrap().contains(&annotation));
+        wait_until("the audit annotation", || {
+            fs::read_to_string(&log).unwrap().contains(&annotation)
+        });
     }
 }
 
 #[test]
 fn mirror_pods_runtime_classes_and_the_global_default_priority() {
     let cluster = Installed::example();
-    let mut mirror = pod("team-a", "static", "{nodeName: plain, tolerations: [{operator: Exists}]}");
+    let mut mirror = pod(
+        "team-a",
+        "static",
+        "{nodeName: plain, tolerations: [{operator: Exists}]}",
+    );
     mirror["metadata"]["annotations"] = json!({"kubernetes.io/config.mirror": "hash"});
     cluster.try_create(&mirror).refused("broad-toleration");
-    let stored = cluster.request("kubelet", "POST", "/api/v1/namespaces/team-a/pods", &mirror).accepted();
+    let stored = cluster
+        .request("kubelet", "POST", "/api/v1/namespaces/team-a/pods", &mirror)
+        .accepted();
     assert_eq!(stored["spec"]["affinity"], Value::Null);
 
     for (name, scheduling) in [
-        ("sandbox", "{nodeSelector: {zone: east}, tolerations: [{key: sandbox, effect: NoSchedule}]}"),
+        (
+            "sandbox",
+            "{nodeSelector: {zone: east}, tolerations: [{key: sandbox, effect: NoSchedule}]}",
+        ),
         ("foreign", "{tolerations: [{key: dedicated, value: team-b}]}"),
     ] {
         cluster.create(&yaml(&format!("{{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {{name: {name}}}, handler: h, scheduling: {scheduling}}}")));
     }
     cluster.create(&pod("strict", "passes-the-allow-list", "runtimeClassName: sandbox"));
-    assert_eq!(cluster.open_nodes(&cluster.create(&pod("team-a", "p", "runtimeClassName: sandbox"))), ["a-east"]);
-    cluster.try_create(&pod("team-a", "q", "runtimeClassName: foreign")).refused("pool-not-granted");
+    assert_eq!(
+        cluster.open_nodes(&cluster.create(&pod("team-a", "p", "runtimeClassName: sandbox"))),
+        ["a-east"]
+    );
+    cluster
+        .try_create(&pod("team-a", "q", "runtimeClassName: foreign"))
+        .refused("pool-not-granted");
 
     cluster.create(&yaml("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: everyone}, value: 7, globalDefault: true}"));
     let spec_in = |namespace, spec| cluster.dry_run(&pod(namespace, "q", spec)).json()["spec"].take();
@@ -134,11 +171,18 @@ fn what_is_created_just_before_its_pod_is_found_and_a_missing_claim_is_refused()
         } else {
             "containers: [{name: c, image: app, resources: {limits: {nvidia.com/mig-1g.5gb: 1}}}]"
         };
-        assert_eq!(cluster.open_nodes(&cluster.create(&pod(&namespace, "p", spec))), ["a100"]);
+        assert_eq!(
+            cluster.open_nodes(&cluster.create(&pod(&namespace, "p", spec))),
+            ["a100"]
+        );
     }
     if has_claims {
         cluster
-            .try_create(&pod("team-a", "p", "resourceClaims: [{name: r, resourceClaimName: gone}]"))
+            .try_create(&pod(
+                "team-a",
+                "p",
+                "resourceClaims: [{name: r, resourceClaimName: gone}]",
+            ))
             .refused("missing-claim");
     }
 }
@@ -148,14 +192,30 @@ fn every_example_is_valid_for_the_api_server() {
     let plane = ControlPlane::start(&[]);
     plane.install_crds();
     let has_claims = plane.has_claims();
-    for folder in fs::read_dir("examples").unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()) {
-        if !has_claims && fs::read_to_string(folder.join("cluster.yaml")).unwrap().contains("resource.k8s.io") {
+    for folder in fs::read_dir("examples")
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_dir())
+    {
+        if !has_claims
+            && fs::read_to_string(folder.join("cluster.yaml"))
+                .unwrap()
+                .contains("resource.k8s.io")
+        {
             continue;
         }
         let folder = folder.display();
-        plane.kubectl(&format!("apply --server-side --force-conflicts -f {folder}/cluster.yaml"), "").succeeded();
+        plane
+            .kubectl(
+                &format!("apply --server-side --force-conflicts -f {folder}/cluster.yaml"),
+                "",
+            )
+            .succeeded();
         let created = plane
-            .kubectl(&format!("create --dry-run=server -o name -f {folder}/allowed.yaml -f {folder}/denied.yaml"), "")
+            .kubectl(
+                &format!("create --dry-run=server -o name -f {folder}/allowed.yaml -f {folder}/denied.yaml"),
+                "",
+            )
             .succeeded();
         assert!(created.stdout.lines().count() >= 2);
     }

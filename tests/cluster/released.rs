@@ -31,8 +31,13 @@ fn restore(cluster: &Installed, kinds: &[&str]) -> Vec<Value> {
 
 /// Each series without its value, and each metric's type.
 fn series(page: &str) -> BTreeSet<&str> {
-    let samples = page.lines().filter(|line| !line.starts_with('#')).filter_map(|line| Some(line.rsplit_once(' ')?.0));
-    samples.chain(page.lines().filter(|line| line.starts_with("# TYPE"))).collect()
+    let samples = page
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .filter_map(|line| Some(line.rsplit_once(' ')?.0));
+    samples
+        .chain(page.lines().filter(|line| line.starts_with("# TYPE")))
+        .collect()
 }
 
 #[test]
@@ -50,19 +55,33 @@ fn stored_pools_and_policies_open_whole_and_get_the_same_status_and_metrics() {
         wait_until(&format!("the status of {path}"), || {
             first_loss(&released["status"], &cluster.get(&path)["status"], "", false).is_none()
         });
-        let restored = cluster.patch(&format!("{path}/status?fieldValidation=Strict"), &stored_status.to_string());
+        let restored = cluster.patch(
+            &format!("{path}/status?fieldValidation=Strict"),
+            &stored_status.to_string(),
+        );
         assert_eq!(restored.accepted()["status"], stored_status["status"]);
     }
-    assert_eq!(cluster.get(&format!("{POLICIES}/shop"))["status"]["matchedNamespaces"], 1);
+    assert_eq!(
+        cluster.get(&format!("{POLICIES}/shop"))["status"]["matchedNamespaces"],
+        1
+    );
 
-    let placed = rows("state.json").into_iter().find(|object| object["metadata"]["name"] == "placed").unwrap();
+    let placed = rows("state.json")
+        .into_iter()
+        .find(|object| object["metadata"]["name"] == "placed")
+        .unwrap();
     let again = cluster.dry_run(&pod("shop", "placed", "{nodeName: shop}")).accepted();
     assert_kept(&placed["spec"], &again["spec"]);
     assert_eq!(placed["metadata"]["annotations"], again["metadata"]["annotations"]);
-    cluster.dry_run(&pod("open", "p", "tolerations: [{operator: Exists}]")).refused("pool-not-granted");
+    cluster
+        .dry_run(&pod("open", "p", "tolerations: [{operator: Exists}]"))
+        .refused("pool-not-granted");
 
     let (released, today) = (read("metrics.txt"), cluster.server().get("/metrics").body);
-    assert_eq!(series(&released).difference(&series(&today)).collect::<Vec<_>>(), [&""; 0]);
+    assert_eq!(
+        series(&released).difference(&series(&today)).collect::<Vec<_>>(),
+        [&""; 0]
+    );
 }
 
 #[test]
@@ -77,7 +96,9 @@ fn a_ca_secret_in_mid_rotation_is_read_and_left_as_it_is() {
         bundle += &certificate;
         // The sample holds no private key, only what kind of PEM block was under each name.
         for (name, label) in yaml(&read("ca-secret.json")).as_object().unwrap() {
-            let pem = [certificate.clone(), key.serialize_pem()].into_iter().find(|pem| pem.contains(text(label)));
+            let pem = [certificate.clone(), key.serialize_pem()]
+                .into_iter()
+                .find(|pem| pem.contains(text(label)));
             if name.starts_with(prefix) {
                 data[name] = json!(STANDARD.encode(pem.unwrap()));
             }
@@ -88,7 +109,10 @@ fn a_ca_secret_in_mid_rotation_is_read_and_left_as_it_is() {
 
     let replica = cluster.replica("127.0.0.1:0");
     replica.wait_until_ready();
-    assert_eq!(cluster.get(MUTATING)["webhooks"][0]["clientConfig"]["caBundle"], STANDARD.encode(&bundle));
+    assert_eq!(
+        cluster.get(MUTATING)["webhooks"][0]["clientConfig"]["caBundle"],
+        STANDARD.encode(&bundle)
+    );
     assert!(replica.connect(&bundle).is_some());
     assert_eq!(cluster.get(&secret)["data"], data);
 }
@@ -110,15 +134,25 @@ fn each_released_chart_value_has_its_effect() {
     let cases = yaml(include_str!("../cases/values.yaml"));
     for path in leaves(&yaml(&read("values.yaml")), "") {
         let case = &cases[&path];
-        let mut values = if case["with"].is_null() { json!({}) } else { case["with"].clone() };
+        let mut values = if case["with"].is_null() {
+            json!({})
+        } else {
+            case["with"].clone()
+        };
         let shown = |values: &Value| {
             let file = file_with(values.to_string());
-            let manifests = render(&format!("--values {}", file.path().display())).succeeded().stdout;
+            let manifests = render(&format!("--values {}", file.path().display()))
+                .succeeded()
+                .stdout;
             manifests.replace('"', "").matches(text(&case["shows"])).count()
         };
         let before = shown(&values);
         *path.split('.').fold(&mut values, |parent, name| &mut parent[name]) = case["value"].clone();
-        let has_effect = if case["value"] == false { shown(&values) < before } else { shown(&values) > before };
+        let has_effect = if case["value"] == false {
+            shown(&values) < before
+        } else {
+            shown(&values) > before
+        };
         assert!(has_effect, "{path}: {case}");
     }
 }

@@ -20,8 +20,10 @@ fn the_api_server_refuses_invalid_resources_with_no_webhook() {
             response.body
         );
     }
-    let defaults =
-        plane.create(&resource("Policy x {match: {podSelector: null}, mode: null, tolerations: {}}"))["spec"].take();
+    let defaults = plane.create(&resource(
+        "Policy x {match: {podSelector: null}, mode: null, tolerations: {}}",
+    ))["spec"]
+        .take();
     assert_eq!(
         defaults,
         yaml(
@@ -29,15 +31,19 @@ fn the_api_server_refuses_invalid_resources_with_no_webhook() {
         )
     );
     wait_until("kubectl explain", || {
-        plane.kubectl("explain placementpolicy.spec.pools.optIn", "").stdout.contains("tolerates")
+        plane
+            .kubectl("explain placementpolicy.spec.pools.optIn", "")
+            .stdout
+            .contains("tolerates")
     });
 }
 
 #[test]
 fn a_missing_pool_is_warned_of_and_a_listed_one_cannot_be_deleted() {
     let cluster = Installed::example();
-    let response =
-        cluster.try_create(&resource("Policy x {match: {namespaces: [x]}, pools: [{name: gone}, {name: spot}]}"));
+    let response = cluster.try_create(&resource(
+        "Policy x {match: {namespaces: [x]}, pools: [{name: gone}, {name: spot}]}",
+    ));
     assert_eq!((response.status, response.warnings.len()), (201, 1));
     assert!(response.warnings[0].contains("[missing-pool]"));
     cluster.delete(&format!("{POOLS}/spot")).refused("pool-in-use");
@@ -46,7 +52,11 @@ fn a_missing_pool_is_warned_of_and_a_listed_one_cannot_be_deleted() {
     for _ in 0..10 {
         cluster.add("Pool brief {nodeSelector: {matchLabels: {a: b}}}");
         assert_eq!(
-            cluster.try_create(&resource("Policy brief {match: {namespaces: [x]}, pools: [{name: brief}]}")).warnings,
+            cluster
+                .try_create(&resource(
+                    "Policy brief {match: {namespaces: [x]}, pools: [{name: brief}]}"
+                ))
+                .warnings,
             [""; 0]
         );
         cluster.delete(&format!("{POLICIES}/brief")).accepted();
@@ -58,7 +68,9 @@ fn a_missing_pool_is_warned_of_and_a_listed_one_cannot_be_deleted() {
 fn a_pool_that_more_policies_list_than_can_be_looked_up_cannot_be_deleted() {
     let cluster = Installed::example();
     for number in 0..65 {
-        cluster.add(&format!("Policy p{number} {{match: {{namespaces: [x]}}, pools: [{{name: spot}}]}}"));
+        cluster.add(&format!(
+            "Policy p{number} {{match: {{namespaces: [x]}}, pools: [{{name: spot}}]}}"
+        ));
     }
     wait_for_condition(&cluster, &format!("{POLICIES}/p64"), ["Ready", "True", "InForce"]);
     cluster.delete(&format!("{POOLS}/spot")).refused("pool-in-use");
@@ -87,7 +99,11 @@ fn status_describes_the_cluster_and_is_written_only_when_it_changes() {
     wait_for_condition(&cluster, &team_a, ["Overlapping", "True", "SharedNodes"]);
     wait_for_condition(&cluster, &team_a, ["Drifted", "True", "HalfMarkedNodes"]);
     wait_for_condition(&cluster, &format!("{POOLS}/a100"), ["Drifted", "False", "NoneFound"]);
-    wait_for_condition(&cluster, &format!("{POLICIES}/shut"), ["Ready", "False", "OptInImpossible"]);
+    wait_for_condition(
+        &cluster,
+        &format!("{POLICIES}/shut"),
+        ["Ready", "False", "OptInImpossible"],
+    );
     assert_eq!(
         wait_for_condition(&cluster, &format!("{POLICIES}/lost"), ["Ready", "False", "MissingPool"])["matchedNamespaces"],
         2
@@ -96,7 +112,9 @@ fn status_describes_the_cluster_and_is_written_only_when_it_changes() {
     let cells: Vec<_> = table.split_whitespace().collect();
     assert_eq!(
         cells[..11],
-        ["NAME", "NODES", "DRIFTED", "MODE", "READY", "AGE", "team-a", "1", "1", "Enforce", "True"]
+        [
+            "NAME", "NODES", "DRIFTED", "MODE", "READY", "AGE", "team-a", "1", "1", "Enforce", "True"
+        ]
     );
 
     // Each new namespace shows that the writers have been round again since the heartbeat before it.
@@ -122,7 +140,10 @@ pub fn loosen_schemas(cluster: &Installed) {
             "[{{op: replace, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec, value: {anything}}}]"
         );
         cluster
-            .patch(&format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{plural}.kube-usher.io"), &change)
+            .patch(
+                &format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{plural}.kube-usher.io"),
+                &change,
+            )
             .accepted();
     }
     let odd = ["Pool odd {taints: 7}", "Policy odd {pools: 7}"].map(resource);
@@ -142,15 +163,31 @@ pub fn loosen_schemas(cluster: &Installed) {
 fn a_stored_resource_that_cannot_be_read_stops_no_other_and_fails_closed() {
     let mut cluster = Installed::example();
     loosen_schemas(&cluster);
-    cluster.patch(&format!("{POLICIES}/team-a"), "spec: {pools: 7}").accepted();
-    cluster.patch(&format!("{POOLS}/team-b"), "spec: {mode: FromTheFuture}").accepted();
+    cluster
+        .patch(&format!("{POLICIES}/team-a"), "spec: {pools: 7}")
+        .accepted();
+    cluster
+        .patch(&format!("{POOLS}/team-b"), "spec: {mode: FromTheFuture}")
+        .accepted();
     cluster.add("Policy never-good {match: {namespaces: [unmanaged], podSelector: 7}, exempt: true}");
     cluster.add("Policy aimless {match: {namespaces: 7}}");
-    wait_until("all four", || cluster.server().get("/metrics").body.contains("usher_unreadable_objects 4"));
+    wait_until("all four", || {
+        cluster
+            .server()
+            .get("/metrics")
+            .body
+            .contains("usher_unreadable_objects 4")
+    });
     wait_for_condition(&cluster, &format!("{POLICIES}/team-a"), ["Ready", "False", "Invalid"]);
     let plain_pod = |cluster: &Installed, namespace| cluster.dry_run(&pod(namespace, "p", "{}"));
-    assert_eq!(cluster.open_nodes(&plain_pod(&cluster, "team-a").accepted()), ["a-east", "a-west"]);
-    assert_eq!(cluster.open_nodes(&plain_pod(&cluster, "team-b").accepted()), ["b-east"]);
+    assert_eq!(
+        cluster.open_nodes(&plain_pod(&cluster, "team-a").accepted()),
+        ["a-east", "a-west"]
+    );
+    assert_eq!(
+        cluster.open_nodes(&plain_pod(&cluster, "team-b").accepted()),
+        ["b-east"]
+    );
     plain_pod(&cluster, "unmanaged").refused("invalid-policy");
 
     // A new process has no last good version.
@@ -158,6 +195,11 @@ fn a_stored_resource_that_cannot_be_read_stops_no_other_and_fails_closed() {
     cluster.start_usher();
     plain_pod(&cluster, "team-a").refused("invalid-policy");
     plain_pod(&cluster, "team-b").refused("missing-pool");
-    cluster.dry_run(&pod("batch", "p", "tolerations: [{key: dedicated, value: team-b}]")).refused("pool-not-granted");
-    assert_eq!(cluster.open_nodes(&plain_pod(&cluster, "batch").accepted()), ["plain", "spot"]);
+    cluster
+        .dry_run(&pod("batch", "p", "tolerations: [{key: dedicated, value: team-b}]"))
+        .refused("pool-not-granted");
+    assert_eq!(
+        cluster.open_nodes(&plain_pod(&cluster, "batch").accepted()),
+        ["plain", "spot"]
+    );
 }

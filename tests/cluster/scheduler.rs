@@ -19,12 +19,17 @@ fn list(objects: &[Value]) -> String {
 
 /// Adds the node's name to each term, but for an empty one, which must go on matching nothing.
 fn pinned(pod: &Value, node: &str) -> Value {
-    let (mut pod, field) = (pod.clone(), json!({"key": "metadata.name", "operator": "In", "values": [node]}));
+    let (mut pod, field) = (
+        pod.clone(),
+        json!({"key": "metadata.name", "operator": "In", "values": [node]}),
+    );
     pod["metadata"]["name"] = json!(format!("{}-{node}", text(&pod["metadata"]["name"])));
     match pod.pointer_mut(REQUIRED).and_then(Value::as_array_mut) {
         Some(terms) => {
             for term in terms.iter_mut().filter(|term| **term != json!({})) {
-                term["matchFields"] = [items(&term["matchFields"]), std::slice::from_ref(&field)].concat().into();
+                term["matchFields"] = [items(&term["matchFields"]), std::slice::from_ref(&field)]
+                    .concat()
+                    .into();
             }
         }
         None => {
@@ -42,7 +47,11 @@ fn fits_is_what_the_scheduler_does_for_1200_pairs() {
     let names: Vec<_> = (0..12).map(|number| format!("n{number}")).collect();
     for name in &names {
         let mut taints = random.taints(25);
-        taints.extend(random.percent(30).then(|| json!({"key": "team", "effect": "PreferNoSchedule"})));
+        taints.extend(
+            random
+                .percent(30)
+                .then(|| json!({"key": "team", "effect": "PreferNoSchedule"})),
+        );
         plane.create_node(&node(
             name,
             &random.labels(70),
@@ -50,21 +59,39 @@ fn fits_is_what_the_scheduler_does_for_1200_pairs() {
         ));
     }
     let pods: Vec<_> = (0..100)
-        .map(|number| pod("default", &format!("p{number}"), &random.scheduling(4, &["n0", "n1"]).to_string()))
+        .map(|number| {
+            pod(
+                "default",
+                &format!("p{number}"),
+                &random.scheduling(4, &["n0", "n1"]).to_string(),
+            )
+        })
         .collect();
     let explained = plane.usher("explain -o json -", &list(&pods)).succeeded().json();
 
     let mut pairs = Vec::new();
     for (pod, result) in pods.iter().zip(items(&explained["results"])) {
-        pairs
-            .extend(items(&result["nodes"]).iter().map(|node| (plane.create(&pinned(pod, text(&node["name"]))), node)));
+        pairs.extend(
+            items(&result["nodes"])
+                .iter()
+                .map(|node| (plane.create(&pinned(pod, text(&node["name"]))), node)),
+        );
     }
     plane.start_scheduler();
     for (pod, node) in &pairs {
-        assert_eq!(plane.scheduled(pod).is_some(), node["fits"], "{node} for {}", pod["spec"]);
+        assert_eq!(
+            plane.scheduled(pod).is_some(),
+            node["fits"],
+            "{node} for {}",
+            pod["spec"]
+        );
     }
     let fitting = pairs.iter().filter(|(_, node)| node["fits"] == true).count();
-    assert!(pairs.len() == 1200 && (200..1000).contains(&fitting), "{fitting} of {}", pairs.len());
+    assert!(
+        pairs.len() == 1200 && (200..1000).contains(&fitting),
+        "{fitting} of {}",
+        pairs.len()
+    );
 }
 
 #[test]
@@ -96,25 +123,42 @@ fn what_if_foretells_the_eviction_controller() {
         ));
     }
     // One eviction shows that the controller has started, and knows every pod.
-    plane.create_node(&node("shut", &json!({}), &yaml("taints: [{key: k, effect: NoExecute}]")));
+    plane.create_node(&node(
+        "shut",
+        &json!({}),
+        &yaml("taints: [{key: k, effect: NoExecute}]"),
+    ));
     let canary = path_of(&plane.create(&pod("kube-system", "canary", "nodeName: shut")));
-    wait_until("the controller", || !plane.get(&canary)["metadata"]["deletionTimestamp"].is_null());
+    wait_until("the controller", || {
+        !plane.get(&canary)["metadata"]["deletionTimestamp"].is_null()
+    });
 
     let taints = "n drain=x:NoExecute other:NoExecute";
-    let foretold = plane.usher(&format!("what-if taint -n default -o json {taints}"), "").json()["pods"].take();
-    let seconds_of: BTreeMap<_, _> =
-        items(&foretold).iter().map(|pod| (text(&pod["name"]), pod["evictedAfterSeconds"].as_i64())).collect();
+    let foretold = plane
+        .usher(&format!("what-if taint -n default -o json {taints}"), "")
+        .json()["pods"]
+        .take();
+    let seconds_of: BTreeMap<_, _> = items(&foretold)
+        .iter()
+        .map(|pod| (text(&pod["name"]), pod["evictedAfterSeconds"].as_i64()))
+        .collect();
     let soon = seconds_of.values().flatten().filter(|&&seconds| seconds <= 10).count();
     plane.kubectl(&format!("taint node {taints}"), "").succeeded();
 
     let mut evicted = wait_for("the evictions", || {
-        let evicted: Vec<_> =
-            plane.pods("default").into_iter().filter(|pod| !pod["metadata"]["deletionTimestamp"].is_null()).collect();
+        let evicted: Vec<_> = plane
+            .pods("default")
+            .into_iter()
+            .filter(|pod| !pod["metadata"]["deletionTimestamp"].is_null())
+            .collect();
         (evicted.len() >= soon).then_some(evicted)
     });
     // No clock is read: etcd's revisions give the order in which they went.
     evicted.sort_by_key(|pod| text(&pod["metadata"]["resourceVersion"]).parse::<u64>().unwrap());
-    let mut waves: Vec<_> = each(&evicted, "/metadata/name").into_iter().map(|name| seconds_of[name]).collect();
+    let mut waves: Vec<_> = each(&evicted, "/metadata/name")
+        .into_iter()
+        .map(|name| seconds_of[name])
+        .collect();
     waves.dedup();
     assert_eq!(waves, [Some(0), Some(5), Some(10)]);
     assert!(seconds_of.values().any(Option::is_none) && soon < 80);
@@ -158,28 +202,46 @@ fn explain_foretells_room_and_preemption() {
     let explained = plane.usher("explain -o json -", &list(&newcomers)).succeeded().json();
     let foretold: Vec<_> = items(&explained["results"])
         .iter()
-        .map(|result| items(&result["nodes"]).iter().find(|node| node["name"] == result["name"]).unwrap())
+        .map(|result| {
+            items(&result["nodes"])
+                .iter()
+                .find(|node| node["name"] == result["name"])
+                .unwrap()
+        })
         .collect();
-    let mut victims: Vec<_> = foretold.iter().flat_map(|node| each(items(&node["preempts"]), "")).collect();
+    let mut victims: Vec<_> = foretold
+        .iter()
+        .flat_map(|node| each(items(&node["preempts"]), ""))
+        .collect();
     victims.sort_unstable();
     assert!(victims.len() >= 10 && foretold.iter().filter(|node| node["fits"] == false).count() >= 5);
 
     let all_pods = || {
-        each(&plane.pods("default"), "/metadata/name").iter().map(|name| format!("default/{name}")).collect::<Vec<_>>()
+        each(&plane.pods("default"), "/metadata/name")
+            .iter()
+            .map(|name| format!("default/{name}"))
+            .collect::<Vec<_>>()
     };
     let before = all_pods();
     plane.kubectl("create -f -", &list(&newcomers)).succeeded();
     plane.start_scheduler();
     for (newcomer, node) in newcomers.iter().zip(&foretold) {
         if node["fits"] == true {
-            wait_until(&format!("{node} to take its pod"), || plane.scheduled(newcomer).is_some());
+            wait_until(&format!("{node} to take its pod"), || {
+                plane.scheduled(newcomer).is_some()
+            });
         } else {
             assert_eq!(plane.scheduled(newcomer), None, "{node}");
-            assert_eq!(plane.get(&path_of(newcomer))["status"]["nominatedNodeName"], Value::Null);
+            assert_eq!(
+                plane.get(&path_of(newcomer))["status"]["nominatedNodeName"],
+                Value::Null
+            );
         }
     }
     let after = each(&plane.pods("default"), "/metadata/name").join(" ");
-    let gone: Vec<_> =
-        before.iter().filter(|name| !after.split(' ').any(|left| name.ends_with(&format!("/{left}")))).collect();
+    let gone: Vec<_> = before
+        .iter()
+        .filter(|name| !after.split(' ').any(|left| name.ends_with(&format!("/{left}"))))
+        .collect();
     assert_eq!(gone, victims);
 }

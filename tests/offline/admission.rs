@@ -11,7 +11,12 @@ const NONE: [&str; 0] = [];
 
 fn update_codes(namespace: &str, before: &str, after: &str) -> Vec<String> {
     let [old, new] = [before, after].map(|tolerations| pod(namespace, "p", &format!("tolerations: {tolerations}")));
-    Review::update(&old, &new).validate(&cluster_with(&[])).codes().into_iter().map(str::to_owned).collect()
+    Review::update(&old, &new)
+        .validate(&cluster_with(&[]))
+        .codes()
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
 }
 
 fn daemon_set(namespace: &str, spec: &str) -> Value {
@@ -23,11 +28,21 @@ fn daemon_set(namespace: &str, spec: &str) -> Value {
 fn an_update_is_judged_only_for_what_is_new_or_longer() {
     let foreign = "{key: dedicated, value: team-b}";
     assert_eq!(
-        update_codes("team-a", &format!("[{foreign}]"), &format!("[{foreign}, {{key: harmless, operator: Exists}}]")),
+        update_codes(
+            "team-a",
+            &format!("[{foreign}]"),
+            &format!("[{foreign}, {{key: harmless, operator: Exists}}]")
+        ),
         NONE
     );
-    assert_eq!(update_codes("team-a", "[]", &format!("[{foreign}]")), ["pool-not-granted"]);
-    assert_eq!(update_codes("vendor", "[]", "[{operator: Exists, effect: NoExecute}]"), ["broad-toleration"]);
+    assert_eq!(
+        update_codes("team-a", "[]", &format!("[{foreign}]")),
+        ["pool-not-granted"]
+    );
+    assert_eq!(
+        update_codes("vendor", "[]", "[{operator: Exists, effect: NoExecute}]"),
+        ["broad-toleration"]
+    );
 
     let timed = |seconds: &str| {
         format!("{{key: maintenance, operator: Exists, effect: NoExecute, tolerationSeconds: {seconds}}}")
@@ -38,7 +53,14 @@ fn an_update_is_judged_only_for_what_is_new_or_longer() {
         ("60", "61", &["toleration-too-long"]),
         ("60", "null", &["toleration-too-long"]),
     ] {
-        assert_eq!(update_codes("strict", &format!("[{}]", timed(before)), &format!("[{}]", timed(after))), codes);
+        assert_eq!(
+            update_codes(
+                "strict",
+                &format!("[{}]", timed(before)),
+                &format!("[{}]", timed(after))
+            ),
+            codes
+        );
     }
 }
 
@@ -52,9 +74,16 @@ fn reordering_or_repeating_cannot_lift_a_time_limit() {
         update_codes("strict", &format!("[{short}, {long}]"), &format!("[{long}, {short}]")),
         ["toleration-too-long"]
     );
-    assert_eq!(update_codes("strict", &format!("[{long}, {short}]"), &format!("[{short}, {long}]")), NONE);
     assert_eq!(
-        update_codes("strict", &format!("[{short}]"), &format!("[{short}, {}]", short.replace('5', "500"))),
+        update_codes("strict", &format!("[{long}, {short}]"), &format!("[{short}, {long}]")),
+        NONE
+    );
+    assert_eq!(
+        update_codes(
+            "strict",
+            &format!("[{short}]"),
+            &format!("[{short}, {}]", short.replace('5', "500"))
+        ),
         ["toleration-too-long"]
     );
 
@@ -66,7 +95,11 @@ fn reordering_or_repeating_cannot_lift_a_time_limit() {
         ["toleration-too-long"]
     );
     assert_eq!(
-        update_codes("batch", &format!("[{injected}]"), &format!("[{}]", injected.replace("6000", "6001"))),
+        update_codes(
+            "batch",
+            &format!("[{injected}]"),
+            &format!("[{}]", injected.replace("6000", "6001"))
+        ),
         ["toleration-too-long"]
     );
 }
@@ -87,13 +120,18 @@ fn an_update_that_would_need_a_fence_is_refused_unless_the_pod_has_its_node() {
 
 #[test]
 fn what_the_table_of_requests_leaves_out_is_allowed_unchanged() {
-    let (webhook, bad) = (cluster_with(&[]), pod("team-a", "p", "tolerations: [{operator: Exists}]"));
+    let (webhook, bad) = (
+        cluster_with(&[]),
+        pod("team-a", "p", "tolerations: [{operator: Exists}]"),
+    );
     let mut unreadable = bad.clone();
     unreadable["spec"]["containers"] = json!(7);
     let reviews = [
         Review::update(&bad, &bad),
         Review::update(&unreadable, &unreadable),
-        Review::create(&bad).with("operation", json!("DELETE")).with("object", Value::Null),
+        Review::create(&bad)
+            .with("operation", json!("DELETE"))
+            .with("object", Value::Null),
         Review::create(&bad).with("operation", json!("CONNECT")),
         Review::create(&bad).with("subResource", json!("binding")),
         Review::create(&bad).with("kind", json!({"group": "example.com", "kind": "Pod"})),
@@ -110,9 +148,10 @@ fn what_the_table_of_requests_leaves_out_is_allowed_unchanged() {
 #[test]
 fn a_pod_that_cannot_be_read_is_refused_under_its_own_uid() {
     let webhook = cluster_with(&[]);
-    for (spec, field) in
-        [("tolerations: 5", "spec.tolerations"), ("containers: [{resources: {limits: {cpu: lots}}}]", "limits.cpu")]
-    {
+    for (spec, field) in [
+        ("tolerations: 5", "spec.tolerations"),
+        ("containers: [{resources: {limits: {cpu: lots}}}]", "limits.cpu"),
+    ] {
         let review = Review::create(&pod("team-a", "p", spec));
         for answer in [review.mutate(&webhook), review.validate(&webhook)] {
             assert_eq!(answer.codes(), ["unreadable"]);
@@ -121,7 +160,10 @@ fn a_pod_that_cannot_be_read_is_refused_under_its_own_uid() {
     }
     for object in [Value::Null, json!("pod"), json!([]), json!({"spec": []})] {
         assert_eq!(
-            Review::create(&pod("team-a", "p", "{}")).with("object", object).validate(&webhook).codes(),
+            Review::create(&pod("team-a", "p", "{}"))
+                .with("object", object)
+                .validate(&webhook)
+                .codes(),
             ["unreadable"]
         );
     }
@@ -136,28 +178,48 @@ fn nulls_read_as_empty_and_are_patched_over() {
     ] {
         let mut sent = pod("team-a", "p", spec);
         sent["metadata"]["annotations"] = Value::Null;
-        assert_eq!(nodes_of(&Review::create(&sent).mutated(&cluster_with(&[]))), ["a-east", "a-west"]);
+        assert_eq!(
+            nodes_of(&Review::create(&sent).mutated(&cluster_with(&[]))),
+            ["a-east", "a-west"]
+        );
     }
 }
 
 #[test]
 fn a_patch_has_one_operation_for_each_field_that_changes() {
     let paths = |spec: &str| {
-        let patch = Review::create(&pod("team-a", "p", spec)).mutate(&cluster_with(&[])).patch();
-        patch.iter().map(|operation| operation.path().to_string()).collect::<Vec<_>>()
+        let patch = Review::create(&pod("team-a", "p", spec))
+            .mutate(&cluster_with(&[]))
+            .patch();
+        patch
+            .iter()
+            .map(|operation| operation.path().to_string())
+            .collect::<Vec<_>>()
     };
-    assert_eq!(paths("{}"), ["/spec/tolerations", "/spec/affinity", "/metadata/annotations"]);
+    assert_eq!(
+        paths("{}"),
+        ["/spec/tolerations", "/spec/affinity", "/metadata/annotations"]
+    );
     let required = "requiredDuringSchedulingIgnoredDuringExecution";
     let terms = "[{matchExpressions: [{key: a, operator: Exists}]}, {matchExpressions: [{key: b, operator: Exists}]}]";
     assert_eq!(
-        paths(&format!("affinity: {{nodeAffinity: {{{required}: {{nodeSelectorTerms: {terms}}}}}}}"))[1..],
-        [&format!("/spec/affinity/nodeAffinity/{required}/nodeSelectorTerms"), "/metadata/annotations"]
+        paths(&format!(
+            "affinity: {{nodeAffinity: {{{required}: {{nodeSelectorTerms: {terms}}}}}}}"
+        ))[1..],
+        [
+            &format!("/spec/affinity/nodeAffinity/{required}/nodeSelectorTerms"),
+            "/metadata/annotations"
+        ]
     );
 }
 
 #[test]
 fn a_users_text_cannot_forge_a_line_of_the_denial() {
-    let sent = pod("strict", "p", r#"tolerations: [{key: "a\n[broad-toleration] b", operator: "\u001b[2J"}]"#);
+    let sent = pod(
+        "strict",
+        "p",
+        r#"tolerations: [{key: "a\n[broad-toleration] b", operator: "\u001b[2J"}]"#,
+    );
     let (_, answer) = Review::create(&sent).admit(&cluster_with(&[]));
     assert_eq!(answer.message().lines().count(), 2);
     assert!(!answer.message().contains('\u{1b}'));
@@ -175,11 +237,19 @@ fn only_the_senders_identity_makes_a_daemon_or_a_mirror() {
             .codes()
             .join(",")
     };
-    let (daemon, replica) =
-        ("ownerReferences: [{kind: DaemonSet, controller: true}]", "ownerReferences: [{kind: ReplicaSet}]");
+    let (daemon, replica) = (
+        "ownerReferences: [{kind: DaemonSet, controller: true}]",
+        "ownerReferences: [{kind: ReplicaSet}]",
+    );
     assert_eq!(sent_by("system:kube-controller-manager", "", daemon), "");
-    assert_eq!(sent_by("system:kube-controller-manager", "", replica), "pool-not-granted");
-    assert_eq!(sent_by("system:serviceaccount:kube-system:replicaset-controller", "", daemon), "pool-not-granted");
+    assert_eq!(
+        sent_by("system:kube-controller-manager", "", replica),
+        "pool-not-granted"
+    );
+    assert_eq!(
+        sent_by("system:serviceaccount:kube-system:replicaset-controller", "", daemon),
+        "pool-not-granted"
+    );
     let mirror = "annotations: {kubernetes.io/config.mirror: x}";
     assert_eq!(sent_by("system:node:a", "system:nodes", mirror), "");
     assert_eq!(sent_by("system:node:a", "system:nodes", "{}"), "pool-not-granted");
@@ -191,9 +261,21 @@ fn a_daemon_set_spreads_over_the_granted_pools_that_it_tolerates() {
     let webhook = cluster_with(&[]);
     for (namespace, tolerations, nodes) in [
         ("team-a", "[]", &["a-east", "a-west"][..]),
-        ("team-a", "[{key: capacity, operator: Exists}]", &["a-east", "a-west", "spot"]),
-        ("team-a", "[{key: nvidia.com/gpu, operator: Exists}]", &["a-east", "a-west", "a100"]),
-        ("ml-train", "[{key: nvidia.com/gpu, operator: Exists}]", &["a100", "h100", "plain"]),
+        (
+            "team-a",
+            "[{key: capacity, operator: Exists}]",
+            &["a-east", "a-west", "spot"],
+        ),
+        (
+            "team-a",
+            "[{key: nvidia.com/gpu, operator: Exists}]",
+            &["a-east", "a-west", "a100"],
+        ),
+        (
+            "ml-train",
+            "[{key: nvidia.com/gpu, operator: Exists}]",
+            &["a100", "h100", "plain"],
+        ),
     ] {
         let placed = Review::create(&daemon_set(namespace, &format!("tolerations: {tolerations}"))).mutated(&webhook);
         assert_eq!(nodes_of(&placed["spec"]["template"]), nodes);
@@ -204,7 +286,10 @@ fn a_daemon_set_spreads_over_the_granted_pools_that_it_tolerates() {
 fn a_daemon_set_that_becomes_exempt_loses_what_usher_added() {
     let placed = Review::create(&daemon_set("team-a", "{}")).mutated(&cluster_with(&[]));
     let webhook = cluster_with(&["Policy free {exempt: true, match: {namespaces: [team-a], daemonSets: Only}}"]);
-    assert_eq!(nodes_of(&Review::create(&placed).mutated(&webhook)["spec"]["template"]), ["plain"]);
+    assert_eq!(
+        nodes_of(&Review::create(&placed).mutated(&webhook)["spec"]["template"]),
+        ["plain"]
+    );
 }
 
 #[test]
@@ -226,6 +311,10 @@ fn thirty_thousand_tolerations_are_judged_and_many_more_are_refused_unread() {
     };
     let answer = with(30_000);
     assert_eq!(answer.codes(), ["pool-not-granted"; 21]);
-    assert!(answer.message().ends_with("spec.tolerations has 29980 more with this fault."));
+    assert!(
+        answer
+            .message()
+            .ends_with("spec.tolerations has 29980 more with this fault.")
+    );
     assert_eq!(with(100_001).codes(), ["unreadable"]);
 }

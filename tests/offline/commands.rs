@@ -15,7 +15,10 @@ use crate::support::{
 /// Runs a command on the example cluster and these objects.
 fn with_objects(arguments: &str, objects: &[Value], input: &str) -> Output {
     let file = file_with(json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string());
-    usher(&format!("{arguments} --from {CLUSTER} --from {}", file.path().display()), input)
+    usher(
+        &format!("{arguments} --from {CLUSTER} --from {}", file.path().display()),
+        input,
+    )
 }
 
 fn owned(mut pod: Value, kind: &str, name: &str) -> Value {
@@ -41,15 +44,28 @@ fn check_and_explain_give_every_case_its_outcome() {
         let result = &output.json()["results"][0];
         assert_eq!(output.code, i32::from(case.denied.is_some()), "{}", case.name);
         let checked = with_objects("check -o json -", &[], &case.pod().to_string()).json()["results"][0].take();
-        assert!(checked.as_object().unwrap().iter().all(|(field, value)| result[field] == *value));
+        assert!(
+            checked
+                .as_object()
+                .unwrap()
+                .iter()
+                .all(|(field, value)| result[field] == *value)
+        );
         if let Some(code) = &case.denied {
-            assert!(each(items(&result["violations"]), "/code").contains(&code.as_str()), "{}", case.name);
+            assert!(
+                each(items(&result["violations"]), "/code").contains(&code.as_str()),
+                "{}",
+                case.name
+            );
         } else {
             case.assert_admitted(&result["podSpec"], items(&result["warnings"]).len());
             let mut expected = case.nodes.unwrap();
             expected.sort();
             assert_eq!(
-                each(items(&result["nodes"]).iter().filter(|node| node["fits"] == true), "/name"),
+                each(
+                    items(&result["nodes"]).iter().filter(|node| node["fits"] == true),
+                    "/name"
+                ),
                 expected,
                 "{}",
                 case.name
@@ -95,8 +111,14 @@ fn check_points_at_the_users_own_line_in_every_format() {
     );
 
     let data = with_objects("check -o json -", &[], CRON_JOB).json();
-    assert_eq!(data["results"][0]["violations"][0]["field"], "spec.jobTemplate.spec.template.spec.tolerations[1]");
-    assert_eq!(data["results"][0]["podSpec"]["containers"][0]["resources"]["requests"], json!({"cpu": 2}));
+    assert_eq!(
+        data["results"][0]["violations"][0]["field"],
+        "spec.jobTemplate.spec.template.spec.tolerations[1]"
+    );
+    assert_eq!(
+        data["results"][0]["podSpec"]["containers"][0]["resources"]["requests"],
+        json!({"cpu": 2})
+    );
     assert_eq!(yaml(&with_objects("check -o yaml -", &[], CRON_JOB).stdout), data);
 }
 
@@ -107,22 +129,39 @@ fn a_warning_counts_tolerations_as_the_user_wrote_them() {
     );
     let sent = pod("vendor", "p", "tolerations: [{operator: Exists}, {key: t, value: v}]").to_string();
     let output = with_objects("check -o json -", &[trial], &sent);
-    assert!(output.stdout.contains("[pool-not-granted] spec.tolerations[1]"), "{}", output.stdout);
+    assert!(
+        output.stdout.contains("[pool-not-granted] spec.tolerations[1]"),
+        "{}",
+        output.stdout
+    );
 }
 
 #[test]
 fn only_ushers_own_resources_are_called_valid() {
-    let is_called_valid =
-        |object: Value| with_objects("check -", &[], &object.to_string()).stderr.contains("are valid");
+    let is_called_valid = |object: Value| {
+        with_objects("check -", &[], &object.to_string())
+            .stderr
+            .contains("are valid")
+    };
     assert!(is_called_valid(resource("Policy p {}")));
-    assert!(!is_called_valid(json!({"apiVersion": "example.com/v1", "kind": "Placement"})));
+    assert!(!is_called_valid(
+        json!({"apiVersion": "example.com/v1", "kind": "Placement"})
+    ));
 }
 
 #[test]
 fn explain_lists_policies_by_precedence() {
-    let objects = [resource("Policy z-first {precedence: 9, match: {namespaces: [team-a]}}")];
+    let objects = [resource(
+        "Policy z-first {precedence: 9, match: {namespaces: [team-a]}}",
+    )];
     let data = with_objects("explain -o json -", &objects, &pod("team-a", "p", "{}").to_string()).json();
-    assert!(data["results"][0]["contributions"].as_object().unwrap().keys().eq(["z-first", "team-a"]));
+    assert!(
+        data["results"][0]["contributions"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .eq(["z-first", "team-a"])
+    );
 }
 
 #[test]
@@ -130,19 +169,30 @@ fn discover_turns_no_wildcard_into_grants() {
     let annotations = json!({"scheduler.alpha.kubernetes.io/defaultTolerations": r#"[{"operator": "Exists"}]"#});
     let namespace =
         json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "wild", "annotations": annotations}});
-    let dump =
-        file_with(format!("{namespace}{}", node("n", "{team: a}", "[{key: team, value: a, effect: NoSchedule}]")));
-    let proposal = usher(&format!("discover --from {}", dump.path().display()), "").succeeded().stdout;
-    assert!(proposal.contains("kind: PlacementPool") && proposal.contains("no key"), "{proposal}");
+    let dump = file_with(format!(
+        "{namespace}{}",
+        node("n", "{team: a}", "[{key: team, value: a, effect: NoSchedule}]")
+    ));
+    let proposal = usher(&format!("discover --from {}", dump.path().display()), "")
+        .succeeded()
+        .stdout;
+    assert!(
+        proposal.contains("kind: PlacementPool") && proposal.contains("no key"),
+        "{proposal}"
+    );
     assert!(!proposal.contains("kind: PlacementPolicy"), "{proposal}");
 }
 
 #[test]
 fn check_shows_a_diff_of_what_usher_adds() {
-    let shown = with_objects("check -", &[], &pod("team-b", "p", "{}").to_string()).succeeded().stdout;
-    for line in
-        ["  + - key: dedicated", "  + priorityClassName: tenant-standard", "    - key: node.kubernetes.io/not-ready"]
-    {
+    let shown = with_objects("check -", &[], &pod("team-b", "p", "{}").to_string())
+        .succeeded()
+        .stdout;
+    for line in [
+        "  + - key: dedicated",
+        "  + priorityClassName: tenant-standard",
+        "    - key: node.kubernetes.io/not-ready",
+    ] {
         assert!(shown.lines().any(|shown| shown == line), "{shown}");
     }
 }
@@ -157,33 +207,58 @@ fn claims_among_the_checked_files_count_but_policies_do_not() {
         resource("Policy me {exempt: true, match: {namespaces: ['*']}}"),
     );
     let output = with_objects("check -n team-b -o json -", &[], &format!("{sent}{claim}{exemption}"));
-    assert_eq!(output.json()["results"][0]["violations"][0]["code"], "no-pool-for-resource");
+    assert_eq!(
+        output.json()["results"][0]["violations"][0]["code"],
+        "no-pool-for-resource"
+    );
 }
 
 #[test]
 fn explain_says_what_rules_each_node_out_and_groups_like_nodes() {
-    let mut cordoned = node("a-north", "{dedicated: team-a, zone: east}", "[{key: slow, effect: PreferNoSchedule}]");
+    let mut cordoned = node(
+        "a-north",
+        "{dedicated: team-a, zone: east}",
+        "[{key: slow, effect: PreferNoSchedule}]",
+    );
     cordoned["spec"]["unschedulable"] = json!(true);
-    let objects =
-        [cordoned, node("a-south", "{dedicated: team-a, zone: east}", "[{key: slow, effect: PreferNoSchedule}]")];
+    let objects = [
+        cordoned,
+        node(
+            "a-south",
+            "{dedicated: team-a, zone: east}",
+            "[{key: slow, effect: PreferNoSchedule}]",
+        ),
+    ];
     let sent = pod("team-a", "p", "nodeSelector: {zone: east}").to_string();
     let result = with_objects("explain -o json -", &objects, &sent).json()["results"][0].take();
     let of = |name: &str, field: &str| {
-        items(&result["nodes"]).iter().find(|node| node["name"] == name).unwrap()[field].clone()
+        items(&result["nodes"])
+            .iter()
+            .find(|node| node["name"] == name)
+            .unwrap()[field]
+            .clone()
     };
     assert_eq!(of("a-north", "reasons"), json!(["cordoned"]));
     assert_eq!(of("a-west", "reasons"), json!(["nodeSelector needs zone=east"]));
     assert_eq!(
         of("b-east", "reasons"),
-        json!(["taint dedicated=team-b:NoSchedule is not tolerated", "affinity term 0 needs dedicated=team-a"])
+        json!([
+            "taint dedicated=team-b:NoSchedule is not tolerated",
+            "affinity term 0 needs dedicated=team-a"
+        ])
     );
     assert_eq!(of("a-south", "notes")[0], "avoided for taint slow:PreferNoSchedule");
     assert_eq!(result["unreachableSeconds"], 300);
-    assert_eq!(result["contributions"]["team-a"][0], "pool team-a: chosen, attraction Required");
+    assert_eq!(
+        result["contributions"]["team-a"][0],
+        "pool team-a: chosen, attraction Required"
+    );
 
     let twins = [node("twin-1", "{}", "[]"), node("twin-2", "{}", "[]")];
     assert!(
-        with_objects("explain -", &twins, &pod("unmanaged", "p", "{}").to_string()).stdout.contains("plain, twin-1 +1")
+        with_objects("explain -", &twins, &pod("unmanaged", "p", "{}").to_string())
+            .stdout
+            .contains("plain, twin-1 +1")
     );
     with_objects("explain pod/gone", &[], "").could_not_run(&["no pod \"gone\""]);
 }
@@ -193,7 +268,11 @@ fn audit_finds_each_kind_of_disorder_and_groups_pods_by_owner() {
     assert_eq!(findings(&with_objects("audit -o json", &[], "").succeeded()), [""; 0]);
     let stray = |name| {
         owned(
-            pod("team-a", name, "{nodeName: plain, volumes: [{persistentVolumeClaim: {claimName: data}}]}"),
+            pod(
+                "team-a",
+                name,
+                "{nodeName: plain, volumes: [{persistentVolumeClaim: {claimName: data}}]}",
+            ),
             "ReplicaSet",
             "web-5d",
         )
@@ -205,7 +284,11 @@ fn audit_finds_each_kind_of_disorder_and_groups_pods_by_owner() {
         stray("web-2"),
         pod("team-a", "done", "tolerations: [{operator: Exists}]"),
         finished,
-        pod("unmanaged", "squatter", "{nodeName: a100, tolerations: [{key: nvidia.com/gpu, operator: Exists}]}"),
+        pod(
+            "unmanaged",
+            "squatter",
+            "{nodeName: a100, tolerations: [{key: nvidia.com/gpu, operator: Exists}]}",
+        ),
         yaml(
             "{apiVersion: v1, kind: PersistentVolume, spec: {local: {path: /d}, claimRef: {namespace: team-a, name: data}}}",
         ),
@@ -226,10 +309,16 @@ fn audit_finds_each_kind_of_disorder_and_groups_pods_by_owner() {
         "missing-pool PlacementPolicy odd",
         "opt-in-impossible PlacementPolicy odd",
     ];
-    assert_eq!((output.code, findings(&output)), (1, expected.map(str::to_owned).into()));
+    assert_eq!(
+        (output.code, findings(&output)),
+        (1, expected.map(str::to_owned).into())
+    );
     assert_eq!(output.json()["findings"][0]["pods"], json!(["web-1", "web-2"]));
     assert!(text(&output.json()["findings"][0]["message"]).contains("on that node's disk"));
-    assert_eq!(findings(&with_objects("audit -n team-a -o json", &objects, "")), expected[..2]);
+    assert_eq!(
+        findings(&with_objects("audit -n team-a -o json", &objects, "")),
+        expected[..2]
+    );
 }
 
 #[test]
@@ -255,14 +344,27 @@ fn what_if_tells_who_goes_when_and_who_has_nowhere_to_go() {
     };
     let objects = [
         on("a-east", "stays", "{key: drain, operator: Exists}"),
-        on("a-east", "later", "{key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 30}"),
+        on(
+            "a-east",
+            "later",
+            "{key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 30}",
+        ),
         on("a-west", "now", "{key: drain, value: other}"),
     ];
-    let output = with_objects("what-if taint -l dedicated=team-a drain=yes:NoExecute -o json", &objects, "");
+    let output = with_objects(
+        "what-if taint -l dedicated=team-a drain=yes:NoExecute -o json",
+        &objects,
+        "",
+    );
     let data = output.json();
-    let times: Vec<_> =
-        items(&data["pods"]).iter().map(|pod| (text(&pod["name"]), pod["evictedAfterSeconds"].as_i64())).collect();
-    assert_eq!((output.code, times), (1, vec![("now", Some(0)), ("later", Some(30)), ("stays", None)]));
+    let times: Vec<_> = items(&data["pods"])
+        .iter()
+        .map(|pod| (text(&pod["name"]), pod["evictedAfterSeconds"].as_i64()))
+        .collect();
+    assert_eq!(
+        (output.code, times),
+        (1, vec![("now", Some(0)), ("later", Some(30)), ("stays", None)])
+    );
     assert_eq!(each(items(&data["stranded"]), "/name"), ["now"]);
 
     with_objects("what-if taint a-east drain:NoSchedule dedicated-", &objects, "").succeeded();
@@ -273,8 +375,11 @@ fn what_if_tells_who_goes_when_and_who_has_nowhere_to_go() {
 #[test]
 fn discover_describes_the_cluster_and_names_what_it_would_refuse() {
     let team = "[{key: team, value: 'yes', effect: NoSchedule}";
-    let mut gpu =
-        node("g", "{accelerator: l4, nvidia.com/gpu.present: 'true'}", "[{key: nvidia.com/gpu, effect: NoSchedule}]");
+    let mut gpu = node(
+        "g",
+        "{accelerator: l4, nvidia.com/gpu.present: 'true'}",
+        "[{key: nvidia.com/gpu, effect: NoSchedule}]",
+    );
     gpu["status"] = yaml("allocatable: {nvidia.com/gpu: 1, nvidia.com/mig-1g.5gb: 2}");
     let annotations = json!({
         "scheduler.alpha.kubernetes.io/node-selector": "team=yes",
@@ -293,7 +398,9 @@ fn discover_describes_the_cluster_and_names_what_it_would_refuse() {
         pod("wild", "roamer", "{nodeName: plain, tolerations: [{operator: Exists}]}"),
     ]});
     let dump = file_with(objects.to_string());
-    let proposal = usher(&format!("discover --from {}", dump.path().display()), "").succeeded().stdout;
+    let proposal = usher(&format!("discover --from {}", dump.path().display()), "")
+        .succeeded()
+        .stdout;
     let (remarks, documents) = proposal.split_once("---\n").unwrap();
     let specs: Value = documents
         .split("---\n")
@@ -314,10 +421,14 @@ fn discover_describes_the_cluster_and_names_what_it_would_refuse() {
         "{remarks}"
     );
 
-    let audited =
-        usher(&format!("audit --from {} --with - -o json", dump.path().display()), proposal.replace("Warn", "Enforce"));
-    let refused: Vec<_> =
-        findings(&audited).into_iter().filter(|finding| !finding.starts_with("placed-otherwise")).collect();
+    let audited = usher(
+        &format!("audit --from {} --with - -o json", dump.path().display()),
+        proposal.replace("Warn", "Enforce"),
+    );
+    let refused: Vec<_> = findings(&audited)
+        .into_iter()
+        .filter(|finding| !finding.starts_with("placed-otherwise"))
+        .collect();
     assert_eq!(refused, ["pool-not-granted Pod roamer"]);
 }
 
@@ -333,15 +444,29 @@ fn namespace_annotations_lift_no_policy_and_grant_no_pool() {
         each(items(&with_objects("check --namespace-annotations -o json -", &objects, &sent).json()["results"][0]["violations"]), "/code").join(",")
     };
     assert_eq!(
-        codes("unmanaged", "defaultTolerations", r#"[{"key": "dedicated", "value": "team-b"}]"#),
+        codes(
+            "unmanaged",
+            "defaultTolerations",
+            r#"[{"key": "dedicated", "value": "team-b"}]"#
+        ),
         "conflicting-affinity"
     );
-    assert_eq!(codes("team-b", "defaultTolerations", r#"[{"operator": "Exists"}]"#), "broad-toleration");
     assert_eq!(
-        codes("strict", "defaultTolerations", r#"[{"key": "k", "effect": "NoSchedule"}]"#),
+        codes("team-b", "defaultTolerations", r#"[{"operator": "Exists"}]"#),
+        "broad-toleration"
+    );
+    assert_eq!(
+        codes(
+            "strict",
+            "defaultTolerations",
+            r#"[{"key": "k", "effect": "NoSchedule"}]"#
+        ),
         "toleration-not-allowed"
     );
-    assert_eq!(codes("unmanaged", "node-selector", "dedicated=team-a"), "conflicting-affinity");
+    assert_eq!(
+        codes("unmanaged", "node-selector", "dedicated=team-a"),
+        "conflicting-affinity"
+    );
     for (annotation, value) in [
         ("defaultTolerations", "{"),
         ("defaultTolerations", r#"[{"value": "v"}]"#),
@@ -362,11 +487,20 @@ fn it_keeps_the_habits_of_kubectl() {
     let sent = pod("team-a", "p", "{}").to_string();
     assert!(!run(&mut check(), &sent).stdout.contains('\u{1b}'));
     assert!(run(check().env("CLICOLOR_FORCE", "1"), &sent).stdout.contains('\u{1b}'));
-    assert!(!run(check().env("CLICOLOR_FORCE", "1").env("NO_COLOR", "1"), &sent).stdout.contains('\u{1b}'));
+    assert!(
+        !run(check().env("CLICOLOR_FORCE", "1").env("NO_COLOR", "1"), &sent)
+            .stdout
+            .contains('\u{1b}')
+    );
 
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let closed = usher_command().arg("crds").stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    let closed = usher_command()
+        .arg("crds")
+        .stdout(writer)
+        .stderr(Stdio::piped())
+        .output()
+        .unwrap();
     assert_eq!((closed.status.code(), closed.stderr.len()), (Some(0), 0));
 
     assert!(usher("completions bash", "").succeeded().stdout.contains("what-if"));
@@ -387,6 +521,13 @@ fn a_namespaces_default_toleration_of_its_own_pool_is_not_shortened() {
         resource("Pool held {taints: [{key: held, effect: NoExecute}], nodeSelector: {matchLabels: {a: b}}}"),
         resource("Policy x {match: {namespaces: [x]}, pools: [{name: held}], tolerations: {maxSeconds: 60}}"),
     ];
-    let output = with_objects("check --namespace-annotations -o json -", &objects, &pod("x", "p", "{}").to_string());
-    assert_eq!(items(&output.json()["results"][0]["podSpec"]["tolerations"])[2..], [toleration]);
+    let output = with_objects(
+        "check --namespace-annotations -o json -",
+        &objects,
+        &pod("x", "p", "{}").to_string(),
+    );
+    assert_eq!(
+        items(&output.json()["results"][0]["podSpec"]["tolerations"])[2..],
+        [toleration]
+    );
 }

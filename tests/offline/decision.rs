@@ -19,7 +19,10 @@ fn admitted(webhook: &Webhook, namespace: &str, spec: &str) -> Value {
 
 #[track_caller]
 fn assert_codes(webhook: &Webhook, namespace: &str, spec: &str, codes: &[&str]) {
-    assert_eq!(Review::create(&pod(namespace, "p", spec)).admit(webhook).1.codes(), codes);
+    assert_eq!(
+        Review::create(&pod(namespace, "p", spec)).admit(webhook).1.codes(),
+        codes
+    );
 }
 
 #[test]
@@ -37,7 +40,12 @@ fn a_denial_names_the_code_the_field_the_pool_and_the_remedy() {
 #[test]
 fn all_violations_are_collected() {
     let spec = format!("{{{GPU}, tolerations: [{{operator: Exists}}], priorityClassName: system-node-critical}}");
-    let codes = ["broad-toleration", "pool-not-granted", "no-pool-for-resource", "priority-not-allowed"];
+    let codes = [
+        "broad-toleration",
+        "pool-not-granted",
+        "no-pool-for-resource",
+        "priority-not-allowed",
+    ];
     assert_codes(&cluster_with(&[]), "team-b", &spec, &codes);
 }
 
@@ -66,8 +74,11 @@ fn the_first_policy_with_a_candidate_chooses_and_the_first_that_sets_a_setting_d
         "Policy a {match: {namespaces: [x]}, pools: [{name: team-a}], tolerations: {maxSeconds: 20, broad: Remove}}",
         "Policy b {match: {namespaces: [x]}, pools: [{name: team-b}, {name: team-a, optIn: true}], attraction: None}",
     ]);
-    let pod =
-        admitted(&webhook, "x", "tolerations: [{operator: Exists}, {key: k, operator: Exists, effect: NoExecute}]");
+    let pod = admitted(
+        &webhook,
+        "x",
+        "tolerations: [{operator: Exists}, {key: k, operator: Exists, effect: NoExecute}]",
+    );
     assert_eq!(nodes_of(&pod), ["a-east", "a-west"]);
     assert_eq!(pod["spec"]["tolerations"][0]["tolerationSeconds"], 10);
     assert_eq!(pod["metadata"]["annotations"]["kube-usher.io/policies"], "z-first,a,b");
@@ -95,7 +106,10 @@ fn terms_follow_the_pods_order_then_the_weights() {
     let pod = admitted(&webhook, "x", &spec);
     let terms = items(pod.pointer(REQUIRED).unwrap());
     assert_eq!(each(terms, "/matchExpressions/0/key"), ["zone", "zone", "rack", "rack"]);
-    assert_eq!(each(terms, "/matchExpressions/1/values/0"), ["team-b", "team-a", "team-b", "team-a"]);
+    assert_eq!(
+        each(terms, "/matchExpressions/1/values/0"),
+        ["team-b", "team-a", "team-b", "team-a"]
+    );
     assert_eq!(
         pod["spec"]["affinity"]["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"],
         yaml("[{weight: 5, preference: {matchExpressions: [{key: dedicated, operator: In, values: [team-b]}]}}]")
@@ -123,11 +137,19 @@ fn a_device_class_counts_however_it_is_named() {
     for spec in ["resourceClaims: [{name: r, resourceClaimName: either}]", by_resource] {
         assert_eq!(nodes_of(&admitted(&webhook, "ml-train", spec)), ["a100"]);
     }
-    let nic = admitted(&webhook, "team-a", "resourceClaims: [{name: r, resourceClaimTemplateName: one-nic}]");
+    let nic = admitted(
+        &webhook,
+        "team-a",
+        "resourceClaims: [{name: r, resourceClaimTemplateName: one-nic}]",
+    );
     assert_eq!(nodes_of(&nic), ["a-east", "a-west"]);
 
-    let (_, answer) =
-        Review::create(&pod("team-a", "p", "resourceClaims: [{name: r, resourceClaimName: gone}]")).admit(&webhook);
+    let (_, answer) = Review::create(&pod(
+        "team-a",
+        "p",
+        "resourceClaims: [{name: r, resourceClaimName: gone}]",
+    ))
+    .admit(&webhook);
     assert!(answer.is_allowed() && answer.warnings().starts_with("[missing-claim] spec.resourceClaims[0]"));
 }
 
@@ -155,17 +177,36 @@ fn numeric_and_unknown_operators_are_guarded_against() {
 fn removing_spares_a_toleration_that_names_the_foreign_pool() {
     let webhook = cluster_with(&[]);
     assert_eq!(
-        nodes_of(&admitted(&webhook, "vendor", "tolerations: [{key: dedicated, operator: Exists}]")),
+        nodes_of(&admitted(
+            &webhook,
+            "vendor",
+            "tolerations: [{key: dedicated, operator: Exists}]"
+        )),
         ["b-east"]
     );
-    assert_codes(&webhook, "vendor", "tolerations: [{key: dedicated, value: team-a}]", &["pool-not-granted"]);
+    assert_codes(
+        &webhook,
+        "vendor",
+        "tolerations: [{key: dedicated, value: team-a}]",
+        &["pool-not-granted"],
+    );
 }
 
 #[test]
 fn allowing_broad_tolerations_opens_no_pool() {
     let webhook = cluster_with(&["Policy x {match: {namespaces: [x]}, tolerations: {broad: Allow}}"]);
-    assert_codes(&webhook, "x", "tolerations: [{operator: Exists, effect: NoExecute}]", &[]);
-    assert_codes(&webhook, "x", "tolerations: [{operator: Exists}]", &["pool-not-granted"]);
+    assert_codes(
+        &webhook,
+        "x",
+        "tolerations: [{operator: Exists, effect: NoExecute}]",
+        &[],
+    );
+    assert_codes(
+        &webhook,
+        "x",
+        "tolerations: [{operator: Exists}]",
+        &["pool-not-granted"],
+    );
 }
 
 #[test]
@@ -179,15 +220,26 @@ fn the_time_limit_spares_granted_pools_and_refuses_what_cannot_carry_seconds() {
         yaml("[{key: held, operator: Exists, effect: NoExecute}]")
     );
     assert_codes(&webhook, "x", "tolerations: [{key: held, operator: Exists}]", &[]);
-    assert_codes(&webhook, "x", "tolerations: [{key: other, operator: Exists}]", &["toleration-too-long"]);
+    assert_codes(
+        &webhook,
+        "x",
+        "tolerations: [{key: other, operator: Exists}]",
+        &["toleration-too-long"],
+    );
 }
 
 #[test]
 fn an_injected_time_limit_goes_before_a_longer_toleration() {
-    let pod =
-        admitted(&cluster_with(&[]), "batch", "tolerations: [{key: node.kubernetes.io/unreachable, operator: Exists}]");
+    let pod = admitted(
+        &cluster_with(&[]),
+        "batch",
+        "tolerations: [{key: node.kubernetes.io/unreachable, operator: Exists}]",
+    );
     assert_eq!(pod["spec"]["tolerations"][0]["tolerationSeconds"], 6000);
-    assert_eq!(pod["spec"]["tolerations"][1], yaml("{key: node.kubernetes.io/unreachable, operator: Exists}"));
+    assert_eq!(
+        pod["spec"]["tolerations"][1],
+        yaml("{key: node.kubernetes.io/unreachable, operator: Exists}")
+    );
 }
 
 #[test]
@@ -196,7 +248,12 @@ fn an_injected_toleration_grants_no_pool() {
         "Policy x {match: {namespaces: [x]}, tolerations: {inject: [{key: dedicated, operator: Exists}]}}",
     ]);
     assert_eq!(nodes_of(&admitted(&webhook, "x", "{}")), ["plain"]);
-    assert_codes(&webhook, "x", "nodeSelector: {dedicated: team-a}", &["conflicting-affinity"]);
+    assert_codes(
+        &webhook,
+        "x",
+        "nodeSelector: {dedicated: team-a}",
+        &["conflicting-affinity"],
+    );
 }
 
 #[test]
@@ -215,7 +272,12 @@ fn a_pinned_pod_needs_a_node_that_it_could_have_been_scheduled_to() {
     assert_codes(&webhook, "team-a", "nodeName: a-east", &[]);
     assert_codes(&webhook, "unmanaged", "nodeName: plain", &[]);
     assert_codes(&webhook, "unmanaged", "nodeName: nowhere", &["node-not-allowed"]);
-    assert_codes(&webhook, "batch", &format!("{{{GPU}, nodeName: h100}}"), &["node-not-allowed"]);
+    assert_codes(
+        &webhook,
+        "batch",
+        &format!("{{{GPU}, nodeName: h100}}"),
+        &["node-not-allowed"],
+    );
     assert_codes(&Webhook::from_manifests(b"").unwrap(), "any", "nodeName: nowhere", &[]);
 }
 
@@ -225,14 +287,31 @@ fn a_policy_on_trial_grants_and_reports_but_changes_and_denies_nothing() {
         let webhook = cluster_with(&[&format!(
             "Policy x {{mode: {mode}, match: {{namespaces: [x]}}, pools: [{{name: team-a}}, {{name: h100}}], tolerations: {{allow: []}}}}"
         )]);
-        let sent = pod("x", "p", "tolerations: [{key: dedicated, value: team-a}, {key: other, operator: Exists}]");
+        let sent = pod(
+            "x",
+            "p",
+            "tolerations: [{key: dedicated, value: team-a}, {key: other, operator: Exists}]",
+        );
         let (stored, answer) = Review::create(&sent).admit(&webhook);
         assert_eq!((stored, answer.is_allowed()), (sent, true));
         assert_eq!(answer.0["auditAnnotations"]["would-deny"], "toleration-not-allowed");
-        assert_eq!(answer.0["auditAnnotations"]["would-change"], "require nodes with [dedicated=team-a]");
+        assert_eq!(
+            answer.0["auditAnnotations"]["would-change"],
+            "require nodes with [dedicated=team-a]"
+        );
         assert_eq!(answer.warnings().contains("[toleration-not-allowed]"), warns);
-        assert_codes(&webhook, "x", "tolerations: [{key: dedicated, value: team-b}]", &["pool-not-granted"]);
-        assert_codes(&webhook, "x", &GPU.replace("nvidia.com/gpu", "nvidia.com/mig-1g"), &["no-pool-for-resource"]);
+        assert_codes(
+            &webhook,
+            "x",
+            "tolerations: [{key: dedicated, value: team-b}]",
+            &["pool-not-granted"],
+        );
+        assert_codes(
+            &webhook,
+            "x",
+            &GPU.replace("nvidia.com/gpu", "nvidia.com/mig-1g"),
+            &["no-pool-for-resource"],
+        );
         assert_codes(&webhook, "x", GPU, &[]);
     }
 }
@@ -243,7 +322,10 @@ fn a_pool_on_trial_still_attracts_but_keeps_nobody_out() {
         "Pool new {mode: Warn, taints: [{key: new, effect: NoSchedule}], nodeSelector: {matchLabels: {zone: west}}}",
         "Policy x {match: {namespaces: [x]}, pools: [{name: new}]}",
     ]);
-    assert_eq!(admitted(&webhook, "x", "{}")["metadata"]["annotations"]["kube-usher.io/pools"], "new");
+    assert_eq!(
+        admitted(&webhook, "x", "{}")["metadata"]["annotations"]["kube-usher.io/pools"],
+        "new"
+    );
     let (_, answer) =
         Review::create(&pod("unmanaged", "p", "tolerations: [{key: new, operator: Exists}]")).admit(&webhook);
     assert!(answer.is_allowed() && answer.warnings().contains("[pool-not-granted]"));
@@ -260,8 +342,14 @@ fn a_record_of_version_1_is_taken_back_whole() {
         pod["spec"]["tolerations"],
         yaml("[{key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 300}]")
     );
-    assert_eq!(pod.pointer(REQUIRED).unwrap(), &yaml("[{matchExpressions: [{key: zone, operator: Exists}]}]"));
-    assert_eq!(pod["spec"]["affinity"]["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"], json!([]));
+    assert_eq!(
+        pod.pointer(REQUIRED).unwrap(),
+        &yaml("[{matchExpressions: [{key: zone, operator: Exists}]}]")
+    );
+    assert_eq!(
+        pod["spec"]["affinity"]["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"],
+        json!([])
+    );
 }
 
 #[test]
@@ -276,7 +364,10 @@ fn taking_back_never_undoes_the_authors_own_narrowing() {
 fn what_others_append_after_usher_causes_no_patch() {
     let webhook = cluster_with(&[]);
     let mut pod = admitted(&webhook, "team-a", "{}");
-    pod["spec"]["tolerations"].as_array_mut().unwrap().push(yaml("{key: later, operator: Exists}"));
+    pod["spec"]["tolerations"]
+        .as_array_mut()
+        .unwrap()
+        .push(yaml("{key: later, operator: Exists}"));
     pod.pointer_mut(REQUIRED).unwrap()[0]["matchExpressions"]
         .as_array_mut()
         .unwrap()
@@ -287,9 +378,17 @@ fn what_others_append_after_usher_causes_no_patch() {
 #[test]
 fn a_grant_on_trial_helps_to_open_no_other_pool() {
     let both = "Pool both {taints: [{key: extra, effect: NoSchedule}, {key: capacity, value: spot, effect: NoSchedule}], nodeSelector: {matchLabels: {a: b}}}";
-    let webhook = cluster_with(&[both, "Policy x {mode: Audit, match: {namespaces: [x]}, pools: [{name: spot}]}"]);
+    let webhook = cluster_with(&[
+        both,
+        "Policy x {mode: Audit, match: {namespaces: [x]}, pools: [{name: spot}]}",
+    ]);
     assert_codes(&webhook, "x", "tolerations: [{key: extra}]", &[]);
-    assert_codes(&webhook, "x", "tolerations: [{key: extra}, {key: capacity, value: spot}]", &["pool-not-granted"]);
+    assert_codes(
+        &webhook,
+        "x",
+        "tolerations: [{key: extra}, {key: capacity, value: spot}]",
+        &["pool-not-granted"],
+    );
 }
 
 #[test]

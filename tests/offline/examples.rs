@@ -6,8 +6,11 @@ use crate::support::{each, items, process::usher};
 
 #[test]
 fn every_example_does_what_its_comments_say() {
-    let folders: Vec<_> =
-        fs::read_dir("examples").unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
+    let folders: Vec<_> = fs::read_dir("examples")
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_dir())
+        .collect();
     assert!(folders.len() >= 4);
     for folder in folders.iter().map(|folder| folder.display()) {
         for (file, marker, status) in [("allowed", "# Lands on: ", 0), ("denied", "# Refused: ", 1)] {
@@ -19,10 +22,17 @@ fn every_example_does_what_its_comments_say() {
             assert_eq!((output.code, items(&results).len()), (status, expected.len()), "{path}");
 
             for (result, expected) in items(&results).iter().zip(expected) {
-                let fitting = each(items(&result["nodes"]).iter().filter(|node| node["fits"] == true), "/name");
+                let fitting = each(
+                    items(&result["nodes"]).iter().filter(|node| node["fits"] == true),
+                    "/name",
+                );
                 let codes = each(items(&result["violations"]), "/code");
                 assert!(
-                    if status == 0 { fitting.join(", ") == expected } else { codes.contains(&expected) },
+                    if status == 0 {
+                        fitting.join(", ") == expected
+                    } else {
+                        codes.contains(&expected)
+                    },
                     "{path}: {result}"
                 );
             }
@@ -32,9 +42,14 @@ fn every_example_does_what_its_comments_say() {
 
 #[test]
 fn the_reference_names_every_violation_code() {
-    let (source, reference) =
-        (include_str!("../../src/decision/violation.rs"), fs::read_to_string("docs/policies.md").unwrap());
-    let codes: Vec<_> = source.lines().filter_map(|line| line.split_once("=> \"")?.1.strip_suffix("\",")).collect();
+    let (source, reference) = (
+        include_str!("../../src/decision/violation.rs"),
+        fs::read_to_string("docs/policies.md").unwrap(),
+    );
+    let codes: Vec<_> = source
+        .lines()
+        .filter_map(|line| line.split_once("=> \"")?.1.strip_suffix("\","))
+        .collect();
     assert!(codes.len() > 10);
     for code in codes {
         assert!(reference.contains(&format!("`{code}`")), "{code}");
@@ -44,5 +59,8 @@ fn the_reference_names_every_violation_code() {
 #[test]
 fn the_charts_crds_are_those_of_the_code() {
     let committed = fs::read_to_string("charts/usher/files/crds.yaml").unwrap();
-    assert!(usher("crds", "").succeeded().stdout == committed, "run: cargo run -- crds > charts/usher/files/crds.yaml");
+    assert!(
+        usher("crds", "").succeeded().stdout == committed,
+        "run: cargo run -- crds > charts/usher/files/crds.yaml"
+    );
 }

@@ -32,7 +32,10 @@ fn check(input: impl AsRef<[u8]>) -> Output {
 }
 
 fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    std::iter::once(0xFEFF).chain(text.encode_utf16()).flat_map(to_bytes).collect()
+    std::iter::once(0xFEFF)
+        .chain(text.encode_utf16())
+        .flat_map(to_bytes)
+        .collect()
 }
 
 #[test]
@@ -69,7 +72,11 @@ fn lists_streams_and_empty_documents_hold_the_same_pods() {
             bare(&b)
         ),
     ] {
-        assert_eq!(each(items(&check(&input).json()["results"]), "/name"), ["a", "b"], "{input}");
+        assert_eq!(
+            each(items(&check(&input).json()["results"]), "/name"),
+            ["a", "b"],
+            "{input}"
+        );
     }
 }
 
@@ -80,7 +87,10 @@ fn anchors_merge_keys_and_old_scalars_mean_what_they_mean_to_kubectl() {
         "  - &base {key: a, effect: NoExecute, tolerationSeconds: 010}\n  - {<<: *base, key: b}\n  hostNetwork: yes\n",
     );
     let spec = check(input).json()["results"][0]["podSpec"].take();
-    assert_eq!(spec["tolerations"][1], json!({"key": "b", "effect": "NoExecute", "tolerationSeconds": 8}));
+    assert_eq!(
+        spec["tolerations"][1],
+        json!({"key": "b", "effect": "NoExecute", "tolerationSeconds": 8})
+    );
     assert_eq!(spec["hostNetwork"], true);
 }
 
@@ -89,8 +99,18 @@ fn a_common_mistake_gets_its_line_and_its_cause() {
     for (from, to, place, cause) in [
         ("team-b", "true", "<stdin>:12:12", "put the value in quotes"),
         ("    image", "\timage", "<stdin>:9:1", "indent with spaces"),
-        ("name: web\nspec", "name: {{ .Release.Name }}\nspec", "<stdin>:5:9", "unrendered template"),
-        ("  tolerations:", "  {{- if .Values.x }}\n  tolerations:", "<stdin>:10:3", "unrendered template"),
+        (
+            "name: web\nspec",
+            "name: {{ .Release.Name }}\nspec",
+            "<stdin>:5:9",
+            "unrendered template",
+        ),
+        (
+            "  tolerations:",
+            "  {{- if .Values.x }}\n  tolerations:",
+            "<stdin>:10:3",
+            "unrendered template",
+        ),
         ("kind: Pod\n", "", "<stdin>:2:1", "give it an apiVersion and a kind"),
         ("image: app", "image: *gone", "<stdin>:9:12", "anchor"),
     ] {
@@ -113,7 +133,12 @@ fn a_toleration_that_kubernetes_would_refuse_is_reported_at_its_line() {
 fn input_past_a_limit_is_refused() {
     let mut bomb = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n".to_owned();
     for level in 1..30 {
-        writeln!(bomb, "a{level}: &a{level} [{}]", vec![format!("*a{}", level - 1); 9].join(", ")).unwrap();
+        writeln!(
+            bomb,
+            "a{level}: &a{level} [{}]",
+            vec![format!("*a{}", level - 1); 9].join(", ")
+        )
+        .unwrap();
     }
     check(bomb).could_not_run(&["aliases"]);
     check(format!("a: {}{}", "[".repeat(200), "]".repeat(200))).could_not_run(&["nested more than 120 deep"]);
@@ -139,12 +164,21 @@ fn a_large_json_dump_is_read_across_buffers_with_its_places() {
 fn an_invalid_resource_is_an_error_that_names_the_file_and_the_field() {
     for case in invalid_resources() {
         let file = file_with(
-            resource(&format!("{} x {}", &text(&case["kind"])["Placement".len()..], case["spec"])).to_string(),
+            resource(&format!(
+                "{} x {}",
+                &text(&case["kind"])["Placement".len()..],
+                case["spec"]
+            ))
+            .to_string(),
         );
         let path = file.path().to_str().unwrap();
         let output = usher(&format!("check --from {CLUSTER} --from {path} -"), POD);
         output.could_not_run(&[path]);
-        assert!(output.stderr.lines().next().unwrap().contains(text(&case["field"])), "{case}: {}", output.stderr);
+        assert!(
+            output.stderr.lines().next().unwrap().contains(text(&case["field"])),
+            "{case}: {}",
+            output.stderr
+        );
     }
 }
 
@@ -152,15 +186,27 @@ fn an_invalid_resource_is_an_error_that_names_the_file_and_the_field() {
 fn a_misspelt_kind_or_a_second_definition_is_not_passed_over() {
     let policy = resource("Policy team-a {}").to_string();
     for (content, cause) in [
-        (policy.replace("PlacementPolicy", "PlacementPolcy"), "write PlacementPool or PlacementPolicy"),
-        (policy.replace("kube-usher.io", "usher.io"), "write kube-usher.io/v1alpha1"),
+        (
+            policy.replace("PlacementPolicy", "PlacementPolcy"),
+            "write PlacementPool or PlacementPolicy",
+        ),
+        (
+            policy.replace("kube-usher.io", "usher.io"),
+            "write kube-usher.io/v1alpha1",
+        ),
         (policy.replace("v1alpha1", "v1"), "write kube-usher.io/v1alpha1"),
         (policy.replace("spec", "specs"), "specs"),
         (policy, "also defined"),
     ] {
         let file = file_with(content);
-        usher(&format!("serve --listen 127.0.0.1:0 --from {CLUSTER} --from {}", file.path().display()), "")
-            .could_not_run(&[cause]);
+        usher(
+            &format!(
+                "serve --listen 127.0.0.1:0 --from {CLUSTER} --from {}",
+                file.path().display()
+            ),
+            "",
+        )
+        .could_not_run(&[cause]);
     }
     usher("check --from no/such/file -", POD).could_not_run(&["no/such/file"]);
 }
@@ -168,7 +214,10 @@ fn a_misspelt_kind_or_a_second_definition_is_not_passed_over() {
 #[test]
 fn no_item_of_a_list_is_passed_over() {
     let (head, one) = ("apiVersion: v1\nkind: List\n", pod("team-a", "a", "{}"));
-    assert_eq!(check(format!("{head}all: &all [{one}]\nitems: *all\n")).json()["results"][0]["name"], "a");
+    assert_eq!(
+        check(format!("{head}all: &all [{one}]\nitems: *all\n")).json()["results"][0]["name"],
+        "a"
+    );
     check(format!("{head}items: {one}\n")).could_not_run(&["<stdin>:3:1", "must be a list"]);
     check(json!({"apiVersion": "v1", "kind": "List", "items": one}).to_string()).could_not_run(&["must be a list"]);
 }
@@ -181,16 +230,26 @@ fn a_folder_is_read_through_its_links_and_only_once() {
     for (link, target) in [("sub", "..data/sub"), ("loop", ".")] {
         std::os::unix::fs::symlink(target, folder.path().join(link)).unwrap();
     }
-    let output = usher(&format!("check --from {CLUSTER} -o json {}", folder.path().display()), "");
+    let output = usher(
+        &format!("check --from {CLUSTER} -o json {}", folder.path().display()),
+        "",
+    );
     assert_eq!(each(items(&output.json()["results"]), "/name"), ["web"]);
 }
 
 #[test]
 fn a_whole_number_may_be_written_with_a_point() {
     let staying = |seconds: &str| {
-        let sent = pod("strict", "p", "tolerations: [{key: maintenance, effect: NoExecute, tolerationSeconds: 7}]");
+        let sent = pod(
+            "strict",
+            "p",
+            "tolerations: [{key: maintenance, effect: NoExecute, tolerationSeconds: 7}]",
+        );
         check(sent.to_string().replace('7', seconds))
     };
-    assert_eq!(staying("90.0").json()["results"][0]["podSpec"]["tolerations"][0]["tolerationSeconds"], 60);
+    assert_eq!(
+        staying("90.0").json()["results"][0]["podSpec"]["tolerations"][0]["tolerationSeconds"],
+        60
+    );
     staying("1.5").could_not_run(&["tolerationSeconds"]);
 }

@@ -20,7 +20,11 @@ fn for_admitted_pods(check: impl Fn(&World, &Value) -> bool) {
     let telling = (0..SEEDS).filter(|&seed| {
         let world = World::new(seed);
         let (admitted, answer) = world.review().admit(&world.webhook);
-        assert!(!answer.codes().contains(&"not-placed"), "seed {seed}: {}", answer.message());
+        assert!(
+            !answer.codes().contains(&"not-placed"),
+            "seed {seed}: {}",
+            answer.message()
+        );
         let _context = ShowOnFailure(seed, &world, &admitted);
         answer.is_allowed() && check(&world, &admitted)
     });
@@ -32,9 +36,19 @@ struct ShowOnFailure<'a>(u64, &'a World, &'a Value);
 
 impl Drop for ShowOnFailure<'_> {
     fn drop(&mut self) {
-        let Self(seed, World { pools, policies, pod, .. }, admitted) = self;
+        let Self(
+            seed,
+            World {
+                pools, policies, pod, ..
+            },
+            admitted,
+        ) = self;
         if std::thread::panicking() {
-            eprintln!("seed {seed}\n{}\n{}\nsent {pod}\nadmitted {admitted}", json!(pools), json!(policies));
+            eprintln!(
+                "seed {seed}\n{}\n{}\nsent {pod}\nadmitted {admitted}",
+                json!(pools),
+                json!(policies)
+            );
         }
     }
 }
@@ -46,7 +60,10 @@ fn chosen<'a>(world: &'a World, admitted: &Value) -> Vec<&'a Value> {
 
 /// The forbidden nodes that the pod's tolerations let it onto, with their taints.
 fn tolerated_and_forbidden<'a>(world: &'a World, pod: &Value) -> impl Iterator<Item = (&'a Value, &'a Value)> {
-    let tolerated: Vec<_> = ALL_TAINTS.iter().filter(|taints| tolerates_all(&pod["spec"], taints)).collect();
+    let tolerated: Vec<_> = ALL_TAINTS
+        .iter()
+        .filter(|taints| tolerates_all(&pod["spec"], taints))
+        .collect();
     ALL_NODES
         .iter()
         .filter_map(move |node| Some((node, *tolerated.iter().find(|taints| !world.may_use(node, taints))?)))
@@ -69,13 +86,27 @@ fn attraction_a_placed_pod_lands_only_in_its_chosen_pools() {
         let chosen = chosen(world, admitted);
         let is_candidate = |entry: &&Value| world::is_reserved(world.pool(text(&entry["name"]))) == world.needs_gpu();
         let candidates: Vec<_> = world.granted_entries().filter(is_candidate).collect();
-        assert!(chosen.iter().all(|pool| candidates.iter().any(|entry| entry["name"] == pool["metadata"]["name"])));
+        assert!(
+            chosen
+                .iter()
+                .all(|pool| candidates.iter().any(|entry| entry["name"] == pool["metadata"]["name"]))
+        );
         assert!(!chosen.is_empty() || candidates.is_empty() || candidates.iter().any(|entry| entry["optIn"] == true));
-        assert!(chosen.iter().all(|pool| tolerates_all(&admitted["spec"], &pool["spec"]["taints"])));
+        assert!(
+            chosen
+                .iter()
+                .all(|pool| tolerates_all(&admitted["spec"], &pool["spec"]["taints"]))
+        );
 
         let is_confined = world.is_required && !chosen.is_empty();
-        for node in ALL_NODES.iter().filter(|node| is_confined && selects(&admitted["spec"], node)) {
-            assert!(chosen.iter().any(|pool| world::selects(pool, node)), "it can land on {node}");
+        for node in ALL_NODES
+            .iter()
+            .filter(|node| is_confined && selects(&admitted["spec"], node))
+        {
+            assert!(
+                chosen.iter().any(|pool| world::selects(pool, node)),
+                "it can land on {node}"
+            );
         }
         is_confined
     });
@@ -109,7 +140,10 @@ fn no_needless_narrowing_only_attraction_and_exclusion_rule_a_node_out() {
             let is_outside =
                 world.is_required && !chosen.is_empty() && !chosen.iter().any(|pool| world::selects(pool, node));
             let usable = |taints: &&Value| !world.is_drifted(node, taints) && world.may_use(node, taints);
-            assert!(is_outside || ALL_TAINTS.iter().find(usable).is_none(), "{node} is ruled out for nothing");
+            assert!(
+                is_outside || ALL_TAINTS.iter().find(usable).is_none(),
+                "{node} is ruled out for nothing"
+            );
         }
         !lost.is_empty()
     });
@@ -118,7 +152,10 @@ fn no_needless_narrowing_only_attraction_and_exclusion_rule_a_node_out() {
 #[test]
 fn idempotence_an_admitted_pod_gets_no_patch() {
     for_admitted_pods(|world, admitted| {
-        assert_eq!(json!(Review::create(admitted).mutate(&world.webhook).patch()), json!([]));
+        assert_eq!(
+            json!(Review::create(admitted).mutate(&world.webhook).patch()),
+            json!([])
+        );
         *admitted != world.pod
     });
 }
@@ -127,8 +164,14 @@ fn idempotence_an_admitted_pod_gets_no_patch() {
 fn nothing_else_changes_and_the_pods_own_parts_keep_their_order() {
     let rest = |pod: &Value| {
         let mut rest = pod.clone();
-        rest["spec"].as_object_mut().unwrap().retain(|field, _| field != "tolerations" && field != "affinity");
-        rest["metadata"]["annotations"].as_object_mut().unwrap().retain(|key, _| !key.starts_with("kube-usher.io/"));
+        rest["spec"]
+            .as_object_mut()
+            .unwrap()
+            .retain(|field, _| field != "tolerations" && field != "affinity");
+        rest["metadata"]["annotations"]
+            .as_object_mut()
+            .unwrap()
+            .retain(|key, _| !key.starts_with("kube-usher.io/"));
         rest
     };
     let untimed = |toleration: &Value| {
@@ -150,14 +193,22 @@ fn nothing_else_changes_and_the_pods_own_parts_keep_their_order() {
             })
         };
         let mut kept = items(&admitted["spec"]["tolerations"]).iter().map(untimed);
-        for own in items(&world.pod["spec"]["tolerations"]).iter().filter(|own| !may_go(own)) {
-            assert!(kept.any(|toleration| toleration == untimed(own)), "{own} is lost or moved");
+        for own in items(&world.pod["spec"]["tolerations"])
+            .iter()
+            .filter(|own| !may_go(own))
+        {
+            assert!(
+                kept.any(|toleration| toleration == untimed(own)),
+                "{own} is lost or moved"
+            );
         }
         let mut terms = items(required_terms(&admitted["spec"])).iter();
         for own in items(required_terms(&world.pod["spec"])) {
             let extends_it = |term: &Value| {
                 items(&term["matchExpressions"]).starts_with(items(&own["matchExpressions"]))
-                    && ["matchFields", "fromTheFuture"].iter().all(|field| term[field] == own[field])
+                    && ["matchFields", "fromTheFuture"]
+                        .iter()
+                        .all(|field| term[field] == own[field])
             };
             assert!(terms.any(extends_it), "{own} is lost or moved");
         }
@@ -182,10 +233,17 @@ fn the_first_injected_no_execute_toleration_decides_the_seconds() {
             .collect();
         for key in ["team", "example.com/gpu", "drain"] {
             for taint in ["x", "y"].map(|value| json!({"key": key, "value": value, "effect": "NoExecute"})) {
-                let Some(deciding) = injected.iter().find(|toleration| tolerates(toleration, &taint)) else { continue };
-                let first =
-                    items(&admitted["spec"]["tolerations"]).iter().find(|toleration| tolerates(toleration, &taint));
-                assert_eq!(first.unwrap()["tolerationSeconds"], deciding["tolerationSeconds"], "under {taint}");
+                let Some(deciding) = injected.iter().find(|toleration| tolerates(toleration, &taint)) else {
+                    continue;
+                };
+                let first = items(&admitted["spec"]["tolerations"])
+                    .iter()
+                    .find(|toleration| tolerates(toleration, &taint));
+                assert_eq!(
+                    first.unwrap()["tolerationSeconds"],
+                    deciding["tolerationSeconds"],
+                    "under {taint}"
+                );
             }
         }
         !injected.is_empty()
@@ -197,13 +255,20 @@ fn a_pod_that_comes_from_elsewhere_is_placed_as_if_it_were_new() {
     for_admitted_pods(|world, admitted| {
         // Removing and shortening are not taken back.
         let rules = world.policies.iter().map(|policy| &policy["spec"]["tolerations"]);
-        if rules.clone().any(|rules| rules["broad"] == "Remove" || !rules["maxSeconds"].is_null()) {
+        if rules
+            .clone()
+            .any(|rules| rules["broad"] == "Remove" || !rules["maxSeconds"].is_null())
+        {
             return false;
         }
         let abroad = world.review().with("namespace", json!("away")).mutated(&world.webhook);
         let (returned, answer) = Review::create(&abroad).admit(&world.webhook);
         assert_eq!(answer.codes(), [""; 0]);
-        assert_eq!(required_terms(&returned["spec"]), required_terms(&admitted["spec"]), "by way of {abroad}");
+        assert_eq!(
+            required_terms(&returned["spec"]),
+            required_terms(&admitted["spec"]),
+            "by way of {abroad}"
+        );
         assert!(
             ALL_TAINTS
                 .iter()
@@ -228,7 +293,10 @@ fn validating_alone_upholds_exclusion_whatever_the_record_claims() {
             tempting += usize::from(trespass(&world, &world.pod).is_some());
         }
     }
-    assert!(admitted >= 100 && tempting >= 100, "{admitted} admitted, {tempting} refused that would trespass");
+    assert!(
+        admitted >= 100 && tempting >= 100,
+        "{admitted} admitted, {tempting} refused that would trespass"
+    );
 }
 
 #[test]
@@ -237,7 +305,10 @@ fn no_update_that_is_allowed_opens_a_foreign_pool() {
     for_admitted_pods(|world, admitted| {
         let mut random = crate::support::random::Random::new(admitted.to_string().len() as u64);
         let mut updated = admitted.clone();
-        updated["spec"]["tolerations"].as_array_mut().unwrap().insert(0, random.toleration());
+        updated["spec"]["tolerations"]
+            .as_array_mut()
+            .unwrap()
+            .insert(0, random.toleration());
         let is_allowed = Review::update(admitted, &updated).validate(&world.webhook).is_allowed();
         let trespass = trespass(world, &updated);
         assert!(!is_allowed || trespass.is_none(), "{updated} can land on {trespass:?}");

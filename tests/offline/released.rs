@@ -51,7 +51,10 @@ fn the_library_keeps_its_items_and_their_types() {
         let error: Box<dyn std::error::Error> = Box::new(shareable(hook(&webhook, b"{}").unwrap_err()));
         assert!(error.to_string().contains("no AdmissionReview"));
 
-        let exchange = rows("reviews.json").into_iter().find(|exchange| exchange["path"] == path).unwrap();
+        let exchange = rows("reviews.json")
+            .into_iter()
+            .find(|exchange| exchange["path"] == path)
+            .unwrap();
         let response = hook(&webhook, exchange["request"].to_string().as_bytes()).unwrap();
         assert_same_effect(&exchange, &response);
     }
@@ -59,9 +62,14 @@ fn the_library_keeps_its_items_and_their_types() {
 
 /// Each command, argument and flag, with its default and its possible values.
 fn usage(help: &str) -> BTreeSet<String> {
-    let lists = help.split("\n\n").filter(|block| block.lines().next().is_some_and(|heading| heading.ends_with(':')));
+    let lists = help
+        .split("\n\n")
+        .filter(|block| block.lines().next().is_some_and(|heading| heading.ends_with(':')));
     let mut entries: Vec<(&str, String)> = Vec::new();
-    for line in lists.filter(|block| !block.starts_with("Example")).flat_map(|block| block.lines().skip(1)) {
+    for line in lists
+        .filter(|block| !block.starts_with("Example"))
+        .flat_map(|block| block.lines().skip(1))
+    {
         if line.starts_with(&" ".repeat(10)) {
             entries.last_mut().unwrap().1.extend([" ", line.trim()]);
         } else {
@@ -72,7 +80,10 @@ fn usage(help: &str) -> BTreeSet<String> {
     let mut facts = BTreeSet::new();
     for (name, description) in entries {
         facts.insert(name.to_owned());
-        for (label, values) in description.split('[').filter_map(|rest| rest.split_once(']')?.0.split_once(": ")) {
+        for (label, values) in description
+            .split('[')
+            .filter_map(|rest| rest.split_once(']')?.0.split_once(": "))
+        {
             facts.extend(values.split(", ").map(|value| format!("{name}: {label} {value}")));
         }
     }
@@ -85,11 +96,19 @@ fn every_command_keeps_its_flags_and_their_defaults() {
     for row in rows("help.json") {
         let today = usage(&usher(&format!("{} -h", text(&row["command"])), "").succeeded().stdout);
         let released = usage(text(&row["help"]));
-        assert_eq!(released.difference(&today).collect::<Vec<_>>(), [""; 0], "{}", row["command"]);
+        assert_eq!(
+            released.difference(&today).collect::<Vec<_>>(),
+            [""; 0],
+            "{}",
+            row["command"]
+        );
         all.extend(released);
     }
-    for fact in ["what-if", "--leaf-lifetime <DURATION>: default 720h", "-o, --output <OUTPUT>: possible values sarif"]
-    {
+    for fact in [
+        "what-if",
+        "--leaf-lifetime <DURATION>: default 720h",
+        "-o, --output <OUTPUT>: possible values sarif",
+    ] {
         assert!(all.contains(fact), "{fact} is not compared");
     }
 }
@@ -102,11 +121,17 @@ fn every_command_keeps_its_keys_its_codes_and_its_exit_status() {
         assert_eq!(row["status"], output.code, "{arguments}");
         assert_kept(&row["output"], &output.json());
         if arguments.contains("-o json") {
-            assert_eq!(yaml(&usher(&arguments.replace("-o json", "-o yaml"), "").stdout), output.json());
+            assert_eq!(
+                yaml(&usher(&arguments.replace("-o json", "-o yaml"), "").stdout),
+                output.json()
+            );
         }
     }
     let proposal = usher(&format!("discover {STATE}"), "").succeeded().stdout;
-    assert_kept(&json!(documents(&read("discovered.yaml"))), &json!(documents(&proposal)));
+    assert_kept(
+        &json!(documents(&read("discovered.yaml"))),
+        &json!(documents(&proposal)),
+    );
 }
 
 /// A patch may be spelled in another way, as long as it leads to the same object.
@@ -129,17 +154,31 @@ fn the_routes_answer_the_same_and_stored_records_are_taken_back_the_same() {
         let response = server.post(text(&exchange["path"]), &exchange["request"].to_string());
         assert_same_effect(&exchange, response.body.as_bytes());
     }
-    assert_eq!(["/livez", "/readyz", "/metrics"].map(|path| server.get(path).status), [200; 3]);
+    assert_eq!(
+        ["/livez", "/readyz", "/metrics"].map(|path| server.get(path).status),
+        [200; 3]
+    );
 }
 
 /// The defaults and the required fields of a schema, each with its path.
 fn demands(schema: &Value, path: &str) -> BTreeSet<String> {
-    let mut found: BTreeSet<_> = schema.get("default").map(|_| format!("{path} has a default")).into_iter().collect();
-    found.extend(each(items(&schema["required"]), "").iter().map(|name| format!("{path}.{name} is required")));
+    let mut found: BTreeSet<_> = schema
+        .get("default")
+        .map(|_| format!("{path} has a default"))
+        .into_iter()
+        .collect();
+    found.extend(
+        each(items(&schema["required"]), "")
+            .iter()
+            .map(|name| format!("{path}.{name} is required")),
+    );
     for (name, field) in schema["properties"].as_object().into_iter().flatten() {
         found.extend(demands(field, &format!("{path}.{name}")));
     }
-    for inner in ["items", "additionalProperties"].iter().filter_map(|key| schema.get(key)) {
+    for inner in ["items", "additionalProperties"]
+        .iter()
+        .filter_map(|key| schema.get(key))
+    {
         found.extend(demands(inner, &format!("{path}[]")));
     }
     found
@@ -149,16 +188,27 @@ fn demands(schema: &Value, path: &str) -> BTreeSet<String> {
 /// could then read none of them.
 #[test]
 fn the_crds_keep_every_field_and_no_newer_field_has_a_default() {
-    let (released, today) = (documents(&read("crds.yaml")), documents(&usher("crds", "").succeeded().stdout));
+    let (released, today) = (
+        documents(&read("crds.yaml")),
+        documents(&usher("crds", "").succeeded().stdout),
+    );
     assert_kept(&json!(released), &json!(today));
     for released in &released {
-        let today = today.iter().find(|crd| crd["metadata"]["name"] == released["metadata"]["name"]).unwrap();
+        let today = today
+            .iter()
+            .find(|crd| crd["metadata"]["name"] == released["metadata"]["name"])
+            .unwrap();
         let [before, now] =
             [released, today].map(|crd| demands(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"], ""));
         assert!(before.contains(".spec.mode has a default"));
         // A field inside a new, optional one may be required.
         let is_new = |demand: &&String| {
-            let parent = demand.rsplit_once('.').unwrap().0.replace('.', "/properties/").replace("[]", "/items");
+            let parent = demand
+                .rsplit_once('.')
+                .unwrap()
+                .0
+                .replace('.', "/properties/")
+                .replace("[]", "/items");
             let schema = &released["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
             demand.ends_with("default") || schema.pointer(&parent).is_some()
         };

@@ -15,13 +15,19 @@ pub fn cluster_with(resources: &[&str]) -> Webhook {
 
 pub fn manifests_with(resources: &[&str]) -> String {
     let documents = resources.iter().map(|short| resource(short).to_string());
-    std::iter::once(CLUSTER.to_owned()).chain(documents).collect::<Vec<_>>().join("\n---\n")
+    std::iter::once(CLUSTER.to_owned())
+        .chain(documents)
+        .collect::<Vec<_>>()
+        .join("\n---\n")
 }
 
 /// The nodes of the example cluster that are open to this pod.
 pub fn nodes_of(pod: &Value) -> Vec<String> {
-    let nodes: Vec<_> =
-        support::items(&yaml(CLUSTER)["items"]).iter().filter(|item| item["kind"] == "Node").cloned().collect();
+    let nodes: Vec<_> = support::items(&yaml(CLUSTER)["items"])
+        .iter()
+        .filter(|item| item["kind"] == "Node")
+        .cloned()
+        .collect();
     oracle::open_nodes(&pod["spec"], &nodes)
 }
 
@@ -30,19 +36,25 @@ pub struct Review(pub Value);
 
 impl Review {
     pub fn create(object: &Value) -> Self {
-        let group = text(&object["apiVersion"]).split_once('/').map_or("", |(group, _)| group);
-        Self(json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
-            "uid": "the-uid",
-            "kind": {"group": group, "version": "v1", "kind": object["kind"]},
-            "operation": "CREATE",
-            "namespace": object["metadata"]["namespace"],
-            "userInfo": {"username": "tenant"},
-            "object": object,
-        }}))
+        let group = text(&object["apiVersion"])
+            .split_once('/')
+            .map_or("", |(group, _)| group);
+        Self(
+            json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+                "uid": "the-uid",
+                "kind": {"group": group, "version": "v1", "kind": object["kind"]},
+                "operation": "CREATE",
+                "namespace": object["metadata"]["namespace"],
+                "userInfo": {"username": "tenant"},
+                "object": object,
+            }}),
+        )
     }
 
     pub fn update(old: &Value, new: &Value) -> Self {
-        Self::create(new).with("operation", json!("UPDATE")).with("oldObject", old.clone())
+        Self::create(new)
+            .with("operation", json!("UPDATE"))
+            .with("oldObject", old.clone())
     }
 
     pub fn with(mut self, field: &str, value: Value) -> Self {
@@ -98,7 +110,10 @@ impl Answer {
 
     /// The codes of a refusal; none if it is allowed.
     pub fn codes(&self) -> Vec<&str> {
-        assert_eq!(self.0["status"]["code"], if self.is_allowed() { Value::Null } else { json!(403) });
+        assert_eq!(
+            self.0["status"]["code"],
+            if self.is_allowed() { Value::Null } else { json!(403) }
+        );
         support::codes(self.message())
     }
 

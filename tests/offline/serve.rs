@@ -24,13 +24,21 @@ fn plain_review() -> String {
 }
 
 fn assert_answers(server: &Server) {
-    assert!(!Answer::read(server.post("/mutate?timeout=10s", &plain_review()).body.as_bytes()).patch().is_empty());
+    assert!(
+        !Answer::read(server.post("/mutate?timeout=10s", &plain_review()).body.as_bytes())
+            .patch()
+            .is_empty()
+    );
 }
 
 fn with_certificate(flags: &str) -> (Server, KeyPair, TempDir) {
     let (pair, folder) = (KeyPair::new(), TempDir::new().unwrap());
     let [certificate, key] = pair.write_to(folder.path());
-    let flags = format!("--from {CLUSTER} --tls-cert {} --tls-key {} {flags}", certificate.display(), key.display());
+    let flags = format!(
+        "--from {CLUSTER} --tls-cert {} --tls-key {} {flags}",
+        certificate.display(),
+        key.display()
+    );
     (Server::with_flags(&flags), pair, folder)
 }
 
@@ -44,9 +52,17 @@ fn read_to_close(mut stream: impl Read) -> String {
 fn the_printed_curl_line_works() {
     let server = Server::with_flags("--from examples/quickstart/cluster.yaml");
     let line = wait_for("the curl line", || {
-        server.process.log().lines().find(|line| line.starts_with("curl ")).map(str::to_owned)
+        server
+            .process
+            .log()
+            .lines()
+            .find(|line| line.starts_with("curl "))
+            .map(str::to_owned)
     });
-    assert_eq!(run(command("sh").args(["-c", &line]), "").json()["response"]["patchType"], "JSONPatch");
+    assert_eq!(
+        run(command("sh").args(["-c", &line]), "").json()["response"]["patchType"],
+        "JSONPatch"
+    );
     assert_eq!((server.get("/livez").status, server.get("/readyz").status), (200, 200));
 }
 
@@ -72,7 +88,13 @@ fn a_body_that_is_no_review_gets_a_400_and_a_reason() {
         assert!(response.body.contains("no AdmissionReview"));
     }
     assert_eq!(server.post("/other", "").status, 404);
-    assert_eq!(Client::new().send("GET", &format!("https://{}/mutate", server.address), &[], "").unwrap().status, 405);
+    assert_eq!(
+        Client::new()
+            .send("GET", &format!("https://{}/mutate", server.address), &[], "")
+            .unwrap()
+            .status,
+        405
+    );
     assert_answers(&server);
 }
 
@@ -85,12 +107,16 @@ fn the_largest_update_is_read_and_a_larger_body_is_refused_unread() {
     new["spec"]["tolerations"] = json!([{"key": "dedicated", "value": "team-b"}]);
     let body = Review::update(&old, &new).body();
     assert!(body.len() > 6_000_000);
-    assert_eq!(Answer::read(server.post("/validate", &body).body.as_bytes()).codes(), ["pool-not-granted"]);
+    assert_eq!(
+        Answer::read(server.post("/validate", &body).body.as_bytes()).codes(),
+        ["pool-not-granted"]
+    );
 
     assert_eq!(server.post("/validate", &" ".repeat(9 << 20)).status, 413);
-    for (header, status) in
-        [("content-length: 8388609".to_owned(), "413"), (format!("padding: {}", "x".repeat(70_000)), "431")]
-    {
+    for (header, status) in [
+        ("content-length: 8388609".to_owned(), "413"),
+        (format!("padding: {}", "x".repeat(70_000)), "431"),
+    ] {
         let mut stream = server.connect(&pair.certificate).unwrap();
         let _ = write!(stream, "POST /mutate HTTP/1.1\r\nconnection: close\r\n{header}\r\n\r\n");
         assert_eq!(read_to_close(stream).split(' ').nth(1), Some(status));
@@ -133,7 +159,9 @@ fn a_new_certificate_is_taken_up_and_a_torn_pair_is_not() {
     for (number, torn) in [&new.certificate[..200], &new.certificate].into_iter().enumerate() {
         fs::write(folder.path().join("next"), torn).unwrap();
         fs::rename(folder.path().join("next"), folder.path().join("tls.crt")).unwrap();
-        wait_until("a complaint", || server.process.log().matches("last good certificate").count() > number);
+        wait_until("a complaint", || {
+            server.process.log().matches("last good certificate").count() > number
+        });
         assert!(server.connect(&old.certificate).is_some());
     }
     new.write_to(folder.path());
@@ -152,15 +180,26 @@ fn with_a_client_ca_only_its_clients_are_served() {
             ureq::tls::ClientCert::new_with_certs(&chain, ureq::tls::PrivateKey::from_pem(pair.key.as_bytes()).unwrap())
         });
         Client::with_certificate(certificate)
-            .send("POST", &format!("https://{}/mutate", server.address), &[], &plain_review())
+            .send(
+                "POST",
+                &format!("https://{}/mutate", server.address),
+                &[],
+                &plain_review(),
+            )
             .is_ok()
     };
-    assert_eq!([Some(&trusted), Some(&stranger), None].map(is_served), [true, false, false]);
+    assert_eq!(
+        [Some(&trusted), Some(&stranger), None].map(is_served),
+        [true, false, false]
+    );
     fs::write(ca.path(), &stranger.certificate).unwrap();
     wait_until("the new CA", || is_served(Some(&stranger)));
     fs::write(ca.path(), "").unwrap();
     wait_until("a complaint", || server.process.log().contains("last good client CA"));
-    assert_eq!([Some(&trusted), Some(&stranger), None].map(is_served), [false, true, false]);
+    assert_eq!(
+        [Some(&trusted), Some(&stranger), None].map(is_served),
+        [false, true, false]
+    );
 }
 
 #[test]
@@ -174,7 +213,11 @@ fn a_wrong_flag_is_named() {
     )
     .could_not_run(&["--tls-cert gone"]);
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    usher(&format!("serve --from {CLUSTER} --listen {}", taken.local_addr().unwrap()), "").could_not_run(&["--listen"]);
+    usher(
+        &format!("serve --from {CLUSTER} --listen {}", taken.local_addr().unwrap()),
+        "",
+    )
+    .could_not_run(&["--listen"]);
 }
 
 #[test]
@@ -184,8 +227,14 @@ fn changed_files_take_effect_unless_they_are_broken() {
     fs::write(file.path(), manifests_with(&["Policy free {exempt: true}"])).unwrap();
     wait_until("a complaint", || server.process.log().contains("last good state"));
     assert_answers(&server);
-    fs::write(file.path(), manifests_with(&["Policy free {exempt: true, match: {namespaces: [team-a]}}"])).unwrap();
-    wait_until("the exemption", || !server.post("/mutate", &plain_review()).body.contains("patch"));
+    fs::write(
+        file.path(),
+        manifests_with(&["Policy free {exempt: true, match: {namespaces: [team-a]}}"]),
+    )
+    .unwrap();
+    wait_until("the exemption", || {
+        !server.post("/mutate", &plain_review()).body.contains("patch")
+    });
 }
 
 #[test]
@@ -207,7 +256,10 @@ fn a_denial_is_counted_and_logged_without_the_pods_body() {
     let log = server.process.log();
     let denial: serde_json::Value =
         serde_json::from_str(log.lines().find(|line| line.contains(r#""denied""#)).unwrap()).unwrap();
-    assert_eq!((&denial["name"], &denial["codes"]), (&json!("sneaky\n"), &json!("pool-not-granted")));
+    assert_eq!(
+        (&denial["name"], &denial["codes"]),
+        (&json!("sneaky\n"), &json!("pool-not-granted"))
+    );
     assert!(!log.contains("hunter2"));
 }
 
@@ -225,8 +277,15 @@ fn after_sigterm_it_is_unready_but_serves_and_closes_connections() {
 fn a_request_under_way_is_answered_before_it_exits() {
     let (mut server, pair, _folder) = with_certificate("--shutdown-delay 0");
     let (mut stream, body) = (server.connect(&pair.certificate).unwrap(), plain_review());
-    write!(stream, "POST /mutate HTTP/1.1\r\nexpect: 100-continue\r\ncontent-length: {}\r\n\r\n", body.len()).unwrap();
-    stream.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).unwrap();
+    write!(
+        stream,
+        "POST /mutate HTTP/1.1\r\nexpect: 100-continue\r\ncontent-length: {}\r\n\r\n",
+        body.len()
+    )
+    .unwrap();
+    stream
+        .read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()])
+        .unwrap();
     server.process.terminate();
     wait_until("the listener to close", || TcpStream::connect(server.address).is_err());
     stream.write_all(body.as_bytes()).unwrap();

@@ -36,7 +36,13 @@ impl Stored {
         } else if path.contains("continue=more") {
             (500, String::new())
         } else if path.contains("/placementpolicies?") {
-            (200, list(json!(self.policies), if self.fails_after_one_page { "more" } else { "" }))
+            (
+                200,
+                list(
+                    json!(self.policies),
+                    if self.fails_after_one_page { "more" } else { "" },
+                ),
+            )
         } else if path.contains("/namespaces?") {
             self.namespace_listings += 1;
             (200, list(json!([{"metadata": {"name": "shop"}}]), ""))
@@ -47,10 +53,18 @@ impl Stored {
 }
 
 fn serve_one(mut stream: &TcpStream, stored: &Mutex<Stored>) -> Option<()> {
-    let head: Vec<_> =
-        BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<_> = BufReader::new(stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let (status, body) = stored.lock().unwrap().answer(head.first()?);
-    write!(stream, "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len()).ok()
+    write!(
+        stream,
+        "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    )
+    .ok()
 }
 
 struct Setting {
@@ -61,7 +75,10 @@ struct Setting {
 
 impl Setting {
     fn with(policy: Value) -> Self {
-        let stored = Arc::new(Mutex::new(Stored { policies: vec![policy], ..Stored::default() }));
+        let stored = Arc::new(Mutex::new(Stored {
+            policies: vec![policy],
+            ..Stored::default()
+        }));
         let (listener, shared) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::downgrade(&stored));
         let kubeconfig = file_with(format!(
             "{{current-context: c, contexts: [{{name: c, context: {{cluster: c}}}}], \
@@ -74,18 +91,27 @@ impl Setting {
             }
         });
         let folder = tempfile::TempDir::new().unwrap();
-        let [certificate, key] = KeyPair::new().write_to(folder.path()).map(|path| path.display().to_string());
+        let [certificate, key] = KeyPair::new()
+            .write_to(folder.path())
+            .map(|path| path.display().to_string());
         let kubeconfig_path = kubeconfig.path().display();
-        let server =
-            Server::with_flags(&format!("--tls-cert {certificate} --tls-key {key} --kubeconfig {kubeconfig_path}"));
+        let server = Server::with_flags(&format!(
+            "--tls-cert {certificate} --tls-key {key} --kubeconfig {kubeconfig_path}"
+        ));
         server.wait_until_ready();
-        Self { stored, server, _files: (kubeconfig, folder) }
+        Self {
+            stored,
+            server,
+            _files: (kubeconfig, folder),
+        }
     }
 
     /// The codes that a pod with a keyless toleration meets.
     fn codes(&self) -> String {
         let review = Review::create(&pod("shop", "p", "tolerations: [{operator: Exists}]")).body();
-        Answer::read(self.server.post("/validate", &review).body.as_bytes()).codes().join(",")
+        Answer::read(self.server.post("/validate", &review).body.as_bytes())
+            .codes()
+            .join(",")
     }
 }
 
@@ -118,7 +144,9 @@ fn half_a_listing_of_policies_takes_no_effect() {
     let mut stored = setting.stored.lock().unwrap();
     (stored.policies, stored.fails_after_one_page) = (vec![policy("1", EXEMPTION)], true);
     drop(stored);
-    wait_until("the listing to fail", || setting.server.process.log().contains("answered 500"));
+    wait_until("the listing to fail", || {
+        setting.server.process.log().contains("answered 500")
+    });
     // Each listing of namespaces publishes the state, and the second begins after the first has.
     let listings = || setting.stored.lock().unwrap().namespace_listings;
     let before = listings();

@@ -40,11 +40,23 @@ impl World {
         }
         let attraction = random.pick(&["Required", "Required", "Preferred", "None"]);
         let policies: Vec<_> = (0..random.pick(&[0, 1, 2, 2, 3]))
-            .map(|number| resource("PlacementPolicy", &format!("r{number}"), &policy_spec(random, &pools, attraction)))
+            .map(|number| {
+                resource(
+                    "PlacementPolicy",
+                    &format!("r{number}"),
+                    &policy_spec(random, &pools, attraction),
+                )
+            })
             .collect();
         let list = json!({"apiVersion": "v1", "kind": "List", "items": ([&pools[..], &policies[..]].concat())});
         let webhook = Webhook::from_manifests(list.to_string().as_bytes()).unwrap();
-        Self { pools, policies, is_required: attraction == "Required", pod: pod(random), webhook }
+        Self {
+            pools,
+            policies,
+            is_required: attraction == "Required",
+            pod: pod(random),
+            webhook,
+        }
     }
 
     pub fn review(&self) -> Review {
@@ -72,15 +84,22 @@ impl World {
 
     /// Guarantee 2 for one node. A granted pool holds it by its selector, since no affinity sees taints.
     pub fn may_use(&self, node: &Value, taints: &Value) -> bool {
-        let guarded = self.pools.iter().filter(|pool| selects(pool, node) && has_taints_of(taints, pool));
-        guarded.filter(|pool| !items(&pool["spec"]["taints"]).is_empty()).all(|pool| {
-            let mut granted = self.granted_entries().map(|entry| self.pool(text(&entry["name"])));
-            granted.any(|own| selects(own, node) && has_taints_of(&own["spec"]["taints"], pool))
-        })
+        let guarded = self
+            .pools
+            .iter()
+            .filter(|pool| selects(pool, node) && has_taints_of(taints, pool));
+        guarded
+            .filter(|pool| !items(&pool["spec"]["taints"]).is_empty())
+            .all(|pool| {
+                let mut granted = self.granted_entries().map(|entry| self.pool(text(&entry["name"])));
+                granted.any(|own| selects(own, node) && has_taints_of(&own["spec"]["taints"], pool))
+            })
     }
 
     pub fn is_drifted(&self, node: &Value, taints: &Value) -> bool {
-        self.pools.iter().any(|pool| selects(pool, node) && !has_taints_of(taints, pool))
+        self.pools
+            .iter()
+            .any(|pool| selects(pool, node) && !has_taints_of(taints, pool))
     }
 }
 
@@ -102,8 +121,9 @@ fn has_taints_of(taints: &Value, pool: &Value) -> bool {
 
 /// Often nested in the pool before it, or with the same taints.
 fn pool_spec(random: &mut Random, before: Option<&Value>) -> Value {
-    let mut expressions =
-        random.several(1..=2, |random| random.requirement(&["In", "In", "In", "NotIn", "Exists", "DoesNotExist"]));
+    let mut expressions = random.several(1..=2, |random| {
+        random.requirement(&["In", "In", "In", "NotIn", "Exists", "DoesNotExist"])
+    });
     let mut taints = random.taints(40);
     if let Some(before) = before.map(|pool| &pool["spec"]) {
         if random.percent(25) {
@@ -111,7 +131,10 @@ fn pool_spec(random: &mut Random, before: Option<&Value>) -> Value {
         }
         if random.percent(50) {
             taints.retain(|taint| {
-                random.percent(40) && items(&before["taints"]).iter().all(|shared| shared["key"] != taint["key"])
+                random.percent(40)
+                    && items(&before["taints"])
+                        .iter()
+                        .all(|shared| shared["key"] != taint["key"])
             });
             taints.extend_from_slice(items(&before["taints"]));
         }
@@ -127,7 +150,11 @@ fn policy_spec(random: &mut Random, pools: &[Value], attraction: &str) -> Value 
     let entries = random.several(0..=3, |random| {
         json!({"name": random.pick(pools)["metadata"]["name"], "optIn": random.percent(20), "weight": random.pick(&[None, None, Some(10), Some(90)])})
     });
-    let injected = if random.percent(25) { random.several(1..=2, Random::toleration) } else { Vec::new() };
+    let injected = if random.percent(25) {
+        random.several(1..=2, Random::toleration)
+    } else {
+        Vec::new()
+    };
     json!({
         "match": {"namespaces": random.pick(&[&["home"][..], &["home", "away"], &["away"]])},
         "precedence": random.pick(&[0, 0, 1]),
@@ -154,7 +181,12 @@ fn pod(random: &mut Random) -> Value {
     spec["fromTheFuture"] = json!({"a/b~": [1, null]});
     let terms = "/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms";
     for list in ["/tolerations", terms, &format!("{terms}/0/matchExpressions")] {
-        for item in spec.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+        for item in spec
+            .pointer_mut(list)
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+        {
             if random.percent(25) {
                 item["fromTheFuture"] = json!({"kept": true});
             }
@@ -165,7 +197,10 @@ fn pod(random: &mut Random) -> Value {
 
 /// The metadata of every node: each label absent or with each value, under each name.
 pub static ALL_NODES: LazyLock<Vec<Value>> = LazyLock::new(|| {
-    let mut nodes: Vec<_> = NODE_NAMES.iter().map(|name| json!({"name": name, "labels": {}})).collect();
+    let mut nodes: Vec<_> = NODE_NAMES
+        .iter()
+        .map(|name| json!({"name": name, "labels": {}}))
+        .collect();
     for key in LABEL_KEYS {
         for mut node in nodes.clone() {
             for value in LABEL_VALUES {

@@ -31,13 +31,20 @@ pub fn text(value: &Value) -> &str {
 
 /// One text field of each item.
 pub fn each<'a>(list: impl IntoIterator<Item = &'a Value>, pointer: &str) -> Vec<&'a str> {
-    list.into_iter().map(|item| item.pointer(pointer).map_or("", text)).collect()
+    list.into_iter()
+        .map(|item| item.pointer(pointer).map_or("", text))
+        .collect()
 }
 
 /// The codes in brackets in a denial or a warning.
 pub fn codes(message: &str) -> Vec<&str> {
-    let bracketed = message.split('[').skip(1).filter_map(|rest| Some(rest.split_once("] ")?.0));
-    bracketed.filter(|code| code.chars().all(|c| c.is_ascii_lowercase() || c == '-')).collect()
+    let bracketed = message
+        .split('[')
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once("] ")?.0));
+    bracketed
+        .filter(|code| code.chars().all(|c| c.is_ascii_lowercase() || c == '-'))
+        .collect()
 }
 
 /// A pod with this spec, written as YAML, and one plain container unless the spec has some.

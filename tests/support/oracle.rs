@@ -18,13 +18,22 @@ pub fn blocks(taint: &Value) -> bool {
 
 pub fn tolerates_all(spec: &Value, taints: &Value) -> bool {
     let mut blocking = items(taints).iter().filter(|taint| blocks(taint));
-    blocking.all(|taint| items(&spec["tolerations"]).iter().any(|toleration| tolerates(toleration, taint)))
+    blocking.all(|taint| {
+        items(&spec["tolerations"])
+            .iter()
+            .any(|toleration| tolerates(toleration, taint))
+    })
 }
 
 pub fn meets(requirements: &Value, labels: &Value) -> bool {
     items(requirements).iter().all(|requirement| {
         let (value, values) = (&labels[text(&requirement["key"])], items(&requirement["values"]));
-        let numbers = || text(value).parse::<i64>().ok().zip(text(values.first()?).parse::<i64>().ok());
+        let numbers = || {
+            text(value)
+                .parse::<i64>()
+                .ok()
+                .zip(text(values.first()?).parse::<i64>().ok())
+        };
         match text(&requirement["operator"]) {
             "In" => values.contains(value),
             "NotIn" => !values.contains(value),
@@ -48,14 +57,21 @@ pub fn selects(spec: &Value, node: &Value) -> bool {
             && meets(&term["matchExpressions"], &node["labels"])
             && meets(&term["matchFields"], &json!({"metadata.name": node["name"]}))
     };
-    spec["nodeSelector"].as_object().into_iter().flatten().all(|(key, value)| node["labels"][key] == *value)
-        && required_terms(spec).as_array().is_none_or(|terms| terms.iter().any(matches))
+    spec["nodeSelector"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .all(|(key, value)| node["labels"][key] == *value)
+        && required_terms(spec)
+            .as_array()
+            .is_none_or(|terms| terms.iter().any(matches))
 }
 
 /// The names of the nodes that taints, selectors and affinity leave open, sorted.
 pub fn open_nodes(spec: &Value, nodes: &[Value]) -> Vec<String> {
-    let open =
-        nodes.iter().filter(|node| selects(spec, &node["metadata"]) && tolerates_all(spec, &node["spec"]["taints"]));
+    let open = nodes
+        .iter()
+        .filter(|node| selects(spec, &node["metadata"]) && tolerates_all(spec, &node["spec"]["taints"]));
     let mut names: Vec<_> = open.map(|node| text(&node["metadata"]["name"]).to_owned()).collect();
     names.sort();
     names

@@ -40,7 +40,13 @@ impl Output {
 pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
     command.env("KUBECONFIG", "/nonexistent").env("NO_PROXY", "127.0.0.1");
-    for name in ["KUBERNETES_SERVICE_HOST", "HTTPS_PROXY", "https_proxy", "CLICOLOR_FORCE", "NO_COLOR"] {
+    for name in [
+        "KUBERNETES_SERVICE_HOST",
+        "HTTPS_PROXY",
+        "https_proxy",
+        "CLICOLOR_FORCE",
+        "NO_COLOR",
+    ] {
         command.env_remove(name);
     }
     command
@@ -51,13 +57,22 @@ pub fn usher_command() -> Command {
 }
 
 pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Output {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
     // The program may rightly stop reading early.
     std::thread::spawn(move || stdin.write_all(&input));
     let output = child.wait_with_output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Output { code: output.status.code().unwrap(), stdout, stderr }
+    Output {
+        code: output.status.code().unwrap(),
+        stdout,
+        stderr,
+    }
 }
 
 /// Runs `usher` with these arguments, split at spaces.
@@ -82,7 +97,10 @@ impl Process {
         let log = NamedTempFile::new().unwrap();
         let append = || fs::File::options().append(true).open(log.path()).unwrap();
         let child = command.stdin(Stdio::null()).stdout(append()).stderr(append()).spawn();
-        Self { child: child.unwrap_or_else(|error| panic!("{command:?}: {error}; run the tests with tests/run")), log }
+        Self {
+            child: child.unwrap_or_else(|error| panic!("{command:?}: {error}; run the tests with tests/run")),
+            log,
+        }
     }
 
     pub fn log(&self) -> String {
@@ -90,7 +108,13 @@ impl Process {
     }
 
     pub fn terminate(&self) {
-        assert!(Command::new("kill").arg(self.child.id().to_string()).status().unwrap().success());
+        assert!(
+            Command::new("kill")
+                .arg(self.child.id().to_string())
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub fn exit_code(&mut self) -> Option<i32> {

@@ -6,8 +6,11 @@ pub const LABEL_KEYS: [&str; 3] = ["a", "b", "c"];
 pub const LABEL_VALUES: [&str; 2] = ["1", "2"];
 pub const TAINT_VALUES: [&str; 2] = ["x", "y"];
 /// Each key with the one effect that it has on nodes.
-pub const TAINTS: [(&str, &str); 3] =
-    [("team", "NoSchedule"), ("example.com/gpu", "NoSchedule"), ("drain", "NoExecute")];
+pub const TAINTS: [(&str, &str); 3] = [
+    ("team", "NoSchedule"),
+    ("example.com/gpu", "NoSchedule"),
+    ("drain", "NoExecute"),
+];
 
 pub struct Random(fastrand::Rng);
 
@@ -91,8 +94,11 @@ impl Random {
             let terms = self.several(1..=3, |random| {
                 let operators = ["In", "In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"];
                 let expressions = random.several(0..=2, |random| random.requirement(&operators));
-                let mut term =
-                    if expressions.is_empty() { json!({}) } else { json!({"matchExpressions": expressions}) };
+                let mut term = if expressions.is_empty() {
+                    json!({})
+                } else {
+                    json!({"matchExpressions": expressions})
+                };
                 if random.percent(20) {
                     let (operator, name) = (random.pick(&["In", "NotIn"]), random.pick(node_names));
                     term["matchFields"] = json!([{"key": "metadata.name", "operator": operator, "values": [name]}]);

@@ -40,7 +40,9 @@ impl Client {
 
     pub fn with_certificate(certificate: Option<ureq::tls::ClientCert>) -> Self {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let tls = ureq::tls::TlsConfig::builder().disable_verification(true).client_cert(certificate);
+        let tls = ureq::tls::TlsConfig::builder()
+            .disable_verification(true)
+            .client_cert(certificate);
         let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
         let config = config.tls_config(tls.unversioned_rustls_crypto_provider(provider).build());
         Self(config.timeout_global(Some(Duration::from_mins(1))).build().into())
@@ -48,13 +50,22 @@ impl Client {
 
     pub fn send(&self, method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> Result<Response, ureq::Error> {
         let request = ureq::http::Request::builder().method(method).uri(url);
-        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let request = headers
+            .iter()
+            .fold(request, |request, (name, value)| request.header(*name, *value));
         let mut response = self.0.run(request.body(body)?)?;
-        let warnings = response.headers().get_all("warning").iter().map(|value| value.to_str().unwrap().to_owned());
+        let warnings = response
+            .headers()
+            .get_all("warning")
+            .iter()
+            .map(|value| value.to_str().unwrap().to_owned());
         Ok(Response {
             status: response.status().as_u16(),
             warnings: warnings.collect(),
-            closes: response.headers().get("connection").is_some_and(|value| value == "close"),
+            closes: response
+                .headers()
+                .get("connection")
+                .is_some_and(|value| value == "close"),
             body: response.body_mut().with_config().limit(1 << 28).read_to_string()?,
         })
     }
@@ -71,14 +82,25 @@ pub struct Server {
 impl Server {
     /// Returns once it listens, ready or not.
     pub fn start(arguments: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>, listen: &str) -> Self {
-        let own = ["serve", "--log-format=json", "--admin-listen=127.0.0.1:0", "--listen", listen];
+        let own = [
+            "serve",
+            "--log-format=json",
+            "--admin-listen=127.0.0.1:0",
+            "--listen",
+            listen,
+        ];
         let mut process = Process::start(usher_command().args(own).args(arguments));
         let started: Value = wait_for("Usher to listen", || {
             assert_eq!(process.exit_code(), None, "{}", process.log());
             serde_json::from_str(process.log().lines().find(|line| line.contains(r#""serving""#))?).ok()
         });
         let [address, admin] = ["listen", "admin"].map(|field| text(&started[field]).parse().unwrap());
-        Self { process, address, admin, client: Client::new() }
+        Self {
+            process,
+            address,
+            admin,
+            client: Client::new(),
+        }
     }
 
     pub fn with_flags(arguments: &str) -> Self {
@@ -86,11 +108,15 @@ impl Server {
     }
 
     pub fn get(&self, path: &str) -> Response {
-        self.client.send("GET", &format!("http://{}{path}", self.admin), &[], "").unwrap()
+        self.client
+            .send("GET", &format!("http://{}{path}", self.admin), &[], "")
+            .unwrap()
     }
 
     pub fn post(&self, path: &str, body: &str) -> Response {
-        self.client.send("POST", &format!("https://{}{path}", self.address), &[], body).unwrap()
+        self.client
+            .send("POST", &format!("https://{}{path}", self.address), &[], body)
+            .unwrap()
     }
 
     pub fn wait_until_ready(&self) {
@@ -100,7 +126,9 @@ impl Server {
     /// The value of one series, such as `usher_ready`; zero if there is none yet.
     pub fn metric(&self, series: &str) -> f64 {
         let page = self.get("/metrics").body;
-        page.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok()).unwrap_or(0.0)
+        page.lines()
+            .find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
+            .unwrap_or(0.0)
     }
 
     /// A new connection after its handshake, if these CAs vouch for the server.
@@ -108,8 +136,11 @@ impl Server {
         let mut roots = rustls::RootCertStore::empty();
         roots.add_parsable_certificates(CertificateDer::pem_slice_iter(ca_pem.as_bytes()).flatten());
         let config = rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-        let config =
-            config.with_safe_default_protocol_versions().ok()?.with_root_certificates(roots).with_no_client_auth();
+        let config = config
+            .with_safe_default_protocol_versions()
+            .ok()?
+            .with_root_certificates(roots)
+            .with_no_client_auth();
         let mut connection = rustls::ClientConnection::new(Arc::new(config), self.address.ip().into()).ok()?;
         let mut socket = TcpStream::connect(self.address).ok()?;
         connection.complete_io(&mut socket).ok()?;
@@ -126,7 +157,10 @@ pub struct KeyPair {
 impl KeyPair {
     pub fn new() -> Self {
         let pair = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        Self { certificate: pair.cert.pem(), key: pair.signing_key.serialize_pem() }
+        Self {
+            certificate: pair.cert.pem(),
+            key: pair.signing_key.serialize_pem(),
+        }
     }
 
     pub fn write_to(&self, folder: &Path) -> [PathBuf; 2] {

@@ -12,7 +12,11 @@ use serde::de::{self, DeserializeSeed, Visitor};
 const MAX_DEPTH: u8 = 32;
 
 pub fn read<'a, T: de::Deserialize<'a>>(json: &'a str) -> Option<T> {
-    let mut reader = Reader { json, rest: json.as_bytes(), depth: 0 };
+    let mut reader = Reader {
+        json,
+        rest: json.as_bytes(),
+        depth: 0,
+    };
     let value = T::deserialize(&mut reader).ok()?;
     reader.rest.iter().all(|byte| b" \n".contains(byte)).then_some(value)
 }
@@ -37,7 +41,9 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     #[inline]
     fn take(&mut self, token: &[u8]) -> bool {
-        let Some(rest) = self.rest.strip_prefix(token) else { return false };
+        let Some(rest) = self.rest.strip_prefix(token) else {
+            return false;
+        };
         self.rest = rest;
         true
     }
@@ -59,7 +65,12 @@ impl<'a> Reader<'a> {
         let inside = self.rest.strip_prefix(b"\"").ok_or(GaveUp)?;
         let (rest, has_escape) = tokens::after_string(inside).ok_or(GaveUp)?;
         self.rest = rest;
-        Ok((self.json.get(self.offset_of(inside)..self.offset_of(rest) - 1).ok_or(GaveUp)?, has_escape))
+        Ok((
+            self.json
+                .get(self.offset_of(inside)..self.offset_of(rest) - 1)
+                .ok_or(GaveUp)?,
+            has_escape,
+        ))
     }
 
     /// A number, `true`, `false` or `null`.
@@ -80,7 +91,11 @@ impl<'a> Reader<'a> {
             return Err(GaveUp);
         }
         self.depth += 1;
-        let value = read(Items { reader: self, close, is_first: true })?;
+        let value = read(Items {
+            reader: self,
+            close,
+            is_first: true,
+        })?;
         self.depth -= 1;
         if self.take(&[close]) { Ok(value) } else { Err(GaveUp) }
     }
@@ -137,7 +152,11 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
     }
 
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, GaveUp> {
-        if self.take(b"null") { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.take(b"null") {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
     #[inline]
@@ -181,7 +200,9 @@ impl<'a> de::SeqAccess<'a> for Items<'_, 'a> {
 
     #[inline]
     fn next_element_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>, GaveUp> {
-        self.has_next()?.then(|| seed.deserialize(&mut *self.reader)).transpose()
+        self.has_next()?
+            .then(|| seed.deserialize(&mut *self.reader))
+            .transpose()
     }
 }
 

@@ -18,7 +18,10 @@ fn whatever_it_accepts_serde_json_reads_alike() {
     for _ in 0..30_000 {
         let mut text: Vec<_> = SAMPLE.chars().collect();
         for _ in 0..random.usize(1..=3) {
-            let (at, inserted) = (random.usize(..text.len()), random.choice(&alphabet).filter(|_| random.bool()));
+            let (at, inserted) = (
+                random.usize(..text.len()),
+                random.choice(&alphabet).filter(|_| random.bool()),
+            );
             text.splice(at..at + random.usize(..=1), inserted.copied());
         }
         let text = String::from_iter(text);
@@ -26,7 +29,10 @@ fn whatever_it_accepts_serde_json_reads_alike() {
             assert_eq!(serde_json::from_str(&text).ok(), Some(value), "{text}");
             accepted += 1;
         }
-        assert!(read::<IgnoredAny>(&text).is_none() || serde_json::from_str::<IgnoredAny>(&text).is_ok(), "{text}");
+        assert!(
+            read::<IgnoredAny>(&text).is_none() || serde_json::from_str::<IgnoredAny>(&text).is_ok(),
+            "{text}"
+        );
     }
     assert!((3000..27_000).contains(&accepted), "{accepted}");
 }
@@ -37,7 +43,10 @@ fn it_gives_up_on_text_that_is_cut_short_or_nested_deeply() {
     assert!(read::<IgnoredAny>(&nested(63)).is_some() && read::<Value>(&nested(32)).is_some());
     let beginnings = SAMPLE.char_indices().map(|(end, _)| SAMPLE[..end].to_owned());
     for text in beginnings.chain([nested(64), nested(100_000)]) {
-        assert!(read::<IgnoredAny>(&text).is_none() && read::<Value>(&text).is_none(), "{text:.200}");
+        assert!(
+            read::<IgnoredAny>(&text).is_none() && read::<Value>(&text).is_none(),
+            "{text:.200}"
+        );
     }
 }
 

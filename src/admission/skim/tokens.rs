@@ -60,7 +60,9 @@ impl Brackets {
 
 #[inline(always)]
 fn after_key(text: &[u8]) -> Option<&[u8]> {
-    let ([b'"', name @ ..] | [b' ', b'"', name @ ..]) = text else { return None };
+    let ([b'"', name @ ..] | [b' ', b'"', name @ ..]) = text else {
+        return None;
+    };
     after_string(name)?.0.strip_prefix(b":")
 }
 
@@ -103,7 +105,11 @@ pub fn unescaped(inside: &str) -> Option<String> {
     let (mut text, mut bytes) = (Vec::with_capacity(inside.len()), inside.bytes());
     while let Some(byte) = bytes.next() {
         // JSON in an annotation, such as Usher's own record, has many escapes and all of this kind.
-        match if byte == b'\\' { bytes.next().filter(|escaped| b"\"\\".contains(escaped)) } else { Some(byte) } {
+        match if byte == b'\\' {
+            bytes.next().filter(|escaped| b"\"\\".contains(escaped))
+        } else {
+            Some(byte)
+        } {
             Some(byte) => text.push(byte),
             None => return serde_json::from_str(&format!("\"{inside}\"")).ok(),
         }
@@ -118,6 +124,9 @@ pub fn after_scalar(text: &[u8]) -> Option<&[u8]> {
         [b'1'..=b'9', rest @ ..] | [b'-', b'1'..=b'9', rest @ ..] => {
             rest.get(rest.iter().take_while(|byte| byte.is_ascii_digit()).count()..)
         }
-        _ => text.strip_prefix(b"true").or_else(|| text.strip_prefix(b"false")).or_else(|| text.strip_prefix(b"null")),
+        _ => text
+            .strip_prefix(b"true")
+            .or_else(|| text.strip_prefix(b"false"))
+            .or_else(|| text.strip_prefix(b"null")),
     }
 }

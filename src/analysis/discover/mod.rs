@@ -48,8 +48,14 @@ pub fn propose(mut store: Store, inventory: &Inventory) -> Proposal {
     // The rest is not guessed: the proposal is tried on the running pods.
     let findings = audit::of_pods(&proposal.laid_over(&mut store), inventory, |_| true);
     let mut agents = BTreeMap::<_, BTreeSet<_>>::new();
-    for finding in findings.iter().filter(|finding| finding.subject.kind == "DaemonSet" && is_harmful(finding)) {
-        agents.entry(&finding.subject.namespace).or_default().insert(&finding.subject.name);
+    for finding in findings
+        .iter()
+        .filter(|finding| finding.subject.kind == "DaemonSet" && is_harmful(finding))
+    {
+        agents
+            .entry(&finding.subject.namespace)
+            .or_default()
+            .insert(&finding.subject.name);
     }
     for (namespace, daemon_sets) in agents {
         proposal.add(
@@ -63,7 +69,10 @@ pub fn propose(mut store: Store, inventory: &Inventory) -> Proposal {
         .iter()
         .filter(|finding| is_harmful(finding))
     {
-        proposal.comments.push(format!("In Enforce mode, {}: [{}] {}", finding.subject, finding.code, finding.message));
+        proposal.comments.push(format!(
+            "In Enforce mode, {}: [{}] {}",
+            finding.subject, finding.code, finding.message
+        ));
     }
     proposal.resources.sort_by_key(|proposed| proposed.kind);
     proposal
@@ -76,18 +85,36 @@ fn is_harmful(finding: &audit::Finding) -> bool {
 impl Proposal {
     /// Adds a resource under a valid name that is like the wanted one and not taken, and returns it.
     fn add(&mut self, kind: Kind, wanted: &str, spec: Value, comment: String) -> String {
-        let words: Vec<_> =
-            wanted.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let base = words.join("-").to_ascii_lowercase().chars().take(200).collect::<String>();
-        let base = Some(base.trim_end_matches('-')).filter(|base| !base.is_empty()).unwrap_or("pool");
+        let words: Vec<_> = wanted
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .collect();
+        let base = words
+            .join("-")
+            .to_ascii_lowercase()
+            .chars()
+            .take(200)
+            .collect::<String>();
+        let base = Some(base.trim_end_matches('-'))
+            .filter(|base| !base.is_empty())
+            .unwrap_or("pool");
         let mut name = base.to_owned();
         for number in 2.. {
-            if !self.resources.iter().any(|other| other.kind == kind && other.name == name) {
+            if !self
+                .resources
+                .iter()
+                .any(|other| other.kind == kind && other.name == name)
+            {
                 break;
             }
             name = format!("{base}-{number}");
         }
-        self.resources.push(Proposed { kind, name: name.clone(), spec, comment });
+        self.resources.push(Proposed {
+            kind,
+            name: name.clone(),
+            spec,
+            comment,
+        });
         name
     }
 

@@ -25,23 +25,46 @@ pub fn of_namespaces<'a>(
     pools: &mut Vec<Found<'a>>,
     proposal: &mut Proposal,
 ) {
-    let mut pods_of: BTreeMap<&str, Vec<&Pod>> =
-        snapshot.namespaces.keys().map(|name| (name.as_str(), Vec::new())).collect();
+    let mut pods_of: BTreeMap<&str, Vec<&Pod>> = snapshot
+        .namespaces
+        .keys()
+        .map(|name| (name.as_str(), Vec::new()))
+        .collect();
     // Where a wildcard let a pod land says nothing of where it belongs.
     let is_telling = |running: &&RunningPod| {
-        let has_wildcard = running.pod.scheduling.tolerations.iter().any(|toleration| toleration.key.is_empty());
+        let has_wildcard = running
+            .pod
+            .scheduling
+            .tolerations
+            .iter()
+            .any(|toleration| toleration.key.is_empty());
         let is_let_in_by_name = |node: &Arc<Node>| {
-            let keyed = || running.pod.scheduling.tolerations.iter().filter(|toleration| !toleration.key.is_empty());
-            lasting_taints(node).iter().all(|taint| keyed().any(|toleration| toleration.tolerates(taint)))
+            let keyed = || {
+                running
+                    .pod
+                    .scheduling
+                    .tolerations
+                    .iter()
+                    .filter(|toleration| !toleration.key.is_empty())
+            };
+            lasting_taints(node)
+                .iter()
+                .all(|taint| keyed().any(|toleration| toleration.tolerates(taint)))
         };
         role_of(running) == Role::Ordinary
-            && snapshot.nodes.get(&running.pod.node_name).is_some_and(|node| !has_wildcard || is_let_in_by_name(node))
+            && snapshot
+                .nodes
+                .get(&running.pod.node_name)
+                .is_some_and(|node| !has_wildcard || is_let_in_by_name(node))
     };
     for running in inventory.pods.iter().filter(is_telling) {
         pods_of.entry(&running.pod.namespace).or_default().push(&running.pod);
     }
     let of_taints = pools.len();
-    for (namespace, pods) in pods_of.into_iter().filter(|(namespace, _)| !snapshot.options.is_exempt(namespace)) {
+    for (namespace, pods) in pods_of
+        .into_iter()
+        .filter(|(namespace, _)| !snapshot.options.is_exempt(namespace))
+    {
         let mut annotated = Annotated::read(&snapshot.tenant_or_bare(namespace).namespace.annotations);
         proposal.comments.extend(
             annotated
@@ -50,7 +73,12 @@ pub fn of_namespaces<'a>(
                 .map(|error| format!("Namespace {namespace:?} has an annotation that cannot be converted: {error}.")),
         );
         // As a grant, a wildcard would open every pool.
-        if annotated.default_tolerations.extract_if(.., |toleration| toleration.key.is_empty()).count() > 0 {
+        if annotated
+            .default_tolerations
+            .extract_if(.., |toleration| toleration.key.is_empty())
+            .count()
+            > 0
+        {
             proposal.comments.push(format!(
                 "Namespace {namespace:?} gives its pods a toleration with no key, which is not converted. Grant it \
                  the pools that it needs, or exempt it."
@@ -63,9 +91,17 @@ pub fn of_namespaces<'a>(
         if let Some(spec) = draft.spec(namespace, pools, &annotated) {
             let is_converted =
                 home.is_some() || !annotated.default_tolerations.is_empty() || !annotated.whitelist.is_empty();
-            let source =
-                if is_converted { "its annotations, which can go once this is enforced" } else { "where its pods run" };
-            proposal.add(Kind::Policy, namespace, spec, format!("Namespace {namespace}, from {source}."));
+            let source = if is_converted {
+                "its annotations, which can go once this is enforced"
+            } else {
+                "where its pods run"
+            };
+            proposal.add(
+                Kind::Policy,
+                namespace,
+                spec,
+                format!("Namespace {namespace}, from {source}."),
+            );
         }
     }
 }
@@ -79,9 +115,15 @@ fn pool_for_selector<'a>(
     proposal: &mut Proposal,
 ) -> usize {
     let selector: &Labels = &annotated.node_selector;
-    let scheduling = Scheduling { node_selector: selector.clone(), ..Scheduling::default() };
-    let selected: Vec<_> =
-        snapshot.nodes.values().filter(|node| scheduling.selects(&node.name, &node.labels)).collect();
+    let scheduling = Scheduling {
+        node_selector: selector.clone(),
+        ..Scheduling::default()
+    };
+    let selected: Vec<_> = snapshot
+        .nodes
+        .values()
+        .filter(|node| scheduling.selects(&node.name, &node.labels))
+        .collect();
     let nodes: HashSet<_> = selected.iter().map(|node| node.name.as_str()).collect();
     if let Some(same) = pools.iter().position(|pool| pool.nodes == nodes && !nodes.is_empty()) {
         return same;
@@ -97,7 +139,12 @@ fn pool_for_selector<'a>(
         spec,
         format!("The node-selector annotation of namespace {namespace}."),
     );
-    pools.push(Found { name, taints, nodes, is_reserved: false });
+    pools.push(Found {
+        name,
+        taints,
+        nodes,
+        is_reserved: false,
+    });
     pools.len() - 1
 }
 
@@ -119,19 +166,31 @@ impl Found<'_> {
 impl Draft {
     /// Grants only the pools that pods run in. A toleration alone may be the very mistake to find.
     fn from_pods(pods: &[&Pod], pools: &[Found<'_>]) -> Self {
-        let pool_of = |pod: &Pod| pools.iter().position(|pool| pool.nodes.contains(pod.node_name.as_str()));
+        let pool_of = |pod: &Pod| {
+            pools
+                .iter()
+                .position(|pool| pool.nodes.contains(pod.node_name.as_str()))
+        };
         let has_gpu = |pod: &Pod| well_known::accelerators(pod.resources()).next().is_some();
         let (with_gpus, plain): (Vec<&Pod>, Vec<&Pod>) = pods.iter().partition(|pod| has_gpu(pod));
-        let homes: Vec<_> = plain.iter().map(|pod| pool_of(pod).filter(|&pool| !pools[pool].is_reserved)).collect();
+        let homes: Vec<_> = plain
+            .iter()
+            .map(|pod| pool_of(pod).filter(|&pool| !pools[pool].is_reserved))
+            .collect();
 
-        let mut draft = Self { usual: with_gpus.iter().filter_map(|pod| pool_of(pod)).collect(), ..Self::default() };
+        let mut draft = Self {
+            usual: with_gpus.iter().filter_map(|pod| pool_of(pod)).collect(),
+            ..Self::default()
+        };
         let used: BTreeSet<_> = homes.iter().flatten().copied().collect();
         if used.len() == 1 && homes.iter().all(Option::is_some) {
             draft.usual.extend(used);
         } else {
             let strays = |pod: &&Pod| {
                 pool_of(pod).is_none()
-                    && used.iter().any(|&pool| pools[pool].is_tolerated_by(&pod.scheduling.tolerations))
+                    && used
+                        .iter()
+                        .any(|&pool| pools[pool].is_tolerated_by(&pod.scheduling.tolerations))
             };
             draft.is_loose = plain.iter().any(strays);
             draft.opt_in = used;
@@ -148,7 +207,8 @@ impl Draft {
             self.usual.insert(home);
             self.is_loose = false;
             if pools[home].taints.is_empty() {
-                self.opt_in.extend(opened.filter(|&pool| !pools[pool].nodes.is_disjoint(&pools[home].nodes)));
+                self.opt_in
+                    .extend(opened.filter(|&pool| !pools[pool].nodes.is_disjoint(&pools[home].nodes)));
             }
         } else {
             for pool in opened {
@@ -160,14 +220,26 @@ impl Draft {
 
     fn spec(&self, namespace: &str, pools: &[Found<'_>], annotated: &Annotated) -> Option<Value> {
         let usual = self.usual.iter().map(|&pool| json!({"name": pools[pool].name}));
-        let entries: Vec<_> =
-            usual.chain(self.opt_in.iter().map(|&pool| json!({"name": pools[pool].name, "optIn": true}))).collect();
+        let entries: Vec<_> = usual
+            .chain(
+                self.opt_in
+                    .iter()
+                    .map(|&pool| json!({"name": pools[pool].name, "optIn": true})),
+            )
+            .collect();
         let is_a_pools = |toleration: &&Toleration| {
             toleration.seconds.is_none()
-                && self.usual.iter().flat_map(|&pool| &pools[pool].taints).any(|taint| toleration.tolerates(taint))
+                && self
+                    .usual
+                    .iter()
+                    .flat_map(|&pool| &pools[pool].taints)
+                    .any(|taint| toleration.tolerates(taint))
         };
-        let inject: Vec<_> =
-            annotated.default_tolerations.iter().filter(|toleration| !is_a_pools(toleration)).collect();
+        let inject: Vec<_> = annotated
+            .default_tolerations
+            .iter()
+            .filter(|toleration| !is_a_pools(toleration))
+            .collect();
 
         let mut spec = json!({"mode": "Warn", "match": {"namespaces": [namespace]}});
         if !entries.is_empty() {

@@ -22,8 +22,12 @@ pub struct Found<'a> {
 }
 
 pub fn lasting_taints(node: &Node) -> Vec<Taint> {
-    let mut taints: Vec<_> =
-        node.taints.iter().filter(|taint| taint.is_blocking() && !well_known::is_passing(taint)).cloned().collect();
+    let mut taints: Vec<_> = node
+        .taints
+        .iter()
+        .filter(|taint| taint.is_blocking() && !well_known::is_passing(taint))
+        .cloned()
+        .collect();
     taints.sort();
     taints
 }
@@ -37,8 +41,11 @@ pub fn of_tainted_nodes<'a>(snapshot: &'a Snapshot, inventory: &Inventory, propo
     for (taints, nodes) in &groups {
         let names = |nodes: &[&Node]| listing(nodes.iter().map(|node| &node.name));
         if taints.is_empty() {
-            let with_gpus: Vec<_> =
-                nodes.iter().copied().filter(|node| !accelerators(inventory, &[node]).is_empty()).collect();
+            let with_gpus: Vec<_> = nodes
+                .iter()
+                .copied()
+                .filter(|node| !accelerators(inventory, &[node]).is_empty())
+                .collect();
             if !with_gpus.is_empty() {
                 proposal.comments.push(format!("These nodes have GPUs and no taint, so any pod can land on them: {}. Taint them, and run discover again.", names(&with_gpus)));
             }
@@ -71,10 +78,19 @@ pub fn of_tainted_nodes<'a>(snapshot: &'a Snapshot, inventory: &Inventory, propo
         } else {
             ""
         };
-        let name =
-            proposal.add(Kind::Pool, &name_for(taints, &requirement), spec, format!("Nodes: {}.{late}", names(nodes)));
+        let name = proposal.add(
+            Kind::Pool,
+            &name_for(taints, &requirement),
+            spec,
+            format!("Nodes: {}.{late}", names(nodes)),
+        );
         let nodes = nodes.iter().map(|node| node.name.as_str()).collect();
-        found.push(Found { name, taints: taints.clone(), nodes, is_reserved: !resources.is_empty() });
+        found.push(Found {
+            name,
+            taints: taints.clone(),
+            nodes,
+            is_reserved: !resources.is_empty(),
+        });
     }
     found
 }
@@ -82,17 +98,33 @@ pub fn of_tainted_nodes<'a>(snapshot: &'a Snapshot, inventory: &Inventory, propo
 fn accelerators<'a>(inventory: &'a Inventory, nodes: &[&Node]) -> BTreeSet<&'a str> {
     let found = nodes.iter().flat_map(|node| inventory.accelerators_of(node));
     // A node's MIG layout can be changed at any time.
-    found.map(|name| if name.starts_with("nvidia.com/mig-") { "nvidia.com/mig-*" } else { name }).collect()
+    found
+        .map(|name| {
+            if name.starts_with("nvidia.com/mig-") {
+                "nvidia.com/mig-*"
+            } else {
+                name
+            }
+        })
+        .collect()
 }
 
 /// The best label whose values on these nodes occur on none of the others.
 fn distinguishing_label(taints: &[Taint], nodes: &[&Node], others: &[&Node]) -> Option<Requirement> {
-    let keys = nodes.first()?.labels.keys().filter(|key| !well_known::is_incidental(key));
+    let keys = nodes
+        .first()?
+        .labels
+        .keys()
+        .filter(|key| !well_known::is_incidental(key));
     let candidates = keys.filter_map(|key| {
         let values: BTreeSet<_> = nodes.iter().map(|node| node.labels.get(key)).collect::<Option<_>>()?;
         // A label with another value on each node names nodes, not a pool.
         let is_per_node = values.len() > 1 && values.len() == nodes.len() && !well_known::is_declared_by_provider(key);
-        let is_shared = || others.iter().any(|other| other.labels.get(key).is_some_and(|value| values.contains(value)));
+        let is_shared = || {
+            others
+                .iter()
+                .any(|other| other.labels.get(key).is_some_and(|value| values.contains(value)))
+        };
         (!is_per_node && !is_shared())
             .then(|| Requirement::new(key, Relation::In, values.into_iter().map(Into::into).collect()))
     });
@@ -130,7 +162,11 @@ fn name_for(taints: &[Taint], requirement: &Requirement) -> String {
         [pool] if well_known::is_declared_by_provider(&requirement.key) => pool.to_string(),
         [value] if says_something(&value.as_str()) && taints.iter().all(|taint| taint.value != words[0]) => {
             let taints = words.join("-");
-            if value.contains(&taints) { value.to_string() } else { format!("{taints}-{value}") }
+            if value.contains(&taints) {
+                value.to_string()
+            } else {
+                format!("{taints}-{value}")
+            }
         }
         _ => words.join("-"),
     }

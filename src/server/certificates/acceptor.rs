@@ -25,7 +25,11 @@ pub struct Acceptor {
 impl Acceptor {
     pub fn new(certificates: Arc<Certificates>, client_ca: Option<PathBuf>) -> anyhow::Result<Self> {
         let first = (acceptor(&certificates, None)?, Vec::new());
-        let acceptor = Self { certificates, client_ca, current: ArcSwap::from_pointee(first) };
+        let acceptor = Self {
+            certificates,
+            client_ca,
+            current: ArcSwap::from_pointee(first),
+        };
         acceptor.load_client_ca()?;
         Ok(acceptor)
     }
@@ -39,7 +43,8 @@ impl Acceptor {
         let load = || {
             let pem = fs::read(path)?;
             if pem.is_empty() || pem != self.current.load().1 {
-                self.current.store(Arc::new((acceptor(&self.certificates, Some(&pem))?, pem)));
+                self.current
+                    .store(Arc::new((acceptor(&self.certificates, Some(&pem))?, pem)));
                 tracing::info!("loaded the client CA");
             }
             anyhow::Ok(())

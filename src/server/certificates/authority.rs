@@ -29,7 +29,11 @@ pub fn seconds(duration: Duration) -> i64 {
 }
 
 pub fn expiry_of(certificate: &CertificateDer<'_>) -> anyhow::Result<i64> {
-    Ok(x509_parser::parse_x509_certificate(certificate)?.1.validity().not_after.timestamp())
+    Ok(x509_parser::parse_x509_certificate(certificate)?
+        .1
+        .validity()
+        .not_after
+        .timestamp())
 }
 
 fn params(names: &[String], common_name: &str, expiry: i64) -> anyhow::Result<CertificateParams> {
@@ -48,15 +52,30 @@ impl Authority {
         let mut params = params(&[], &format!("usher-ca-{}", now()), expiry)?;
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        Ok(Self { certificate_pem: params.self_signed(&key)?.pem(), key_pem: key.serialize_pem(), expiry })
+        Ok(Self {
+            certificate_pem: params.self_signed(&key)?.pem(),
+            key_pem: key.serialize_pem(),
+            expiry,
+        })
     }
 
     pub fn from_pem(certificate_pem: String, key_pem: String) -> anyhow::Result<Self> {
         let certificate = CertificateDer::from_pem_slice(certificate_pem.as_bytes())?;
-        let public_key =
-            x509_parser::parse_x509_certificate(&certificate)?.1.public_key().subject_public_key.data.to_vec();
-        ensure!(KeyPair::from_pem(&key_pem)?.der_bytes() == public_key, "the key is not the certificate's");
-        Ok(Self { expiry: expiry_of(&certificate)?, certificate_pem, key_pem })
+        let public_key = x509_parser::parse_x509_certificate(&certificate)?
+            .1
+            .public_key()
+            .subject_public_key
+            .data
+            .to_vec();
+        ensure!(
+            KeyPair::from_pem(&key_pem)?.der_bytes() == public_key,
+            "the key is not the certificate's"
+        );
+        Ok(Self {
+            expiry: expiry_of(&certificate)?,
+            certificate_pem,
+            key_pem,
+        })
     }
 
     /// A new key and a certificate for it, which never outlives the authority.
@@ -71,6 +90,9 @@ impl Authority {
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
         let key = KeyPair::generate()?;
-        Ok((params.signed_by(&key, &issuer)?.into(), PrivateKeyDer::Pkcs8(key.serialize_der().into())))
+        Ok((
+            params.signed_by(&key, &issuer)?.into(),
+            PrivateKeyDer::Pkcs8(key.serialize_der().into()),
+        ))
     }
 }

@@ -19,21 +19,31 @@ pub struct PemFiles {
 
 impl PemFiles {
     pub fn new(certificate: PathBuf, key: PathBuf) -> Self {
-        Self { certificate, key, in_use: Default::default() }
+        Self {
+            certificate,
+            key,
+            in_use: Default::default(),
+        }
     }
 
     pub(super) fn load(&mut self, certificates: &Certificates) -> anyhow::Result<()> {
         let certificate_flag = || format!("--tls-cert {} must hold a PEM certificate", self.certificate.display());
         let key_flag = || format!("--tls-key {} must hold a PEM private key", self.key.display());
-        let pair =
-            (fs::read(&self.certificate).with_context(certificate_flag)?, fs::read(&self.key).with_context(key_flag)?);
+        let pair = (
+            fs::read(&self.certificate).with_context(certificate_flag)?,
+            fs::read(&self.key).with_context(key_flag)?,
+        );
         if pair == self.in_use && !pair.0.is_empty() {
             return Ok(());
         }
-        let chain = CertificateDer::pem_slice_iter(&pair.0).collect::<Result<_, _>>().with_context(certificate_flag)?;
+        let chain = CertificateDer::pem_slice_iter(&pair.0)
+            .collect::<Result<_, _>>()
+            .with_context(certificate_flag)?;
         // The parser's error can quote a line of the key, so it is left out.
         let key = PrivateKeyDer::from_pem_slice(&pair.1).ok().with_context(key_flag)?;
-        certificates.install(chain, key).context("--tls-cert and --tls-key must be a certificate and its key")?;
+        certificates
+            .install(chain, key)
+            .context("--tls-cert and --tls-key must be a certificate and its key")?;
         self.in_use = pair;
         tracing::info!("loaded the serving certificate");
         Ok(())

@@ -69,7 +69,13 @@ struct Secret {
 
 impl Managed {
     pub fn new(cluster: Cluster, settings: Settings) -> Self {
-        Self { cluster, settings, authorities: None, trusted_since: None, leaf: None }
+        Self {
+            cluster,
+            settings,
+            authorities: None,
+            trusted_since: None,
+            leaf: None,
+        }
     }
 
     fn secrets(&self) -> Resource {
@@ -80,7 +86,11 @@ impl Managed {
         let (cluster, changed) = (self.cluster.clone(), Notify::new());
         let [mutating, validating] = CONFIGURATIONS
             .map(|plural| configurations(plural).with_field("metadata.name", &self.settings.webhook_configuration));
-        let resources = [self.secrets().with_field("metadata.name", &self.settings.secret_name), mutating, validating];
+        let resources = [
+            self.secrets().with_field("metadata.name", &self.settings.secret_name),
+            mutating,
+            validating,
+        ];
         let watches = resources.iter().map(|resource| {
             Box::pin(follow(&cluster, resource, |change| {
                 if matches!(change, Change::ListEnded | Change::Applied(..) | Change::Deleted(_)) {
@@ -105,8 +115,11 @@ impl Managed {
             if self.trusted_since.is_some() {
                 certificates.is_trusted.store(true, Ordering::Relaxed);
             }
-            let lost_a_race =
-                |error: &anyhow::Error| error.downcast_ref().is_some_and(|error: &ClusterError| error.has_code(409));
+            let lost_a_race = |error: &anyhow::Error| {
+                error
+                    .downcast_ref()
+                    .is_some_and(|error: &ClusterError| error.has_code(409))
+            };
             if let Some(complaint) = complaints.if_new(result.as_ref().err().filter(|error| !lost_a_race(error))) {
                 tracing::warn!("the certificate cannot be brought up to date yet: {complaint}");
             }
@@ -129,10 +142,15 @@ impl Managed {
         // After an uninstall, a replica that still runs must not leave a new Secret behind.
         anyhow::ensure!(found.iter().any(|(_, json)| json.is_some()), absent(CONFIGURATIONS[0]));
         let authorities = self.sync_secret().await?;
-        let pems =
-            std::iter::once(&authorities.current).chain(&authorities.previous).map(|ca| ca.certificate_pem.as_str());
+        let pems = std::iter::once(&authorities.current)
+            .chain(&authorities.previous)
+            .map(|ca| ca.certificate_pem.as_str());
         let bundle = STANDARD.encode(pems.collect::<String>());
-        if self.authorities.as_ref().is_none_or(|known| known.current != authorities.current) {
+        if self
+            .authorities
+            .as_ref()
+            .is_none_or(|known| known.current != authorities.current)
+        {
             self.trusted_since = None;
         }
         self.authorities = Some(authorities);
@@ -150,7 +168,10 @@ impl Managed {
     }
 
     async fn sync_secret(&self) -> anyhow::Result<Authorities> {
-        let (name, path) = (&self.settings.secret_name, self.secrets().object_path(&self.settings.secret_name));
+        let (name, path) = (
+            &self.settings.secret_name,
+            self.secrets().object_path(&self.settings.secret_name),
+        );
         let json = if let Some(json) = self.cluster.get(&self.secrets(), name).await? {
             json
         } else {
@@ -166,9 +187,10 @@ impl Managed {
         let is_alive = |authority: &Authority| authority.expiry > now();
 
         let wanted = match current.clone() {
-            Some(current) if current.expiry - now() > seconds(self.settings.ca_lifetime) / 3 => {
-                Authorities { current, previous: previous.clone().filter(is_alive) }
-            }
+            Some(current) if current.expiry - now() > seconds(self.settings.ca_lifetime) / 3 => Authorities {
+                current,
+                previous: previous.clone().filter(is_alive),
+            },
             ageing => Authorities {
                 current: Authority::generate(self.settings.ca_lifetime)?,
                 previous: ageing.filter(is_alive),
@@ -191,8 +213,14 @@ impl Managed {
 
     /// Touches nothing but `caBundle`: AKS, for one, edits other fields of the same object.
     async fn fill_bundle(&self, plural: &'static str, configuration: &Value, bundle: &str) -> Result<(), ClusterError> {
-        let webhooks = configuration["webhooks"].as_array().map(Vec::as_slice).unwrap_or_default();
-        if webhooks.iter().all(|webhook| webhook["clientConfig"]["caBundle"] == bundle) {
+        let webhooks = configuration["webhooks"]
+            .as_array()
+            .map(Vec::as_slice)
+            .unwrap_or_default();
+        if webhooks
+            .iter()
+            .all(|webhook| webhook["clientConfig"]["caBundle"] == bundle)
+        {
             return Ok(());
         }
         // Naming every webhook keeps their order, which a strategic merge takes from the patch.
@@ -209,15 +237,23 @@ impl Managed {
     }
 
     fn renew_leaf(&mut self, certificates: &Certificates) -> anyhow::Result<()> {
-        let Some(Authorities { current, previous }) = &self.authorities else { return Ok(()) };
+        let Some(Authorities { current, previous }) = &self.authorities else {
+            return Ok(());
+        };
         certificates.ca_expiry.store(current.expiry, Ordering::Relaxed);
         // Each API server learns of a new bundle through a watch of its own, which may lag.
         let pause = (self.settings.ca_lifetime / 12).min(Duration::from_mins(1));
         let has_spread = self.trusted_since.is_some_and(|since| since.elapsed() >= pause);
-        let signer =
-            previous.as_ref().filter(|old| !has_spread && old.expiry > now() + seconds(pause)).unwrap_or(current);
+        let signer = previous
+            .as_ref()
+            .filter(|old| !has_spread && old.expiry > now() + seconds(pause))
+            .unwrap_or(current);
 
-        if self.leaf.as_ref().is_none_or(|(signed_by, due)| signed_by != signer || now() >= *due) {
+        if self
+            .leaf
+            .as_ref()
+            .is_none_or(|(signed_by, due)| signed_by != signer || now() >= *due)
+        {
             let (certificate, key) = signer.issue(&self.settings.dns_names, self.settings.leaf_lifetime)?;
             certificates.install(vec![certificate], key)?;
             self.leaf = Some((signer.clone(), now() + seconds(self.settings.leaf_lifetime) / 3 * 2));
@@ -238,6 +274,8 @@ impl Secret {
             anyhow::Ok(String::from_utf8(STANDARD.decode(encoded)?)?)
         };
         let (certificate, key) = (text("crt")?, text("key")?);
-        (!certificate.is_empty() || !key.is_empty()).then(|| Authority::from_pem(certificate, key)).transpose()
+        (!certificate.is_empty() || !key.is_empty())
+            .then(|| Authority::from_pem(certificate, key))
+            .transpose()
     }
 }

@@ -51,8 +51,10 @@ impl Origin {
             Self::Managed(_) => return Ok(()),
             Self::Files(files) => files.load(certificates)?,
             Self::ThrowAway => {
-                let (lifetime, names) =
-                    (Duration::from_hours(24 * 30), ["localhost", "127.0.0.1", "::1"].map(str::to_owned));
+                let (lifetime, names) = (
+                    Duration::from_hours(24 * 30),
+                    ["localhost", "127.0.0.1", "::1"].map(str::to_owned),
+                );
                 let (certificate, key) = Authority::generate(lifetime)?.issue(&names, lifetime)?;
                 certificates.install(vec![certificate], key)?;
             }
@@ -86,7 +88,9 @@ impl Certificates {
 
     pub(super) fn expiries(&self) -> impl Iterator<Item = (&'static str, i64)> {
         let all = [("serving", &self.serving_expiry), ("ca", &self.ca_expiry)];
-        all.into_iter().map(|(name, expiry)| (name, expiry.load(Ordering::Relaxed))).filter(|&(_, expiry)| expiry != 0)
+        all.into_iter()
+            .map(|(name, expiry)| (name, expiry.load(Ordering::Relaxed)))
+            .filter(|&(_, expiry)| expiry != 0)
     }
 }
 

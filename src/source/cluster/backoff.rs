@@ -19,7 +19,11 @@ impl Backoff {
     /// Takes how long the failed attempt listed and then watched; both are zero if the listing failed.
     pub fn pause(&mut self, listed_for: Duration, watched_for: Duration) -> Duration {
         let limit = (listed_for * 10).clamp(USUAL_LIMIT, LONGEST);
-        let pause = if watched_for > USUAL_LIMIT { FIRST } else { self.0.min(limit) };
+        let pause = if watched_for > USUAL_LIMIT {
+            FIRST
+        } else {
+            self.0.min(limit)
+        };
         self.0 = pause * 2;
         pause
     }
@@ -33,7 +37,9 @@ mod tests {
     fn only_costly_listings_that_no_watch_follows_wait_long() {
         let (mut backoff, seconds) = (Backoff::default(), Duration::from_secs);
         let mut after_many = |listed, watched| {
-            std::iter::repeat_with(|| backoff.pause(seconds(listed), seconds(watched))).nth(20).unwrap()
+            std::iter::repeat_with(|| backoff.pause(seconds(listed), seconds(watched)))
+                .nth(20)
+                .unwrap()
         };
         assert_eq!(after_many(2, 0), seconds(20));
         assert_eq!(after_many(0, 0), USUAL_LIMIT);

@@ -81,7 +81,10 @@ impl ClusterError {
         match status.code {
             401 => Self::Unauthorized,
             403 => Self::Forbidden(printable(&status.message)),
-            code => Self::Refused { code, message: printable(&status.message) },
+            code => Self::Refused {
+                code,
+                message: printable(&status.message),
+            },
         }
     }
 
@@ -113,7 +116,10 @@ fn root_cause(error: &(dyn Error + 'static)) -> String {
 impl Cluster {
     pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Self, ClusterError> {
         let unconfigured = |error: &dyn Error| ClusterError::Unconfigured(printable(&error.to_string()));
-        let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
+        let options = KubeConfigOptions {
+            context: context.map(str::to_owned),
+            ..KubeConfigOptions::default()
+        };
         let from_file = match kubeconfig.map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
             Ok(file) => Config::from_custom_kubeconfig(file, &options).await,
             Err(error) => Err(error),
@@ -127,7 +133,10 @@ impl Cluster {
         };
         config.connect_timeout = Some(CONNECT_DEADLINE);
         let url = config.cluster_url.to_string();
-        Ok(Self { client: config.try_into().map_err(|error: kube::Error| unconfigured(&error))?, url })
+        Ok(Self {
+            client: config.try_into().map_err(|error: kube::Error| unconfigured(&error))?,
+            url,
+        })
     }
 
     pub fn default_namespace(&self) -> &str {
@@ -135,11 +144,16 @@ impl Cluster {
     }
 
     pub(super) fn unreachable(&self, cause: &(dyn Error + 'static)) -> ClusterError {
-        ClusterError::Unreachable { url: self.url.clone(), cause: root_cause(cause) }
+        ClusterError::Unreachable {
+            url: self.url.clone(),
+            cause: root_cause(cause),
+        }
     }
 
     async fn in_time<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ClusterError> {
-        let result = tokio::time::timeout(REQUEST_DEADLINE, request).await.map_err(|late| self.unreachable(&late))?;
+        let result = tokio::time::timeout(REQUEST_DEADLINE, request)
+            .await
+            .map_err(|late| self.unreachable(&late))?;
         result.map_err(|error| match error {
             kube::Error::Api(status) => ClusterError::of_status(&status),
             other => self.unreachable(&other),
@@ -153,7 +167,11 @@ impl Cluster {
         content_type: &str,
         body: Vec<u8>,
     ) -> Result<Request<Vec<u8>>, ClusterError> {
-        let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, content_type).body(body);
+        let request = Request::builder()
+            .method(method)
+            .uri(path)
+            .header(CONTENT_TYPE, content_type)
+            .body(body);
         request.map_err(|error| self.unreachable(&error))
     }
 
@@ -171,7 +189,11 @@ impl Cluster {
     }
 
     pub(super) async fn stream(&self, path: &str) -> Result<impl AsyncBufRead + use<>, ClusterError> {
-        self.in_time(self.client.request_stream(self.request(Method::GET, path, "application/json", Vec::new())?)).await
+        self.in_time(
+            self.client
+                .request_stream(self.request(Method::GET, path, "application/json", Vec::new())?),
+        )
+        .await
     }
 
     pub async fn get(&self, resource: &Resource, name: &str) -> Result<Option<String>, ClusterError> {
@@ -197,23 +219,28 @@ impl Cluster {
         'versions: for resource in resource.versions() {
             let mut next = String::new();
             loop {
-                let text =
-                    match self.text(&resource.query(&[("limit", resource.page_size()), ("continue", &next)])).await {
-                        Err(error) if error.has_code(404) && resource.group == api::GROUP => {
-                            return Err(ClusterError::MissingCrds);
-                        }
-                        Err(error) if error.has_code(404) && resource.is_optional() && next.is_empty() => {
-                            continue 'versions;
-                        }
-                        result => result?,
-                    };
+                let text = match self
+                    .text(&resource.query(&[("limit", resource.page_size()), ("continue", &next)]))
+                    .await
+                {
+                    Err(error) if error.has_code(404) && resource.group == api::GROUP => {
+                        return Err(ClusterError::MissingCrds);
+                    }
+                    Err(error) if error.has_code(404) && resource.is_optional() && next.is_empty() => {
+                        continue 'versions;
+                    }
+                    result => result?,
+                };
                 let page: Page<'_> = serde_json::from_str(&text).map_err(|error| self.unreachable(&error))?;
                 for item in page.items {
                     visit(item.get());
                 }
                 next = page.metadata.r#continue;
                 if next.is_empty() {
-                    return Ok(Some(Listing { resource, resource_version: page.metadata.resource_version }));
+                    return Ok(Some(Listing {
+                        resource,
+                        resource_version: page.metadata.resource_version,
+                    }));
                 }
             }
         }

@@ -40,15 +40,25 @@ impl State {
     /// Trouble with the claims API need not keep a replica from starting where claims decide nothing.
     /// Once it serves, it fetches each claim that it lacks.
     fn whole_snapshot(&mut self, is_serving: bool) -> Option<Snapshot> {
-        let unlisted: Vec<_> = Kind::ALL.into_iter().filter(|kind| !self.contact.contains_key(kind)).collect();
-        let snapshot = unlisted.iter().all(|kind| kind.is_claim()).then(|| self.store.snapshot())?;
+        let unlisted: Vec<_> = Kind::ALL
+            .into_iter()
+            .filter(|kind| !self.contact.contains_key(kind))
+            .collect();
+        let snapshot = unlisted
+            .iter()
+            .all(|kind| kind.is_claim())
+            .then(|| self.store.snapshot())?;
         (unlisted.is_empty() || is_serving || snapshot.rules.device_reservation().is_none()).then_some(snapshot)
     }
 }
 
 impl Live {
     pub fn new(cluster: Cluster, options: Options) -> Self {
-        let state = State { store: Store::new(options), contact: HashMap::new(), reported: HashMap::new() };
+        let state = State {
+            store: Store::new(options),
+            contact: HashMap::new(),
+            reported: HashMap::new(),
+        };
         Self {
             cluster,
             state: Mutex::new(state),
@@ -74,7 +84,10 @@ impl Live {
     }
 
     pub fn is_current(&self, key: &(Kind, String), reported: &Reported) -> bool {
-        self.state().reported.get(key).is_some_and(|now| now.resource_version == reported.resource_version)
+        self.state()
+            .reported
+            .get(key)
+            .is_some_and(|now| now.resource_version == reported.resource_version)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -151,7 +164,9 @@ impl Live {
                     }
                     let (mut state, listed) = (self.state(), mem::take(&mut listed));
                     state.store.retain(kind, &listed);
-                    state.reported.retain(|(of, name), _| *of != kind || listed.contains(name));
+                    state
+                        .reported
+                        .retain(|(of, name), _| *of != kind || listed.contains(name));
                     true
                 }
                 Change::Applied(identity, json) => self.apply(kind, identity, json),

@@ -24,7 +24,13 @@ fn escaped(text: &str) -> impl std::fmt::Display {
 impl Resource {
     pub fn new(group: &'static str, plural: &'static str) -> Self {
         let version = if group == api::GROUP { "v1alpha1" } else { "v1" };
-        Self { group, version, plural, namespace: None, field_selector: None }
+        Self {
+            group,
+            version,
+            plural,
+            namespace: None,
+            field_selector: None,
+        }
     }
 
     pub fn of(kind: Kind) -> Self {
@@ -33,11 +39,17 @@ impl Resource {
     }
 
     pub fn within(self, namespace: &str) -> Self {
-        Self { namespace: Some(namespace.to_owned()), ..self }
+        Self {
+            namespace: Some(namespace.to_owned()),
+            ..self
+        }
     }
 
     pub fn with_field(self, field: &str, value: &str) -> Self {
-        Self { field_selector: Some(format!("{field}={value}")), ..self }
+        Self {
+            field_selector: Some(format!("{field}={value}")),
+            ..self
+        }
     }
 
     /// Resource claims are stable from Kubernetes 1.34, beta before, and absent from most older clusters.
@@ -52,15 +64,34 @@ impl Resource {
 
     /// The same collection at each version that may serve it, newest first.
     pub fn versions(&self) -> impl Iterator<Item = Self> {
-        let betas: &[_] = if self.is_optional() { &["v1beta2", "v1beta1"] } else { &[] };
-        std::iter::once(self.version).chain(betas.iter().copied()).map(|version| Self { version, ..self.clone() })
+        let betas: &[_] = if self.is_optional() {
+            &["v1beta2", "v1beta1"]
+        } else {
+            &[]
+        };
+        std::iter::once(self.version)
+            .chain(betas.iter().copied())
+            .map(|version| Self {
+                version,
+                ..self.clone()
+            })
     }
 
     fn path(&self) -> String {
-        let mut path = if self.group.is_empty() { "/api".to_owned() } else { format!("/apis/{}", self.group) };
+        let mut path = if self.group.is_empty() {
+            "/api".to_owned()
+        } else {
+            format!("/apis/{}", self.group)
+        };
         let _ = match &self.namespace {
             Some(namespace) => {
-                write!(path, "/{}/namespaces/{}/{}", self.version, escaped(namespace), self.plural)
+                write!(
+                    path,
+                    "/{}/namespaces/{}/{}",
+                    self.version,
+                    escaped(namespace),
+                    self.plural
+                )
             }
             None => write!(path, "/{}/{}", self.version, self.plural),
         };
@@ -72,9 +103,15 @@ impl Resource {
     }
 
     pub fn query(&self, parameters: &[(&str, &str)]) -> String {
-        let selector = self.field_selector.as_deref().map(|selector| ("fieldSelector", selector));
-        let pairs =
-            parameters.iter().copied().chain(selector).map(|(name, value)| format!("{name}={}", escaped(value)));
+        let selector = self
+            .field_selector
+            .as_deref()
+            .map(|selector| ("fieldSelector", selector));
+        let pairs = parameters
+            .iter()
+            .copied()
+            .chain(selector)
+            .map(|(name, value)| format!("{name}={}", escaped(value)));
         format!("{}?{}", self.path(), pairs.collect::<Vec<_>>().join("&"))
     }
 }

@@ -61,7 +61,10 @@ pub async fn follow(cluster: &Cluster, resource: &Resource, mut on_change: impl 
             }
             Err(error) => {
                 if let Some(complaint) = complaints.if_new(Some(error)) {
-                    tracing::warn!(resource = resource.plural, "the watch broke, and is being retried: {complaint}");
+                    tracing::warn!(
+                        resource = resource.plural,
+                        "the watch broke, and is being retried: {complaint}"
+                    );
                 }
             }
         }
@@ -77,7 +80,9 @@ async fn list_and_watch(
     on_change: &mut impl FnMut(Change<'_>),
 ) -> Result<(), ClusterError> {
     on_change(Change::ListStarted);
-    let listed = cluster.list(resource, |json| on_change(Change::Listed(&identity_in(json), json))).await?;
+    let listed = cluster
+        .list(resource, |json| on_change(Change::Listed(&identity_in(json), json)))
+        .await?;
     on_change(Change::ListEnded);
     let Some(mut listed) = listed else { return Ok(()) };
     loop {
@@ -102,7 +107,11 @@ async fn watch_once(
     loop {
         let mut line = Vec::new();
         let read = timeout(SILENCE_LIMIT, stream.read_until(b'\n', &mut line)).await;
-        if read.map_err(|late| cluster.unreachable(&late))?.map_err(|error| cluster.unreachable(&error))? == 0 {
+        if read
+            .map_err(|late| cluster.unreachable(&late))?
+            .map_err(|error| cluster.unreachable(&error))?
+            == 0
+        {
             // An early end may be a restart on a restored etcd, so it is no heartbeat.
             let is_early = started.elapsed().as_secs() < WATCH_SECONDS - 1;
             return if is_early { Err(ClusterError::WatchCut) } else { Ok(()) };

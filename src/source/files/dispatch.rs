@@ -23,12 +23,23 @@ pub(super) struct TypeMeta {
 
 impl<'a, 'v> Dispatcher<'a, 'v> {
     pub fn new(file: &str, visit: &'a mut Visit<'v>) -> Self {
-        Self { file: file.into(), visit, waiting: Vec::new(), list_type: TypeMeta::default() }
+        Self {
+            file: file.into(),
+            visit,
+            waiting: Vec::new(),
+            list_type: TypeMeta::default(),
+        }
     }
 
     fn document<'j>(&self, json: &'j str, origin: Origin) -> Document<'j> {
         let TypeMeta { api_version, kind } = TypeMeta::peek(json);
-        Document { api_version, kind, json: json.into(), file: self.file.clone(), origin }
+        Document {
+            api_version,
+            kind,
+            json: json.into(),
+            file: self.file.clone(),
+            origin,
+        }
     }
 
     pub fn object(&mut self, json: &str, origin: Origin) -> Result<(), FileError> {
@@ -50,12 +61,18 @@ impl<'a, 'v> Dispatcher<'a, 'v> {
 
     pub fn end_list(&mut self, list_type: TypeMeta) -> Result<(), FileError> {
         self.list_type = list_type;
-        mem::take(&mut self.waiting).into_iter().try_for_each(|document| self.deliver_item(document))
+        mem::take(&mut self.waiting)
+            .into_iter()
+            .try_for_each(|document| self.deliver_item(document))
     }
 
     fn deliver_item(&mut self, mut document: Document<'_>) -> Result<(), FileError> {
         if document.kind.is_empty() {
-            self.list_type.kind.strip_suffix("List").unwrap_or_default().clone_into(&mut document.kind);
+            self.list_type
+                .kind
+                .strip_suffix("List")
+                .unwrap_or_default()
+                .clone_into(&mut document.kind);
             document.api_version.clone_from(&self.list_type.api_version);
         }
         self.deliver(document)

@@ -49,7 +49,10 @@ pub struct FileError {
 
 impl Place {
     pub(super) fn of_file(file: &str) -> Self {
-        Self { file: file.to_owned(), ..Self::default() }
+        Self {
+            file: file.to_owned(),
+            ..Self::default()
+        }
     }
 
     pub(super) fn in_text(file: &str, text: &str, span: super::tree::Span) -> Self {
@@ -57,8 +60,14 @@ impl Place {
         let start = text.floor_char_boundary(span.start);
         let from = text.floor_char_boundary(start.saturating_sub(LONGEST_EXCERPT));
         let to = text.floor_char_boundary(start + LONGEST_EXCERPT);
-        let line_start = text[from..start].rfind('\n').map(|at| from + at + 1).or((from == 0).then_some(0));
-        let line_end = text[start..to].find(['\r', '\n']).map(|at| start + at).or((to == text.len()).then_some(to));
+        let line_start = text[from..start]
+            .rfind('\n')
+            .map(|at| from + at + 1)
+            .or((from == 0).then_some(0));
+        let line_end = text[start..to]
+            .find(['\r', '\n'])
+            .map(|at| start + at)
+            .or((to == text.len()).then_some(to));
         let end = text.floor_char_boundary(span.end).clamp(start, line_end.unwrap_or(to));
         Self {
             file: file.to_owned(),
@@ -72,13 +81,20 @@ impl Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.line == 0 { f.write_str(&self.file) } else { write!(f, "{}:{}:{}", self.file, self.line, self.column) }
+        if self.line == 0 {
+            f.write_str(&self.file)
+        } else {
+            write!(f, "{}:{}:{}", self.file, self.line, self.column)
+        }
     }
 }
 
 impl FileError {
     pub(super) fn at(place: Place, message: impl fmt::Display) -> Self {
-        Self { place: Box::new(place), message: printable(&message.to_string()) }
+        Self {
+            place: Box::new(place),
+            message: printable(&message.to_string()),
+        }
     }
 
     pub(super) fn of_file(file: &str, message: impl fmt::Display) -> Self {
@@ -96,7 +112,10 @@ impl Document<'_> {
     }
 
     pub fn into_owned(self) -> Document<'static> {
-        Document { json: Cow::Owned(self.json.into_owned()), ..self }
+        Document {
+            json: Cow::Owned(self.json.into_owned()),
+            ..self
+        }
     }
 
     pub fn error(&self, error: &FieldError) -> FileError {
@@ -111,7 +130,9 @@ impl Document<'_> {
             Origin::Json { line, column } => (&*self.json, yaml::tree_of(&self.json), line - 1, column - 1),
         };
         move |field| {
-            let span = node.as_ref().map_or(super::tree::Span::START, |node| node.span_of(field));
+            let span = node
+                .as_ref()
+                .map_or(super::tree::Span::START, |node| node.span_of(field));
             let mut place = Place::in_text(&self.file, text, span);
             if place.line == 1 && columns_before > 0 {
                 place.column += columns_before;

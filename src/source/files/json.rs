@@ -10,7 +10,15 @@ const CHUNK_BYTES: usize = 1 << 20;
 
 pub fn read(input: impl Read, dispatcher: &mut Dispatcher<'_, '_>) -> Result<(), FileError> {
     let file = dispatcher.file.clone();
-    let mut stream = Stream { file: &file, input, buffer: Vec::new(), kept: 0, taken: 0, line: 1, column: 1 };
+    let mut stream = Stream {
+        file: &file,
+        input,
+        buffer: Vec::new(),
+        kept: 0,
+        taken: 0,
+        line: 1,
+        column: 1,
+    };
     while stream.peek()?.is_some() {
         stream.forget();
         read_object(&mut stream, dispatcher)?;
@@ -79,7 +87,11 @@ impl<R: Read> Stream<'_, R> {
         if self.buffer.len() > MAX_OBJECT_BYTES {
             return Err(self.error_at(0, "this object is over 16 MiB"));
         }
-        let read = self.input.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut self.buffer);
+        let read = self
+            .input
+            .by_ref()
+            .take(CHUNK_BYTES as u64)
+            .read_to_end(&mut self.buffer);
         Ok(read.map_err(|error| FileError::of_file(self.file, error))? > 0)
     }
 
@@ -87,7 +99,10 @@ impl<R: Read> Stream<'_, R> {
         let passed = &self.buffer[self.kept..self.kept + offset];
         let characters = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte & 0xC0 != 0x80).count();
         match memchr::memrchr(b'\n', passed) {
-            Some(last) => (self.line + memchr::memchr_iter(b'\n', passed).count(), characters(&passed[last..])),
+            Some(last) => (
+                self.line + memchr::memchr_iter(b'\n', passed).count(),
+                characters(&passed[last..]),
+            ),
             None => (self.line, self.column + characters(passed)),
         }
     }
@@ -99,11 +114,21 @@ impl<R: Read> Stream<'_, R> {
 
     fn error_at(&self, offset: usize, message: &str) -> FileError {
         let (line, column) = self.place_at(offset);
-        FileError::at(Place { line, column, ..Place::of_file(self.file) }, message)
+        FileError::at(
+            Place {
+                line,
+                column,
+                ..Place::of_file(self.file)
+            },
+            message,
+        )
     }
 
     fn origin(&self) -> Origin {
-        Origin::Json { line: self.line, column: self.column }
+        Origin::Json {
+            line: self.line,
+            column: self.column,
+        }
     }
 
     fn kept_text(&self) -> Result<&str, FileError> {
@@ -131,7 +156,10 @@ impl<R: Read> Stream<'_, R> {
         if self.skip(byte)? {
             return Ok(());
         }
-        Err(self.error_at(self.taken, &format!("this is not valid JSON: expected `{}`", char::from(byte))))
+        Err(self.error_at(
+            self.taken,
+            &format!("this is not valid JSON: expected `{}`", char::from(byte)),
+        ))
     }
 
     fn sequence(
@@ -164,20 +192,26 @@ impl<R: Read> Stream<'_, R> {
                 return Ok(self.taken - length..self.taken);
             }
             let line_start = |line: usize| {
-                line.checked_sub(2).and_then(|n| memchr::memchr_iter(b'\n', self.rest()).nth(n)).map_or(0, |at| at + 1)
+                line.checked_sub(2)
+                    .and_then(|n| memchr::memchr_iter(b'\n', self.rest()).nth(n))
+                    .map_or(0, |at| at + 1)
             };
             if let Some(error) = error.filter(|error| !error.is_eof()) {
                 let at = line_start(error.line()) + error.column();
                 if at < self.rest().len() {
                     let cause = error.to_string();
                     let cause = cause.split(" at line ").next().unwrap_or_default();
-                    return Err(
-                        self.error_at(self.taken + at.saturating_sub(1), &format!("this is not valid JSON: {cause}"))
-                    );
+                    return Err(self.error_at(
+                        self.taken + at.saturating_sub(1),
+                        &format!("this is not valid JSON: {cause}"),
+                    ));
                 }
             }
             if !self.refill()? {
-                return Err(self.error_at(self.taken, "the file ends before this value does; was the dump cut short?"));
+                return Err(self.error_at(
+                    self.taken,
+                    "the file ends before this value does; was the dump cut short?",
+                ));
             }
         }
     }

@@ -42,11 +42,18 @@ pub fn read(paths: &[PathBuf], visit: &mut Visit<'_>) -> Result<(), FileError> {
         }
         let files = files_at(path)?;
         if files.is_empty() {
-            return Err(FileError::of_file(&name_of(path), "the folder holds no .yaml, .yml or .json file"));
+            return Err(FileError::of_file(
+                &name_of(path),
+                "the folder holds no .yaml, .yml or .json file",
+            ));
         }
         for file in files {
             let name = name_of(&file);
-            read_from(&name, File::open(&file).map_err(|error| FileError::of_file(&name, error))?, visit)?;
+            read_from(
+                &name,
+                File::open(&file).map_err(|error| FileError::of_file(&name, error))?,
+                visit,
+            )?;
         }
     }
     Ok(())
@@ -57,13 +64,20 @@ pub fn fingerprint(paths: &[PathBuf]) -> impl PartialEq + use<> {
     let files = paths.iter().flat_map(|path| files_at(path).unwrap_or_default());
     // Unlike the time of modification, this one also moves when a permission is mended.
     let stamp = |file: &Path| {
-        fs::metadata(file).ok().filter(fs::Metadata::is_file).map(|m| (m.len(), m.ctime(), m.ctime_nsec()))
+        fs::metadata(file)
+            .ok()
+            .filter(fs::Metadata::is_file)
+            .map(|m| (m.len(), m.ctime(), m.ctime_nsec()))
     };
     files.map(|file| (stamp(&file), file)).collect::<Vec<_>>()
 }
 
 fn files_at(path: &Path) -> Result<Vec<PathBuf>, FileError> {
-    if path.is_dir() { manifests_in(path, &mut HashSet::new()) } else { Ok(vec![path.to_owned()]) }
+    if path.is_dir() {
+        manifests_in(path, &mut HashSet::new())
+    } else {
+        Ok(vec![path.to_owned()])
+    }
 }
 
 fn name_of(path: &Path) -> String {
@@ -77,17 +91,23 @@ fn manifests_in(folder: &Path, visited: &mut HashSet<PathBuf>) -> Result<Vec<Pat
     if !visited.insert(folder.canonicalize().map_err(failed)?) {
         return Ok(Vec::new());
     }
-    let mut entries: Vec<_> = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<_>>).map_err(failed)?;
+    let mut entries: Vec<_> = fs::read_dir(folder)
+        .and_then(Iterator::collect::<io::Result<_>>)
+        .map_err(failed)?;
     entries.sort_by_key(fs::DirEntry::file_name);
     let mut files = Vec::new();
-    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+    for entry in entries
+        .iter()
+        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+    {
         let path = entry.path();
         if path.is_dir() {
             files.extend(manifests_in(&path, visited)?);
-        } else if path
-            .extension()
-            .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
-        {
+        } else if path.extension().is_some_and(|ending| {
+            ["yaml", "yml", "json"]
+                .iter()
+                .any(|known| ending.eq_ignore_ascii_case(known))
+        }) {
             files.push(path);
         }
     }
@@ -97,9 +117,16 @@ fn manifests_in(folder: &Path, visited: &mut HashSet<PathBuf>) -> Result<Vec<Pat
 pub fn read_from(name: &str, input: impl Read, visit: &mut Visit<'_>) -> Result<(), FileError> {
     const SAMPLE_BYTES: usize = 4 << 20;
     let failed = |error| FileError::of_file(name, error);
-    let mut input = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    let mut input = encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input);
     let mut bytes = Vec::new();
-    input.by_ref().take(SAMPLE_BYTES as u64).read_to_end(&mut bytes).map_err(failed)?;
+    input
+        .by_ref()
+        .take(SAMPLE_BYTES as u64)
+        .read_to_end(&mut bytes)
+        .map_err(failed)?;
     if bytes.contains(&0) {
         return Err(FileError::of_file(
             name,
@@ -110,14 +137,24 @@ pub fn read_from(name: &str, input: impl Read, visit: &mut Visit<'_>) -> Result<
     if is_json(&bytes) {
         return json::read(bytes.as_slice().chain(input), &mut dispatcher);
     }
-    input.take(MAX_YAML_BYTES as u64).read_to_end(&mut bytes).map_err(failed)?;
+    input
+        .take(MAX_YAML_BYTES as u64)
+        .read_to_end(&mut bytes)
+        .map_err(failed)?;
     if bytes.len() > MAX_YAML_BYTES {
-        return Err(FileError::of_file(name, "YAML is read up to 1 GiB; dump with -o json, which has no limit"));
+        return Err(FileError::of_file(
+            name,
+            "YAML is read up to 1 GiB; dump with -o json, which has no limit",
+        ));
     }
     let text = String::from_utf8(bytes).map_err(|error| {
         let line = memchr::memchr_iter(b'\n', &error.as_bytes()[..error.utf8_error().valid_up_to()]).count() + 1;
         FileError::at(
-            Place { line, column: 1, ..Place::of_file(name) },
+            Place {
+                line,
+                column: 1,
+                ..Place::of_file(name)
+            },
             "this line is not UTF-8; save the file as UTF-8",
         )
     })?;

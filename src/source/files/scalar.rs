@@ -11,7 +11,9 @@ pub fn resolve(text: &str) -> Value {
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => false.into(),
         _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
             let digits = text.replace('_', "");
-            integer(&digits).or_else(|| float(&digits)).unwrap_or_else(|| text.into())
+            integer(&digits)
+                .or_else(|| float(&digits))
+                .unwrap_or_else(|| text.into())
         }
         _ => text.into(),
     }
@@ -26,12 +28,21 @@ fn integer(text: &str) -> Option<Value> {
         _ if unsigned.starts_with('0') => (8, unsigned),
         _ => (10, unsigned),
     };
-    let size = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?;
-    if text.starts_with('-') { 0_i64.checked_sub_unsigned(size).map(Value::from) } else { Some(size.into()) }
+    let size = u64::from_str_radix(digits, radix)
+        .ok()
+        .filter(|_| !digits.starts_with('+'))?;
+    if text.starts_with('-') {
+        0_i64.checked_sub_unsigned(size).map(Value::from)
+    } else {
+        Some(size.into())
+    }
 }
 
 fn float(text: &str) -> Option<Value> {
-    text.parse::<f64>().ok().filter(|number| number.is_finite()).map(whole_if_it_is)
+    text.parse::<f64>()
+        .ok()
+        .filter(|number| number.is_finite())
+        .map(whole_if_it_is)
 }
 
 #[cfg(test)]

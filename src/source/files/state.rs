@@ -15,7 +15,9 @@ use crate::{
 
 pub fn read_state(paths: &[PathBuf], options: Options) -> Result<Snapshot, FileError> {
     let (mut store, mut files) = (Store::new(options), StateFiles::default());
-    super::read(paths, &mut |document| files.add(&mut store, &document, "default").map(drop))?;
+    super::read(paths, &mut |document| {
+        files.add(&mut store, &document, "default").map(drop)
+    })?;
     Ok(store.snapshot())
 }
 
@@ -38,7 +40,9 @@ impl StateFiles {
         default_namespace: &str,
     ) -> Result<Option<Kind>, FileError> {
         let at = |error: FieldError| document.error(&error);
-        let Some(kind) = kind_of(document).map_err(at)? else { return Ok(None) };
+        let Some(kind) = kind_of(document).map_err(at)? else {
+            return Ok(None);
+        };
         let object = kind.read(&document.json).map_err(at)?;
         if let Some(error) = object.error() {
             return Err(document.error(error));
@@ -46,15 +50,23 @@ impl StateFiles {
         let metadata = parse::<Named>(&document.json).map_err(at)?.metadata;
         if matches!(object, Object::Pool(_) | Object::Policy(_)) {
             let spec = self.hasher.hash_one(format!("{object:?}"));
-            let (first_spec, first_file) =
-                self.rules.entry((kind, metadata.name.clone())).or_insert((spec, document.file().to_owned()));
+            let (first_spec, first_file) = self
+                .rules
+                .entry((kind, metadata.name.clone()))
+                .or_insert((spec, document.file().to_owned()));
             if *first_spec != spec {
-                let message =
-                    format!("{:?} is also defined, differently, in {first_file}; rename or remove one", metadata.name);
+                let message = format!(
+                    "{:?} is also defined, differently, in {first_file}; rename or remove one",
+                    metadata.name
+                );
                 return Err(at(FieldError::new("metadata.name", message)));
             }
         }
-        let namespace = if metadata.namespace.is_empty() { default_namespace } else { &metadata.namespace };
+        let namespace = if metadata.namespace.is_empty() {
+            default_namespace
+        } else {
+            &metadata.namespace
+        };
         store.insert(kind.key(namespace, &metadata.name), object);
         Ok(Some(kind))
     }
@@ -63,7 +75,9 @@ impl StateFiles {
 /// A misspelt kind or group must not pass for somebody else's resource, and be skipped.
 fn kind_of(document: &Document<'_>) -> Result<Option<Kind>, FieldError> {
     let group = document.group();
-    let has_our_name = [Kind::Pool, Kind::Policy].iter().any(|ours| ours.name() == document.kind);
+    let has_our_name = [Kind::Pool, Kind::Policy]
+        .iter()
+        .any(|ours| ours.name() == document.kind);
     match Kind::of(group, &document.kind) {
         None if group == api::GROUP => Err(FieldError::new("kind", "write PlacementPool or PlacementPolicy")),
         None if has_our_name && (group.is_empty() || group.contains("usher")) => {

@@ -15,7 +15,12 @@ pub struct Span {
 }
 
 impl Span {
-    pub const START: Self = Self { line: 1, column: 1, start: 0, end: 0 };
+    pub const START: Self = Self {
+        line: 1,
+        column: 1,
+        start: 0,
+        end: 0,
+    };
 }
 
 pub struct Node {
@@ -42,8 +47,13 @@ pub struct Entry {
 
 impl Node {
     pub fn get(&self, key: &str) -> Option<&Entry> {
-        let Content::Map(entries) = &self.content else { return None };
-        entries.binary_search_by(|entry| entry.key.as_str().cmp(key)).ok().map(|index| &entries[index])
+        let Content::Map(entries) = &self.content else {
+            return None;
+        };
+        entries
+            .binary_search_by(|entry| entry.key.as_str().cmp(key))
+            .ok()
+            .map(|index| &entries[index])
     }
 
     pub fn span_of(&self, field: &str) -> Span {
@@ -64,7 +74,11 @@ impl Node {
         let mut ends = std::iter::once(field.len()).chain(field.rmatch_indices(['.', '[']).map(|(at, _)| at));
         let (entry, end) = ends.find_map(|end| Some((self.get(&field[..end])?, end)))?;
         let is_scalar = matches!(&entry.value.content, Content::Scalar(value) if !value.is_null());
-        Some((&entry.value, if is_scalar { entry.value.span } else { entry.key_span }, &field[end..]))
+        Some((
+            &entry.value,
+            if is_scalar { entry.value.span } else { entry.key_span },
+            &field[end..],
+        ))
     }
 }
 

@@ -21,7 +21,11 @@ const ALIAS_ALLOWANCE: usize = 16 << 20;
 pub fn read(text: &Rc<String>, dispatcher: &mut Dispatcher<'_, '_>) -> Result<(), FileError> {
     let file = dispatcher.file.clone();
     let mut reader = Reader::new(&file, text);
-    let mut lists = Lists { text, dispatcher, is_list: false };
+    let mut lists = Lists {
+        text,
+        dispatcher,
+        is_list: false,
+    };
     while let Some((event, span)) = reader.next()? {
         if !event.is_node() {
             continue;
@@ -42,7 +46,13 @@ pub fn read(text: &Rc<String>, dispatcher: &mut Dispatcher<'_, '_>) -> Result<()
         if lists.is_list {
             lists.dispatcher.end_list(type_of(&root))?;
         } else if !matches!(root.content, Content::Scalar(Value::Null)) && !is_named_list {
-            lists.dispatcher.object(&to_json(&root), Origin::Yaml { text: text.clone(), node: root })?;
+            lists.dispatcher.object(
+                &to_json(&root),
+                Origin::Yaml {
+                    text: text.clone(),
+                    node: root,
+                },
+            )?;
         }
     }
     Ok(())
@@ -64,16 +74,25 @@ fn to_json(node: &Node) -> String {
 }
 
 fn type_of(node: &Node) -> TypeMeta {
-    let Content::Map(entries) = &node.content else { return TypeMeta::default() };
+    let Content::Map(entries) = &node.content else {
+        return TypeMeta::default();
+    };
     type_among(entries)
 }
 
 fn type_among(entries: &[Entry]) -> TypeMeta {
-    let text_of = |key: &str| match entries.iter().find(|entry| entry.key == key).map(|entry| &entry.value.content) {
+    let text_of = |key: &str| match entries
+        .iter()
+        .find(|entry| entry.key == key)
+        .map(|entry| &entry.value.content)
+    {
         Some(Content::Scalar(Value::String(text))) => text.clone(),
         _ => String::new(),
     };
-    TypeMeta { api_version: text_of("apiVersion"), kind: text_of("kind") }
+    TypeMeta {
+        api_version: text_of("apiVersion"),
+        kind: text_of("kind"),
+    }
 }
 
 /// Where the items of a list go as each is read, so that a dump is never one tree in memory.
@@ -90,7 +109,13 @@ impl Lists<'_, '_, '_> {
     }
 
     fn hand_over(&mut self, item: Rc<Node>) -> Result<(), FileError> {
-        self.dispatcher.item(&to_json(&item), Origin::Yaml { text: self.text.clone(), node: item })
+        self.dispatcher.item(
+            &to_json(&item),
+            Origin::Yaml {
+                text: self.text.clone(),
+                node: item,
+            },
+        )
     }
 }
 
@@ -107,7 +132,13 @@ impl<'t> Reader<'t> {
         let mut options = granit_parser::Options::default();
         options.emit_comments = false;
         let parser = Parser::new_from_str_with_options(text, options);
-        Self { file, text, parser, anchors: HashMap::new(), alias_budget: text.len() * 10 + ALIAS_ALLOWANCE }
+        Self {
+            file,
+            text,
+            parser,
+            anchors: HashMap::new(),
+            alias_budget: text.len() * 10 + ALIAS_ALLOWANCE,
+        }
     }
 
     fn next(&mut self) -> Result<Option<(Event<'t>, Span)>, FileError> {
@@ -124,7 +155,8 @@ impl<'t> Reader<'t> {
     }
 
     fn next_inside(&mut self, parent: Span) -> Result<(Event<'t>, Span), FileError> {
-        self.next()?.ok_or_else(|| self.error(parent, "the file ends before this does"))
+        self.next()?
+            .ok_or_else(|| self.error(parent, "the file ends before this does"))
     }
 
     fn error(&self, span: Span, message: &str) -> FileError {
@@ -136,7 +168,9 @@ impl<'t> Reader<'t> {
         let mut nearby = self.text.lines().enumerate().skip(span.line.saturating_sub(2)).take(3);
         let likely = nearby.find_map(|(index, line)| {
             let code = line.trim_start();
-            let template = line.find("{{").filter(|at| !code.starts_with('#') && !line[..*at].contains(['"', '\'']));
+            let template = line
+                .find("{{")
+                .filter(|at| !code.starts_with('#') && !line[..*at].contains(['"', '\'']));
             let tab = line[..line.len() - code.len()].find('\t');
             let unrendered = "this looks like an unrendered template; render it first, as with `helm template`";
             let (at, message) = template
@@ -144,7 +178,12 @@ impl<'t> Reader<'t> {
                 .or(tab.map(|at| (at, "a tab indents this line; indent with spaces")))?;
             let start = line.as_ptr().addr() - self.text.as_ptr().addr() + at;
             Some(self.error(
-                Span { line: index + 1, column: line[..at].chars().count() + 1, start, end: start + 2 },
+                Span {
+                    line: index + 1,
+                    column: line[..at].chars().count() + 1,
+                    start,
+                    end: start + 2,
+                },
                 &format!("{message} (the parser says: {cause})"),
             ))
         });
@@ -171,7 +210,11 @@ impl<'t> Reader<'t> {
                 let is_typed = tag.map_or(style == ScalarStyle::Plain, |tag| {
                     matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null"))
                 });
-                Content::Scalar(if is_typed { scalar::resolve(&text) } else { text.into_owned().into() })
+                Content::Scalar(if is_typed {
+                    scalar::resolve(&text)
+                } else {
+                    text.into_owned().into()
+                })
             }
             Event::SequenceStart(..) => {
                 let mut items = Vec::new();
@@ -191,7 +234,12 @@ impl<'t> Reader<'t> {
         if height > MAX_DEPTH {
             return Err(self.error(span, &too_deep()));
         }
-        let node = Rc::new(Node { span, content, size, height });
+        let node = Rc::new(Node {
+            span,
+            content,
+            size,
+            height,
+        });
         self.anchors.extend(anchor.map(|id| (id, node.clone())));
         Ok(node)
     }
@@ -208,8 +256,11 @@ impl<'t> Reader<'t> {
     }
 
     fn alias(&mut self, id: usize, span: Span) -> Result<Rc<Node>, FileError> {
-        let node =
-            self.anchors.get(&id).cloned().ok_or_else(|| self.error(span, "this alias is inside its own anchor"))?;
+        let node = self
+            .anchors
+            .get(&id)
+            .cloned()
+            .ok_or_else(|| self.error(span, "this alias is inside its own anchor"))?;
         let left = self.alias_budget.checked_sub(node.size);
         self.alias_budget =
             left.ok_or_else(|| self.error(span, "aliases expand to over ten times the file's size plus 16 MiB"))?;
@@ -239,8 +290,9 @@ impl<'t> Reader<'t> {
                 _ => return Err(self.syntax_error(key_node.span, "a key must be a plain value")),
             };
             let (event, mut value_span) = self.next_inside(*span)?;
-            if let Some(lists) =
-                lists.as_deref_mut().filter(|_| key == "items" && matches!(event, Event::SequenceStart(..)))
+            if let Some(lists) = lists
+                .as_deref_mut()
+                .filter(|_| key == "items" && matches!(event, Event::SequenceStart(..)))
             {
                 lists.start(type_among(&entries));
                 while let Some(item) = self.child(&mut value_span, depth)? {
@@ -253,7 +305,11 @@ impl<'t> Reader<'t> {
             if key == "<<" {
                 self.merge(&value, &mut entries)?;
             } else {
-                entries.push(Entry { key, key_span: key_node.span, value });
+                entries.push(Entry {
+                    key,
+                    key_span: key_node.span,
+                    value,
+                });
             }
         }
         // As in kubectl, the last of two equal keys wins, also against a merged one.
@@ -264,8 +320,11 @@ impl<'t> Reader<'t> {
     }
 
     fn merge(&self, value: &Rc<Node>, entries: &mut Vec<Entry>) -> Result<(), FileError> {
-        let sources =
-            if let Content::List(items) = &value.content { items.as_slice() } else { std::slice::from_ref(value) };
+        let sources = if let Content::List(items) = &value.content {
+            items.as_slice()
+        } else {
+            std::slice::from_ref(value)
+        };
         for source in sources.iter().rev() {
             let Content::Map(merged) = &source.content else {
                 return Err(self.error(source.span, "<< takes a map or a list of maps"));
