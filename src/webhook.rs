@@ -29,7 +29,7 @@ impl Webhook {
     pub(crate) fn with_options(manifests: &[u8], options: Options) -> Result<Self, Error> {
         let (mut store, mut state) = (
             Store::new(Options {
-                is_partial: true,
+                is_from_files: true,
                 ..options
             }),
             StateFiles::default(),

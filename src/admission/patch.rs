@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{append, pointer::Path};
 use crate::{
     matching::{Labels, PreferredTerm, Toleration},
-    objects::{Notes, Pod, Scheduling},
+    objects::{Pod, Scheduling, UsherAnnotations},
 };
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -40,7 +40,7 @@ pub fn between(pod: &Pod, after: &Scheduling, pointer: &'static str) -> Option<V
     );
     patch.affinity(&spec, pod, after);
     patch.priority(&spec, pod, &after.priority_class);
-    patch.notes(&root.field("metadata"), pod, &after.notes);
+    patch.notes(&root.field("metadata"), pod, &after.annotations);
     patch.finish()
 }
 
@@ -217,8 +217,8 @@ impl Builder {
         }
     }
 
-    fn notes(&mut self, metadata: &Path<'_>, pod: &Pod, after: &Notes) {
-        let before = &pod.scheduling.notes;
+    fn notes(&mut self, metadata: &Path<'_>, pod: &Pod, after: &UsherAnnotations) {
+        let before = &pod.scheduling.annotations;
         if before == after {
             return;
         }

@@ -22,7 +22,7 @@ pub fn lookups(view: &View, namespace: &str, pod: &Pod, role: Role) -> Vec<Looku
 }
 
 pub fn answer(review: &Review, snapshot: &Snapshot) -> Answer {
-    let tenant = snapshot.tenant_or_bare(&review.namespace);
+    let tenant = snapshot.namespace_or_bare(&review.namespace);
     let context = |role| Context::new(snapshot, &tenant, role);
     match (&review.subject, review.hook) {
         (Subject::Pod(pod, role), Hook::Mutate) => mend(context(*role), pod, PodCarrier::Pod),

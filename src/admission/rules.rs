@@ -8,7 +8,7 @@ use crate::{
     api::{PlacementPolicySpec, PlacementPoolSpec, Spec},
     decision::{Code, Violation, listing},
     objects::FieldError,
-    snapshot::{Kind, Object, Readable},
+    snapshot::{Kind, Object, StoredSpec},
 };
 
 pub enum RuleChange {
@@ -74,7 +74,7 @@ pub fn answer(view: &View, change: &RuleChange) -> Answer {
         RuleChange::DeletePool(pool) => {
             let still_lists_it = |policy: &&Lookup| match view.fetched(policy) {
                 Some(Object::Policy(stored)) => match &**stored {
-                    Readable::Good(spec) => pool_names(spec).any(|name| name == pool),
+                    StoredSpec::Valid(spec) => pool_names(spec).any(|name| name == pool),
                     _ => true,
                 },
                 _ => !view.has_tried(policy),

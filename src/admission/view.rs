@@ -37,7 +37,7 @@ impl View {
         }
     }
 
-    /// Notes why something that the review needs cannot be had.
+    /// UsherAnnotations why something that the review needs cannot be had.
     pub fn fail(&mut self, cause: String) {
         self.failure = Some(cause);
     }

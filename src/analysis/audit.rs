@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::Mode,
     decision::{Role, describe_changes, listing},
-    objects::{Node, Pod, RunningPod, Workload},
+    objects::{Node, ObjectRef, Pod, RunningPod},
     snapshot::{Need, Pool, Snapshot},
 };
 
@@ -24,7 +24,7 @@ pub const NO_GPU_ON_GPU_NODE: &str = "no-gpu-on-gpu-node";
 pub struct Finding {
     pub code: &'static str,
     #[serde(flatten)]
-    pub subject: Workload,
+    pub subject: ObjectRef,
     pub message: String,
     pub pods: Vec<String>,
 }
@@ -32,13 +32,13 @@ pub struct Finding {
 /// Pools and policies count whatever their mode, since an audit asks what enforcing would do.
 pub fn of_pods(snapshot: &Snapshot, inventory: &Inventory, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {
     let mut gpu_nodes = HashMap::new();
-    let mut findings = BTreeMap::<(&Workload, &'static str), Finding>::new();
+    let mut findings = BTreeMap::<(&ObjectRef, &'static str), Finding>::new();
     for running in inventory
         .pods
         .iter()
         .filter(|running| is_wanted(&running.pod.namespace))
     {
-        let tenant = snapshot.tenant_or_bare(&running.pod.namespace);
+        let tenant = snapshot.namespace_or_bare(&running.pod.namespace);
         let preview = recreate(snapshot, &tenant, running, Mode::Audit);
         if preview.verdict.is_exempt {
             continue;
@@ -145,7 +145,7 @@ fn is_squatting(running: &RunningPod, pools: &[&Pool]) -> bool {
 pub fn of_cluster(snapshot: &Snapshot) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut report = |code, kind: &str, name: &str, message| {
-        let subject = Workload {
+        let subject = ObjectRef {
             namespace: String::new(),
             kind: kind.to_owned(),
             name: name.to_owned(),
@@ -159,7 +159,7 @@ pub fn of_cluster(snapshot: &Snapshot) -> Vec<Finding> {
     };
     for (pool, members) in snapshot.rules.pools.iter().zip(Census::take(snapshot).pools) {
         for (node, lacking) in members.drifted {
-            let (selector, taints) = (&pool.region.selector, listing(&pool.taints));
+            let (selector, taints) = (&pool.nodes.selector, listing(&pool.taints));
             let message = match lacking {
                 Lacking::Taints => format!(
                     "Matches the selector of pool {:?} but lacks its taints ({taints}), so any pod can land on it. Taint it, or relabel it.",
@@ -176,7 +176,7 @@ pub fn of_cluster(snapshot: &Snapshot) -> Vec<Finding> {
             report(fault.code, "PlacementPool", &pool.name, fault.message);
         }
         let late: Vec<_> = pool
-            .region
+            .nodes
             .selector
             .0
             .iter()

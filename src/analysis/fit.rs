@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
     decision::listing,
-    matching::{Effect, Quantity, Requirement, Taint, stay_under, tolerates},
+    matching::{Effect, Quantity, Requirement, Taint, duration_under, tolerates},
     objects::{Node, Pod, Resources, RunningPod, Scheduling},
     snapshot::Snapshot,
 };
@@ -34,7 +34,7 @@ impl NodeFit {
         let (mut reasons, mut notes, mut preempts) = (obstacles(&pod.pod, node), Vec::new(), Vec::new());
         if reasons.is_empty() {
             notes = leanings(&pod.pod.scheduling, node);
-            let stay = stay_under(&pod.pod.scheduling.tolerations, &node.taints).seconds();
+            let stay = duration_under(&pod.pod.scheduling.tolerations, &node.taints).seconds();
             notes.extend(stay.map(|seconds| format!("evicted after {seconds}s by a NoExecute taint")));
             match room(pod, allocatable, neighbours, snapshot) {
                 Room::Free => {}

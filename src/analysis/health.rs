@@ -84,7 +84,7 @@ fn unreadable(error: Option<&FieldError>, is_broken: bool) -> Option<Fault> {
 pub fn pool_fault(pool: &Pool) -> Option<Fault> {
     unreadable(pool.error.as_ref(), pool.is_broken).or_else(|| {
         let message = "Its nodeSelector contradicts itself, so no node can be in the pool. Remove one requirement.";
-        (!pool.region.is_satisfiable()).then(|| Fault {
+        (!pool.nodes.is_satisfiable()).then(|| Fault {
             reason: "ImpossibleSelector",
             code: "impossible-selector",
             message: message.to_owned(),

@@ -9,7 +9,7 @@ use crate::{
     api::Mode,
     decision::{self, Context, Preview, Role},
     objects::{FieldError, Identity, Node, Resources, RunningPod, parse},
-    snapshot::{Snapshot, Tenant},
+    snapshot::{NamespaceState, Snapshot},
 };
 
 #[derive(Default)]
@@ -126,7 +126,12 @@ pub fn role_of(running: &RunningPod) -> Role {
 }
 
 /// What the pod would meet if its owner made it again today.
-pub fn recreate<'a>(snapshot: &'a Snapshot, tenant: &'a Tenant, running: &RunningPod, level: Mode) -> Preview<'a> {
+pub fn recreate<'a>(
+    snapshot: &'a Snapshot,
+    tenant: &'a NamespaceState,
+    running: &RunningPod,
+    level: Mode,
+) -> Preview<'a> {
     let (role, mut pod) = (role_of(running), running.pod.clone());
     if role == Role::Ordinary {
         pod.node_name.clear();

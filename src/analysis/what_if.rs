@@ -9,16 +9,16 @@ use super::{
 use crate::{
     api::Mode,
     decision::Role,
-    matching::{Stay, TaintChange, stay_under},
-    objects::{Node, RunningPod, Workload},
+    matching::{TaintChange, TolerationDuration, duration_under},
+    objects::{Node, ObjectRef, RunningPod},
     snapshot::Snapshot,
 };
 
 pub struct Outcome<'a> {
     /// Each pod on the changed nodes and how long it stays, the first to go first.
-    pub pods: Vec<(&'a RunningPod, Stay)>,
+    pub pods: Vec<(&'a RunningPod, TolerationDuration)>,
     /// Workloads whose next pod has an open node today, and would have none.
-    pub stranded: BTreeSet<&'a Workload>,
+    pub stranded: BTreeSet<&'a ObjectRef>,
 }
 
 pub fn change_taints<'a>(
@@ -47,9 +47,9 @@ pub fn change_taints<'a>(
             Some((
                 running,
                 if is_static {
-                    Stay::ForEver
+                    TolerationDuration::ForEver
                 } else {
-                    stay_under(&running.pod.scheduling.tolerations, &node.taints)
+                    duration_under(&running.pod.scheduling.tolerations, &node.taints)
                 },
             ))
         })
@@ -62,7 +62,7 @@ pub fn change_taints<'a>(
         .iter()
         .filter(|running| role_of(running) == Role::Ordinary && seen.insert(&running.workload));
     let stranded = movable.filter(|running| {
-        let tenant = snapshot.tenant_or_bare(&running.pod.namespace);
+        let tenant = snapshot.namespace_or_bare(&running.pod.namespace);
         let next = recreate(snapshot, &tenant, running, Mode::Enforce).admitted.scheduling;
         nodes.iter().any(|node| fit::is_open(&next, node)) && !after.iter().any(|node| fit::is_open(&next, node))
     });

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     decision::{Preview, Violation, listing},
-    objects::{Scheduling, Workload},
+    objects::{ObjectRef, Scheduling},
     source::files::Place,
 };
 
@@ -42,7 +42,7 @@ pub struct Located {
 }
 
 impl Checked {
-    pub fn of(subject: Workload, preview: &Preview<'_>, field_prefix: &str, locate: impl Fn(&str) -> Place) -> Self {
+    pub fn of(subject: ObjectRef, preview: &Preview<'_>, field_prefix: &str, locate: impl Fn(&str) -> Place) -> Self {
         let verdict = &preview.verdict;
         Self {
             kind: subject.kind,
@@ -70,8 +70,8 @@ impl Checked {
         }
     }
 
-    pub fn subject(&self) -> Workload {
-        Workload {
+    pub fn subject(&self) -> ObjectRef {
+        ObjectRef {
             namespace: self.namespace.clone(),
             kind: self.kind.clone(),
             name: self.name.clone(),

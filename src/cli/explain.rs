@@ -24,8 +24,8 @@ use crate::{
     },
     api::Mode,
     decision::listing,
-    matching::{Effect, Taint, first_match_stay},
-    objects::{Node, RunningPod, Workload, parse, printable},
+    matching::{Effect, Taint, first_match_duration},
+    objects::{Node, ObjectRef, RunningPod, parse, printable},
     snapshot::Snapshot,
     source::files::Place,
 };
@@ -168,8 +168,8 @@ impl Scene<'_> {
     fn explain_existing(&self, json: &str, namespace: &str) -> anyhow::Result<Explained> {
         let mut pod: RunningPod = parse(json)?;
         namespace.clone_into(&mut pod.pod.namespace);
-        let tenant = self.snapshot.tenant_or_bare(namespace);
-        let subject = Workload {
+        let tenant = self.snapshot.namespace_or_bare(namespace);
+        let subject = ObjectRef {
             namespace: namespace.to_owned(),
             kind: "Pod".to_owned(),
             name: pod.pod.name.clone(),
@@ -191,7 +191,7 @@ impl Scene<'_> {
     fn explain(&self, checked: Checked, pod: &RunningPod, is_refused: bool) -> Explained {
         let priority = Priority::of(pod, self.snapshot);
         let survives =
-            |key| first_match_stay(&pod.pod.scheduling.tolerations, &Taint::bare(key, Effect::NoExecute)).seconds();
+            |key| first_match_duration(&pod.pod.scheduling.tolerations, &Taint::bare(key, Effect::NoExecute)).seconds();
         Explained {
             contributions: checked.contributions.iter().cloned().collect(),
             checked,

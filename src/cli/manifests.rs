@@ -11,7 +11,7 @@ use super::{
 use crate::{
     admission::patch,
     decision::{self, Code, Context, Role, Violation},
-    objects::{FieldError, Named, Pod, PodCarrier, Scheduling, Workload, parse},
+    objects::{FieldError, Named, ObjectRef, Pod, PodCarrier, Scheduling, parse},
     snapshot::{Kind, Snapshot, Store},
     source::files::{self, Document, FileError, StateFiles},
 };
@@ -121,7 +121,7 @@ impl Manifest {
         } else {
             &self.namespace
         };
-        let tenant = snapshot.tenant_or_bare(namespace);
+        let tenant = snapshot.namespace_or_bare(namespace);
         let mut preview = decision::preview(
             Context::new(snapshot, &tenant, Role::of_manifest(self.carrier)),
             self.pod.clone(),
@@ -136,7 +136,7 @@ impl Manifest {
         }
         let (prefix, locate) = (self.carrier.field_prefix(), self.document.locator());
 
-        let subject = Workload {
+        let subject = ObjectRef {
             namespace: namespace.to_owned(),
             kind: self.document.kind.clone(),
             name: self.name.clone(),

@@ -188,8 +188,8 @@ async fn serve(args: Args, state_args: &StateArgs) -> anyhow::Result<()> {
         State::of_cluster(state_args.connect().await?, options.clone())
     };
 
-    let is_trial = matches!(certificate, Origin::ThrowAway);
-    let host = if is_trial {
+    let is_throw_away = matches!(certificate, Origin::ThrowAway);
+    let host = if is_throw_away {
         IpAddr::from(Ipv4Addr::LOCALHOST)
     } else {
         Ipv6Addr::UNSPECIFIED.into()
@@ -204,12 +204,12 @@ async fn serve(args: Args, state_args: &StateArgs) -> anyhow::Result<()> {
     let address = webhook.local_addr()?;
     let invitation = state
         .snapshot()
-        .filter(|_| is_trial)
+        .filter(|_| is_throw_away)
         .map(|snapshot| curl_line(address, &snapshot));
 
     let shutdown_delay = args
         .shutdown_delay
-        .unwrap_or(if is_trial { Duration::ZERO } else { SHUTDOWN_DELAY });
+        .unwrap_or(if is_throw_away { Duration::ZERO } else { SHUTDOWN_DELAY });
     let config = Config {
         webhook,
         admin,

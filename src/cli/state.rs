@@ -83,7 +83,7 @@ impl StateArgs {
         Options {
             exempt_namespaces: self.exempt_namespace.clone(),
             namespace_annotations: self.namespace_annotations,
-            is_partial: !self.from.is_empty(),
+            is_from_files: !self.from.is_empty(),
         }
     }
 

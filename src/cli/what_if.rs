@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     analysis::what_if::{self, Outcome},
-    matching::{Selector, Stay, TaintChange},
+    matching::{Selector, TaintChange, TolerationDuration},
 };
 
 #[derive(clap::Subcommand)]
@@ -101,7 +101,11 @@ pub fn run(
         json!({"namespace": running.pod.namespace, "name": running.pod.name, "node": running.pod.node_name, "evictedAfterSeconds": stay.seconds()})
     });
     let data = json!({"pods": pods.collect::<Vec<_>>(), "stranded": outcome.stranded});
-    let is_fine = outcome.stranded.is_empty() && outcome.pods.iter().all(|(_, stay)| *stay == Stay::ForEver);
+    let is_fine = outcome.stranded.is_empty()
+        && outcome
+            .pods
+            .iter()
+            .all(|(_, stay)| *stay == TolerationDuration::ForEver);
     Ok(Report {
         text: output.render(&data, || text(&outcome, nodes.len()))?,
         is_fine,
@@ -111,9 +115,9 @@ pub fn run(
 fn text(outcome: &Outcome<'_>, nodes: usize) -> String {
     let rows = outcome.pods.iter().map(|(running, stay)| {
         let (style, when) = match stay {
-            Stay::Seconds(0) => (BAD, "at once".to_owned()),
-            Stay::Seconds(seconds) => (DOUBTFUL, format!("after {seconds}s")),
-            Stay::ForEver => (GOOD, "never".to_owned()),
+            TolerationDuration::Seconds(0) => (BAD, "at once".to_owned()),
+            TolerationDuration::Seconds(seconds) => (DOUBTFUL, format!("after {seconds}s")),
+            TolerationDuration::ForEver => (GOOD, "never".to_owned()),
         };
         let (pod, workload) = (&running.pod, &running.workload);
         let owner = if workload.kind == "Pod" {
@@ -137,7 +141,11 @@ fn text(outcome: &Outcome<'_>, nodes: usize) -> String {
         lines = table(["EVICTED", "NAMESPACE", "POD", "NODE", "OWNER"], rows);
         lines.push(String::new());
     }
-    let evicted = outcome.pods.iter().filter(|(_, stay)| *stay != Stay::ForEver).count();
+    let evicted = outcome
+        .pods
+        .iter()
+        .filter(|(_, stay)| *stay != TolerationDuration::ForEver)
+        .count();
     lines.push(format!(
         "{evicted} of {} on {} would be evicted.",
         counted(outcome.pods.len(), "pod"),

@@ -20,11 +20,11 @@ const REQUIRED_FIELD: &str = "spec.affinity.nodeAffinity";
 pub fn add_node_selector(case: &Case<'_>, scheduling: &mut Scheduling, record: &mut Record) {
     record.node_selector = scheduling
         .node_selector
-        .fill_in(&case.context.tenant.annotated.node_selector);
+        .fill_in(&case.context.tenant.defaults.node_selector);
 }
 
 pub fn judge_node_selector(case: &Case<'_>) -> Vec<Violation> {
-    let demanded = case.context.tenant.annotated.node_selector.iter();
+    let demanded = case.context.tenant.defaults.node_selector.iter();
     let violations = demanded.filter_map(|(key, value)| match case.pod.scheduling.node_selector.get(key) {
         None => Some(Violation::not_placed("spec.nodeSelector", &format!("{key}={value}"))),
         Some(own) if own == value => None,
@@ -64,7 +64,7 @@ pub fn add_affinity(
         let Some(weight) = preference(choice.attraction, listed) else {
             continue;
         };
-        let preference = Term::of(listed.pool.region.selector.0.clone());
+        let preference = Term::of(listed.pool.nodes.selector.0.clone());
         let term = PreferredTerm {
             weight,
             preference,

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     matching::Term,
-    objects::{Notes, Pod, Scheduling},
+    objects::{Pod, Scheduling, UsherAnnotations},
     snapshot::Policy,
 };
 
@@ -61,7 +61,7 @@ impl<'a> Case<'a> {
         }
         priority::add_default(self, &mut scheduling);
 
-        scheduling.notes = self.notes(&choice, &record);
+        scheduling.annotations = self.notes(&choice, &record);
         self.keep_existing_order(&choice, &mut scheduling);
         Placement { scheduling, warnings }
     }
@@ -77,7 +77,7 @@ impl<'a> Case<'a> {
 
         let mut violations = self.settings.violations(self.context);
         let mut doubts = needs::missing_claims(self);
-        if !self.context.snapshot.options.is_partial {
+        if !self.context.snapshot.options.is_from_files {
             violations.append(&mut doubts);
         }
         violations.extend(tolerations::judge(self, tolerations::Occasion::Creation, |_| true));
@@ -105,12 +105,12 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn notes(&self, choice: &Choice<'_>, record: &Record) -> Notes {
+    fn notes(&self, choice: &Choice<'_>, record: &Record) -> UsherAnnotations {
         let joined = |names: Vec<&str>| Some(names.join(",")).filter(|text| !text.is_empty());
         let added = record.to_annotation();
         let pools = joined(choice.pools.iter().map(|listed| listed.pool.name.as_str()).collect());
         let policies = joined(self.settings.acting.iter().map(|policy| policy.name.as_str()).collect());
-        Notes {
+        UsherAnnotations {
             policies: policies.filter(|_| added.is_some() || pools.is_some()),
             added,
             pools,
@@ -122,7 +122,7 @@ impl<'a> Case<'a> {
         let existing = &self.pod.scheduling;
         if is_reordering(&existing.tolerations, &placed.tolerations)
             && injection::first_lacking(self, choice, &existing.tolerations).is_none()
-            && existing.notes == placed.notes
+            && existing.annotations == placed.annotations
         {
             placed.tolerations.clone_from(&existing.tolerations);
         }

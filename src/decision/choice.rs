@@ -6,15 +6,15 @@ use super::{Code, Violation, case::Case, listing};
 use crate::{
     api::Attraction,
     matching::{Taint, Toleration},
-    snapshot::{Listed, Policy, Pool, opens_taint},
+    snapshot::{Policy, Pool, PoolRef, opens_taint},
 };
 
-type Entry<'a> = (&'a Listed, &'a Policy);
+type Entry<'a> = (&'a PoolRef, &'a Policy);
 
 #[derive(Default)]
 pub struct Choice<'a> {
     /// By weight, then as listed.
-    pub pools: Vec<&'a Listed>,
+    pub pools: Vec<&'a PoolRef>,
     pub attraction: Attraction,
 }
 
@@ -93,7 +93,7 @@ impl<'a> Choice<'a> {
 }
 
 /// The weight of the preferred term that a chosen pool gets, if it gets one.
-pub fn preference(attraction: Attraction, listed: &Listed) -> Option<i32> {
+pub fn preference(attraction: Attraction, listed: &PoolRef) -> Option<i32> {
     match attraction {
         Attraction::Required => listed.weight,
         Attraction::Preferred => listed.weight.or(Some(100)),
@@ -116,7 +116,7 @@ fn candidates<'a>(case: &Case<'a>) -> Vec<Entry<'a>> {
     entries.filter(|entry| Some(served(entry)) == most).collect()
 }
 
-fn opts_in(case: &Case<'_>, listed: &Listed, own: &[Toleration]) -> bool {
+fn opts_in(case: &Case<'_>, listed: &PoolRef, own: &[Toleration]) -> bool {
     if !listed.is_opt_in {
         return false;
     }

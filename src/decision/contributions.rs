@@ -6,7 +6,7 @@ use super::{Verdict, listing};
 use crate::{
     api::Mode,
     matching::Pattern,
-    snapshot::{Listed, Policy, Pool},
+    snapshot::{Policy, Pool, PoolRef},
 };
 
 impl Verdict<'_> {
@@ -63,7 +63,7 @@ impl Verdict<'_> {
         brings
     }
 
-    fn fate_of(&self, listed: &Listed, policy: &Policy) -> String {
+    fn fate_of(&self, listed: &PoolRef, policy: &Policy) -> String {
         let is_it = |pool: &Arc<Pool>| pool.name == listed.pool.name;
         if self.chosen.iter().any(is_it) && policy.mode == Mode::Enforce {
             format!("chosen, attraction {:?}", self.attraction)

@@ -14,7 +14,7 @@ use crate::{
 /// All that the pod's node must meet: the attraction, then a fence for each opened pool.
 #[derive(Default)]
 pub struct Conditions<'a> {
-    regions: Vec<AnyOf<'a>>,
+    sets: Vec<AnyOf<'a>>,
     reasons: Vec<Reason<'a>>,
 }
 
@@ -27,7 +27,7 @@ pub fn conditions<'a>(case: &'a Case<'_>, choice: &Choice<'a>, tolerations: &[To
     let mut conditions = Conditions::default();
     if choice.attraction == Attraction::Required && !choice.pools.is_empty() {
         let pools: Vec<_> = choice.pools.iter().map(|listed| &*listed.pool).collect();
-        conditions.regions.push(pools.iter().map(|pool| &pool.region).collect());
+        conditions.sets.push(pools.iter().map(|pool| &pool.nodes).collect());
         conditions.reasons.push(Reason::Inside(pools));
     }
     // Kubernetes may add its tolerations at any later update, when the affinity is fixed.
@@ -49,32 +49,32 @@ impl<'a> Conditions<'a> {
             .pools
             .iter()
             .filter(|granted| granted.has_blocking_taints_of(pool));
-        self.regions.push(
-            pool.region
+        self.sets.push(
+            pool.nodes
                 .complement()
-                .chain(siblings.map(|sibling| &sibling.region))
+                .chain(siblings.map(|sibling| &sibling.nodes))
                 .collect(),
         );
         self.reasons.push(Reason::Outside(pool));
     }
 
     pub fn is_empty(&self) -> bool {
-        self.regions.is_empty()
+        self.sets.is_empty()
     }
 
     pub fn narrow(&self, scheduling: &Scheduling) -> Result<Option<Vec<Copies<'a>>>, Impossible> {
-        affinity::narrow(&scheduling.node_selector, scheduling.required.as_deref(), &self.regions)
+        affinity::narrow(&scheduling.node_selector, scheduling.required.as_deref(), &self.sets)
     }
 
     pub fn first_unmet_by(&self, labels: &Labels) -> Option<usize> {
-        self.regions
+        self.sets
             .iter()
-            .position(|any_of| !any_of.iter().any(|region| region.selector.matches(labels)))
+            .position(|any_of| !any_of.iter().any(|set| set.selector.matches(labels)))
     }
 
     /// What a condition asks, to follow "the pod".
     pub fn describe(&self, index: usize) -> String {
-        let spelled = |pool: &Pool| format!("{:?} ({})", pool.name, pool.region.selector);
+        let spelled = |pool: &Pool| format!("{:?} ({})", pool.name, pool.nodes.selector);
         match &self.reasons[index] {
             Reason::Inside(pools) => {
                 format!("must run in pool {}", listing(pools.iter().map(|pool| spelled(pool))))

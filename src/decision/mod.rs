@@ -31,8 +31,8 @@ pub use violation::{Code, Violation, listing};
 
 use crate::{
     api::{Attraction, Mode},
-    objects::{Notes, Pod, PodCarrier, Scheduling, defaults},
-    snapshot::{Kind, Policy, Pool, Snapshot, Tenant},
+    objects::{Pod, PodCarrier, Scheduling, UsherAnnotations, defaults},
+    snapshot::{Kind, NamespaceState, Policy, Pool, Snapshot},
 };
 
 /// What a pod is, as the identity of its sender proves.
@@ -63,7 +63,7 @@ impl Role {
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub snapshot: &'a Snapshot,
-    pub tenant: &'a Tenant,
+    pub tenant: &'a NamespaceState,
     pub role: Role,
     /// Pools and policies in this mode or a stricter one act. The webhook uses `Enforce`.
     pub level: Mode,
@@ -105,7 +105,7 @@ pub struct Preview<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(snapshot: &'a Snapshot, tenant: &'a Tenant, role: Role) -> Self {
+    pub fn new(snapshot: &'a Snapshot, tenant: &'a NamespaceState, role: Role) -> Self {
         Self {
             snapshot,
             tenant,
@@ -158,7 +158,7 @@ pub fn place(context: Context<'_>, pod: &Pod) -> Placement {
     // Nobody else would ever clean the template of a DaemonSet that has become exempt.
     if context.role == Role::DaemonTemplate && !context.snapshot.options.is_exempt(context.namespace()) {
         record::take_back(context, &mut scheduling);
-        scheduling.notes = Notes::default();
+        scheduling.annotations = UsherAnnotations::default();
     }
     Placement {
         scheduling,

@@ -6,14 +6,14 @@ use super::{Code, Context, Violation, case::Case, settings::Settings};
 use crate::{
     matching::Toleration,
     objects::{Pod, defaults},
-    snapshot::{Kind, Listed, Need, Policy, Pool, Snapshot},
+    snapshot::{Kind, Need, Policy, Pool, PoolRef, Snapshot},
 };
 
 pub struct Grants<'a> {
     /// Sorted, each once.
     pub needs: Vec<Need<'a>>,
     /// The granted entries of the acting policies, from which the choice is made.
-    pub entries: Vec<(&'a Listed, &'a Policy)>,
+    pub entries: Vec<(&'a PoolRef, &'a Policy)>,
     /// Every granted pool, sorted by name.
     pub pools: Vec<&'a Arc<Pool>>,
     /// What Kubernetes may add for the pod's extended resources, sorted by key.
@@ -50,7 +50,7 @@ impl<'a> Grants<'a> {
         needs.sort_unstable();
         needs.dedup();
 
-        let is_granted = |listed: &Listed| {
+        let is_granted = |listed: &PoolRef| {
             context.role.is_daemon()
                 || !listed.pool.is_reserved()
                 || needs.iter().any(|&need| listed.pool.is_reserved_for(need))

@@ -76,7 +76,7 @@ pub fn take_back(context: Context<'_>, scheduling: &mut Scheduling) {
     let mut is_recorded = once_each(preferred);
     scheduling.preferred.retain(|term| !is_recorded(term));
     scheduling.node_selector.retain(|key, value| {
-        let is_used = rules.uses_label_key(key) || context.tenant.annotated.node_selector.contains_key(key);
+        let is_used = rules.uses_label_key(key) || context.tenant.defaults.node_selector.contains_key(key);
         !(is_used && record.node_selector.get(key) == Some(value))
     });
 }
@@ -118,7 +118,7 @@ impl Record {
     /// A record that cannot be read is no record: all that the pod has then counts as its own.
     fn of(scheduling: &Scheduling) -> Option<Self> {
         let text = scheduling
-            .notes
+            .annotations
             .added
             .as_deref()
             .filter(|text| text.len() <= MAX_BYTES)?;
@@ -165,7 +165,7 @@ impl Record {
     }
 
     fn take_back_tolerations(&self, context: Context<'_>, tolerations: &mut Vec<Toleration>) {
-        let of_namespace = &context.tenant.annotated.default_tolerations;
+        let of_namespace = &context.tenant.defaults.default_tolerations;
         let mut is_recorded = once_each(self.tolerations.iter().filter(|added| {
             context.snapshot.rules.uses_toleration_key(&added.key) || of_namespace.iter().any(|t| t.key == added.key)
         }));

@@ -6,7 +6,7 @@ use super::{Code, Context, Violation};
 use crate::{
     api::Broad,
     matching::{Pattern, Toleration},
-    snapshot::{Listed, Policy},
+    snapshot::{Policy, PoolRef},
 };
 
 /// A value, and the policy that set it.
@@ -16,9 +16,9 @@ pub struct Settings<'a> {
     /// The matching policies that act at this level.
     pub acting: Vec<&'a Policy>,
     /// The first entry for each pool that they list.
-    pub listed: Vec<(&'a Listed, &'a Policy)>,
+    pub listed: Vec<(&'a PoolRef, &'a Policy)>,
     /// The entries of the other matching policies, which grant and do nothing more.
-    pub listed_on_trial: Vec<&'a Listed>,
+    pub listed_on_trial: Vec<&'a PoolRef>,
     /// The policies' tolerations to inject, then the namespace's.
     pub inject: Vec<Cow<'a, Toleration>>,
     pub broad: Setting<'a, Broad>,
@@ -61,7 +61,7 @@ impl<'a> Settings<'a> {
 
     fn gather_injections(&mut self, context: Context<'a>) {
         let of_policies = self.acting.iter().flat_map(|policy| &policy.inject);
-        let defaults = context.tenant.annotated.default_tolerations.iter();
+        let defaults = context.tenant.defaults.default_tolerations.iter();
         let of_namespace = defaults.filter(|toleration| !toleration.key.is_empty() || !self.has_broad(Broad::Remove));
         let mut inject: Vec<Cow<'a, Toleration>> = Vec::new();
         for toleration in of_policies.chain(of_namespace) {
@@ -110,7 +110,7 @@ impl<'a> Settings<'a> {
             );
             Some(Violation::new(Code::InvalidPolicy, "metadata.namespace", message))
         });
-        let annotations = context.tenant.annotated.errors.iter().map(|error| {
+        let annotations = context.tenant.defaults.errors.iter().map(|error| {
             let message = format!(
                 "{:?} has a malformed annotation ({error}). Mend or remove the annotation.",
                 context.namespace()

@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{Code, Violation, case::Case, listing};
 use crate::{
     api::Broad,
-    matching::{Effect, Operator, Pattern, Stay, Taint, Toleration},
+    matching::{Effect, Operator, Pattern, Taint, Toleration, TolerationDuration},
     objects::defaults,
-    snapshot::{Annotated, Pool, opens_taint},
+    snapshot::{NamespaceDefaults, Pool, opens_taint},
 };
 
 /// Further tolerations with the same fault are only counted, which bounds what one pod costs.
@@ -81,7 +81,7 @@ pub fn remove_broad(case: &Case<'_>, tolerations: &mut Vec<Toleration>) -> Vec<S
 /// The limit that `maxSeconds` sets for this toleration, if it is over it.
 fn exceeded_limit(case: &Case<'_>, toleration: &Toleration) -> Option<i64> {
     let (max, _) = case.settings.max_seconds?;
-    let is_too_long = toleration.applies_to_eviction() && toleration.stay() > Stay::Seconds(max);
+    let is_too_long = toleration.applies_to_eviction() && toleration.duration() > TolerationDuration::Seconds(max);
     // One that differs from an injected one only in its seconds is replaced or shadowed by it.
     let is_injected = || {
         case.settings
@@ -202,14 +202,14 @@ pub fn too_long(case: &Case<'_>, toleration: &Toleration) -> Option<String> {
     Some(format!(
         "lets the pod stay {} under a NoExecute taint, and PlacementPolicy {:?} allows {max}s. Give it the effect \
          NoSchedule, or NoExecute with tolerationSeconds of {max} or less.",
-        toleration.stay(),
+        toleration.duration(),
         policy.name
     ))
 }
 
 /// Checks a toleration against the policy's allow-list and the namespace's, if there is either.
 fn allow_lists<'a>(case: &'a Case<'_>, occasion: Occasion) -> Option<impl Fn(&Toleration) -> Option<String> + 'a> {
-    let whitelist = &case.context.tenant.annotated.whitelist;
+    let whitelist = &case.context.tenant.defaults.whitelist;
     if case.settings.allow.is_none() && whitelist.is_empty() {
         return None;
     }
@@ -228,7 +228,7 @@ fn allow_lists<'a>(case: &'a Case<'_>, occasion: Occasion) -> Option<impl Fn(&To
         // Kubernetes never lengthens its default tolerations afterwards.
         let is_lengthened = occasion == Occasion::Update
             && defaults::is_default_toleration(toleration)
-            && toleration.stay() > defaults::DEFAULT_STAY;
+            && toleration.duration() > defaults::DEFAULT_DURATION;
         if (is_from_kubernetes(toleration) && !is_lengthened)
             || names_granted_taint(case, toleration)
             || for_resource.is_ok_and(|index| covers(&extended[index]))
@@ -246,7 +246,7 @@ fn allow_lists<'a>(case: &'a Case<'_>, occasion: Occasion) -> Option<impl Fn(&To
                 return None;
             }
             _ => (
-                format!("the namespace's annotation {}", Annotated::WHITELIST),
+                format!("the namespace's annotation {}", NamespaceDefaults::WHITELIST),
                 whitelist.as_slice(),
             ),
         };

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Code, Violation, case::Case, fence::Conditions, injection, tolerations};
 use crate::{
-    matching::{Stay, Toleration},
+    matching::{Toleration, TolerationDuration},
     objects::{Pod, defaults},
     snapshot::opens_taint,
 };
@@ -29,7 +29,7 @@ pub fn novelties(old: &Pod, new: &Pod) -> Vec<Option<Novelty>> {
     for (index, toleration) in before.iter().enumerate() {
         first_before
             .entry(toleration.identity())
-            .or_insert((index, toleration.stay()));
+            .or_insert((index, toleration.duration()));
     }
     let mut first_after = HashMap::new();
     for (index, toleration) in after.iter().enumerate() {
@@ -43,7 +43,7 @@ pub fn novelties(old: &Pod, new: &Pod) -> Vec<Option<Novelty>> {
     for (index, toleration) in after.iter().enumerate().rev() {
         if first_after[&toleration.identity()] != index {
             let stay_before = first_before.get(&toleration.identity()).map(|&(_, stay)| stay);
-            let is_longer = !unchanged.contains(toleration) && stay_before < Some(toleration.stay());
+            let is_longer = !unchanged.contains(toleration) && stay_before < Some(toleration.duration());
             novelties[index] = is_longer.then_some(Novelty::Longer);
             continue;
         }
@@ -56,12 +56,12 @@ pub fn novelties(old: &Pod, new: &Pod) -> Vec<Option<Novelty>> {
         }
         let key = toleration.key.as_str();
         let overtakes = |key| following.get(key).is_some_and(|&earliest| earliest < position);
-        if toleration.stay() > stay {
+        if toleration.duration() > stay {
             novelties[index] = Some(Novelty::Longer);
         } else if overtakes(key) || overtakes("") || (key.is_empty() && following_any < position) {
             novelties[index] = Some(Novelty::MovedUp);
         }
-        if stay != Stay::ForEver {
+        if stay != TolerationDuration::ForEver {
             following
                 .entry(key)
                 .and_modify(|earliest| *earliest = position.min(*earliest))
@@ -90,7 +90,7 @@ fn added_on_any_update<'a>(old: &'a Pod, new: &'a Pod) -> impl Fn(&Toleration) -
         let for_resource = for_resources.binary_search_by(|added| added.key.cmp(&toleration.key));
         for_resource.is_ok_and(|index| for_resources[index] == *toleration)
             || (defaults::is_default_toleration(toleration)
-                && toleration.stay() <= defaults::DEFAULT_STAY
+                && toleration.duration() <= defaults::DEFAULT_DURATION
                 && is_lacking())
     }
 }
@@ -127,13 +127,13 @@ fn outlasting_injection(case: &Case<'_>, novelties: &[Option<Novelty>]) -> Vec<V
         let mut longer = ahead.filter(|(index, own)| {
             novelties[*index].is_some()
                 && own.overlaps(injected)
-                && own.stay() > injected.stay()
+                && own.duration() > injected.duration()
                 && !timed[..rank].contains(own)
         });
         violations.extend(longer.next().map(|(index, own)| {
             let message = format!(
                 "lets the pod stay {}, in place of the injected toleration {injected}. Leave that one first and unchanged.",
-                own.stay()
+                own.duration()
             );
             Violation::at_toleration(Code::TolerationTooLong, index, message)
         }));

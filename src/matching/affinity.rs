@@ -13,14 +13,14 @@ const PROOF_STEPS: usize = 256;
 
 /// A label selector made ready for proofs.
 #[derive(Clone, Debug, Default)]
-pub struct Region {
+pub struct NodeSet {
     pub selector: Selector,
-    /// One region for each way to miss the selector; empty in those regions themselves.
-    outside: Vec<Region>,
+    /// One set for each way to miss the selector; empty in those sets themselves.
+    outside: Vec<NodeSet>,
     negations: Vec<Requirement>,
 }
 
-impl Region {
+impl NodeSet {
     /// The selector must hold only the four operators of a label selector.
     pub fn new(selector: Selector) -> Self {
         let negations: Vec<_> = selector.0.iter().filter_map(Requirement::negated).collect();
@@ -36,7 +36,7 @@ impl Region {
         }
     }
 
-    /// Regions that together are everything but this one.
+    /// Sets that together are everything but this one.
     pub fn complement(&self) -> impl Iterator<Item = &Self> {
         self.outside.iter()
     }
@@ -46,8 +46,8 @@ impl Region {
     }
 }
 
-/// What a node must meet: any one of these regions.
-pub type AnyOf<'a> = Vec<&'a Region>;
+/// What a node must meet: any one of these sets.
+pub type AnyOf<'a> = Vec<&'a NodeSet>;
 
 /// What one of the pod's terms becomes: a copy for each list, with that list's requirements added.
 pub type Copies<'a> = Vec<Vec<&'a Requirement>>;
@@ -118,9 +118,9 @@ fn narrow_term<'a>(own: Branch<'_, 'a>, conditions: &[AnyOf<'a>]) -> Result<(Cop
                 next.push(branch.clone());
                 continue;
             }
-            for region in condition {
-                if branch.admits(&region.selector.0) {
-                    let narrower = branch.and(region);
+            for set in condition {
+                if branch.admits(&set.selector.0) {
+                    let narrower = branch.and(set);
                     if next.iter().all(|other| other.added != narrower.added) {
                         next.push(narrower);
                     }
@@ -134,7 +134,7 @@ fn narrow_term<'a>(own: Branch<'_, 'a>, conditions: &[AnyOf<'a>]) -> Result<(Cop
             // The term keeps its place, made unsatisfiable, so that it can be taken back later.
             let mut dead = branches.swap_remove(0);
             dead.added
-                .extend(condition.first().into_iter().flat_map(|region| &region.selector.0));
+                .extend(condition.first().into_iter().flat_map(|set| &set.selector.0));
             return Ok((vec![dead.added], Some(index)));
         }
         branches = next;
@@ -171,26 +171,26 @@ impl<'pod, 'a> Branch<'pod, 'a> {
         !self.admits(std::slice::from_ref(negation))
     }
 
-    /// Adds those of the region's requirements that do not hold already.
-    fn and(&self, region: &'a Region) -> Self {
+    /// Adds those of the set's requirements that do not hold already.
+    fn and(&self, set: &'a NodeSet) -> Self {
         let mut narrower = self.clone();
-        let pairs = region.selector.0.iter().zip(&region.negations);
+        let pairs = set.selector.0.iter().zip(&set.negations);
         let needed = pairs.filter(|(_, negation)| !self.guarantees(negation));
         narrower.added.extend(needed.map(|(requirement, _)| requirement));
         narrower
     }
 
-    fn implies(&mut self, condition: &[&'a Region]) -> bool {
-        let lies_within = |region: &&Region| region.negations.iter().all(|n| self.guarantees(n));
+    fn implies(&mut self, condition: &[&'a NodeSet]) -> bool {
+        let lies_within = |set: &&NodeSet| set.negations.iter().all(|n| self.guarantees(n));
         condition.iter().any(lies_within) || (condition.len() > 1 && !self.may_escape(condition, &mut { PROOF_STEPS }))
     }
 
-    /// Whether a node could meet this branch and miss all of these regions.
-    fn may_escape(&mut self, regions: &[&'a Region], steps: &mut usize) -> bool {
-        let Some((region, rest)) = regions.split_first() else {
+    /// Whether a node could meet this branch and miss all of these sets.
+    fn may_escape(&mut self, sets: &[&'a NodeSet], steps: &mut usize) -> bool {
+        let Some((set, rest)) = sets.split_first() else {
             return true;
         };
-        region.negations.iter().any(|negation| {
+        set.negations.iter().any(|negation| {
             if *steps == 0 {
                 return true;
             }
@@ -219,8 +219,8 @@ mod tests {
         )
     }
 
-    fn region(key: &str, value: &str) -> Region {
-        Region::new(Selector(vec![Requirement::equals(key, value)]))
+    fn set(key: &str, value: &str) -> NodeSet {
+        NodeSet::new(Selector(vec![Requirement::equals(key, value)]))
     }
 
     #[test]
@@ -247,21 +247,21 @@ mod tests {
 
     #[test]
     fn a_term_that_spans_the_regions_needs_nothing_more() {
-        let (a, b) = (region("pool", "a"), region("pool", "b"));
+        let (a, b) = (set("pool", "a"), set("pool", "b"));
         let own = [Term::of(vec![requirement("pool", "In", &["a", "b"])])];
         assert_eq!(narrow(&Labels::default(), Some(&own), &[vec![&a, &b]]), Ok(None));
     }
 
     #[test]
     fn only_empty_terms_are_a_contradiction() {
-        let (a, own) = (region("pool", "a"), [Term::default()]);
+        let (a, own) = (set("pool", "a"), [Term::default()]);
         let result = narrow(&Labels::default(), Some(&own), &[vec![&a]]);
         assert_eq!(result, Err(Impossible::Contradiction(0)));
     }
 
     #[test]
     fn the_term_limit_is_exact() {
-        let a = region("pool", "a");
+        let a = set("pool", "a");
         let count = |terms| {
             let own = vec![Term::of(vec![Requirement::equals("zone", "east")]); terms];
             narrow(&Labels::default(), Some(&own), &[vec![&a]]).map(|n| n.map(|terms| terms.len()))

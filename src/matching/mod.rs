@@ -16,4 +16,4 @@ pub use pattern::Pattern;
 pub use quantity::Quantity;
 pub use selector::{PreferredTerm, Relation, Requirement, Selector, Term};
 pub use taint::{Effect, Taint, TaintChange};
-pub use toleration::{Operator, Stay, Toleration, first_match_stay, stay_under, tolerates};
+pub use toleration::{Operator, Toleration, TolerationDuration, duration_under, first_match_duration, tolerates};

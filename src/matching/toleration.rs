@@ -36,7 +36,7 @@ pub struct Toleration {
 
 /// How long a pod stays under a `NoExecute` taint. Shorter stays sort first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stay {
+pub enum TolerationDuration {
     Seconds(i64),
     ForEver,
 }
@@ -82,7 +82,7 @@ impl Toleration {
     pub fn covers(&self, other: &Self) -> bool {
         self.reaches(&other.key, &other.effect)
             && self.accepts_all_values_of(other)
-            && (!other.applies_to_eviction() || other.stay() <= self.stay())
+            && (!other.applies_to_eviction() || other.duration() <= self.duration())
     }
 
     fn accepts_all_values_of(&self, other: &Self) -> bool {
@@ -117,9 +117,10 @@ impl Toleration {
         matches!(self.effect, Effect::Any | Effect::NoExecute)
     }
 
-    pub fn stay(&self) -> Stay {
-        self.seconds
-            .map_or(Stay::ForEver, |seconds| Stay::Seconds(seconds.max(0)))
+    pub fn duration(&self) -> TolerationDuration {
+        self.seconds.map_or(TolerationDuration::ForEver, |seconds| {
+            TolerationDuration::Seconds(seconds.max(0))
+        })
     }
 
     /// Why the API server would refuse it: the field, and what to do.
@@ -163,21 +164,21 @@ pub fn tolerates(tolerations: &[Toleration], taint: &Taint) -> bool {
 }
 
 /// Eviction obeys the first toleration that matches a taint, not the longest.
-pub fn first_match_stay(tolerations: &[Toleration], taint: &Taint) -> Stay {
+pub fn first_match_duration(tolerations: &[Toleration], taint: &Taint) -> TolerationDuration {
     let first = tolerations.iter().find(|toleration| toleration.tolerates(taint));
-    first.map_or(Stay::Seconds(0), Toleration::stay)
+    first.map_or(TolerationDuration::Seconds(0), Toleration::duration)
 }
 
 /// How long a pod stays on a node with these taints: the shortest stay counts.
-pub fn stay_under(tolerations: &[Toleration], taints: &[Taint]) -> Stay {
+pub fn duration_under(tolerations: &[Toleration], taints: &[Taint]) -> TolerationDuration {
     let evicting = taints.iter().filter(|taint| taint.effect == Effect::NoExecute);
     evicting
-        .map(|taint| first_match_stay(tolerations, taint))
+        .map(|taint| first_match_duration(tolerations, taint))
         .min()
-        .unwrap_or(Stay::ForEver)
+        .unwrap_or(TolerationDuration::ForEver)
 }
 
-impl Stay {
+impl TolerationDuration {
     pub fn seconds(self) -> Option<i64> {
         match self {
             Self::Seconds(seconds) => Some(seconds),
@@ -186,7 +187,7 @@ impl Stay {
     }
 }
 
-impl fmt::Display for Stay {
+impl fmt::Display for TolerationDuration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Seconds(seconds) => write!(f, "for {seconds}s"),
@@ -210,7 +211,7 @@ impl fmt::Display for Toleration {
         if !self.effect.is_any() {
             write!(f, ":{}", self.effect)?;
         }
-        self.seconds.map_or(Ok(()), |_| write!(f, " {}", self.stay()))
+        self.seconds.map_or(Ok(()), |_| write!(f, " {}", self.duration()))
     }
 }
 
@@ -263,12 +264,24 @@ mod tests {
     fn eviction_obeys_the_first_match_and_the_shortest_taint() {
         let (long, short) = (timed("k", Some(300)), timed("k", Some(2)));
         let k = [taint("k", "")];
-        assert_eq!(stay_under(&[long.clone(), short.clone()], &k), Stay::Seconds(300));
-        assert_eq!(stay_under(&[short, long.clone()], &k), Stay::Seconds(2));
-        assert_eq!(stay_under(&[timed("k", Some(-5))], &k), Stay::Seconds(0));
-        assert_eq!(stay_under(&[], &k), Stay::Seconds(0));
+        assert_eq!(
+            duration_under(&[long.clone(), short.clone()], &k),
+            TolerationDuration::Seconds(300)
+        );
+        assert_eq!(
+            duration_under(&[short, long.clone()], &k),
+            TolerationDuration::Seconds(2)
+        );
+        assert_eq!(
+            duration_under(&[timed("k", Some(-5))], &k),
+            TolerationDuration::Seconds(0)
+        );
+        assert_eq!(duration_under(&[], &k), TolerationDuration::Seconds(0));
         let both = [taint("k", ""), taint("j", "")];
-        assert_eq!(stay_under(&[timed("j", None), long], &both), Stay::Seconds(300));
+        assert_eq!(
+            duration_under(&[timed("j", None), long], &both),
+            TolerationDuration::Seconds(300)
+        );
     }
 
     #[test]

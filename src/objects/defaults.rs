@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::{Pod, RuntimeClass};
-use crate::matching::{Effect, Operator, Stay, Taint, Toleration};
+use crate::matching::{Effect, Operator, Taint, Toleration, TolerationDuration};
 
-pub const DEFAULT_STAY: Stay = Stay::Seconds(300);
+pub const DEFAULT_DURATION: TolerationDuration = TolerationDuration::Seconds(300);
 const NODE_FAILURES: [&str; 2] = [Taint::NOT_READY, Taint::UNREACHABLE];
 const MEMORY_PRESSURE: &str = "node.kubernetes.io/memory-pressure";
 
@@ -23,7 +23,7 @@ pub fn add_plugin_defaults(pod: &mut Pod, runtime_class: Option<&RuntimeClass>, 
             .iter()
             .any(|own| own.reaches(key, &Effect::NoExecute))
         {
-            let seconds = DEFAULT_STAY.seconds();
+            let seconds = DEFAULT_DURATION.seconds();
             scheduling.tolerations.push(Toleration {
                 seconds,
                 ..Toleration::exists(key, Effect::NoExecute)
@@ -79,7 +79,7 @@ pub fn is_default_toleration(toleration: &Toleration) -> bool {
     NODE_FAILURES.contains(&toleration.key.as_str())
         && toleration.operator == Operator::Exists
         && toleration.effect == Effect::NoExecute
-        && toleration.stay() <= Stay::Seconds(3600)
+        && toleration.duration() <= TolerationDuration::Seconds(3600)
 }
 
 /// Tells the tolerations that some part of Kubernetes may add to this pod.

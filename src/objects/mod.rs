@@ -14,10 +14,10 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 pub use cluster::{Claim, Namespace, NamespaceAnnotations, Node, PriorityClass, RuntimeClass};
-pub use pod::{ClaimSource, Container, Layout, Notes, Pod, Scheduling};
+pub use pod::{ClaimSource, Container, Layout, Pod, Scheduling, UsherAnnotations};
 use pod_json::PodJson;
 pub use resources::Resources;
-pub use running::{RunningPod, Workload};
+pub use running::{ObjectRef, RunningPod};
 pub use workload::PodCarrier;
 
 /// A field that is wrong, and what to do about it.

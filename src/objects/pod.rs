@@ -37,12 +37,12 @@ pub struct Scheduling {
     pub required: Option<Vec<Term>>,
     pub preferred: Vec<PreferredTerm>,
     pub priority_class: String,
-    pub notes: Notes,
+    pub annotations: UsherAnnotations,
 }
 
 /// Usher's own annotations.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Notes {
+pub struct UsherAnnotations {
     #[serde(rename = "kube-usher.io/added", skip_serializing_if = "Option::is_none")]
     pub added: Option<String>,
     #[serde(rename = "kube-usher.io/policies", skip_serializing_if = "Option::is_none")]

@@ -3,7 +3,7 @@
 use compact_str::CompactString;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{ClaimSource, Container, Layout, Notes, Pod, Resources, Scheduling};
+use super::{ClaimSource, Container, Layout, Pod, Resources, Scheduling, UsherAnnotations};
 use crate::matching::{Labels, PreferredTerm, Term, Toleration, wire::nullable};
 
 /// Admission skips the volumes and the status, which only the commands need.
@@ -139,7 +139,7 @@ impl<Volumes: Default, Status> From<PodJson<Volumes, Status>> for Pod {
                 required: affinity.required.map(|r| r.node_selector_terms.unwrap_or_default()),
                 preferred: affinity.preferred.unwrap_or_default(),
                 priority_class: spec.priority_class_name.unwrap_or_default(),
-                notes: Notes { added, policies, pools },
+                annotations: UsherAnnotations { added, policies, pools },
             },
             layout,
         }

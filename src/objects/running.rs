@@ -12,7 +12,8 @@ use crate::matching::Quantity;
 pub struct RunningPod {
     /// Its containers are folded into one, which is all that a decision needs of them.
     pub pod: Pod,
-    pub workload: Workload,
+    /// What people know it by: its top owner, or else itself.
+    pub workload: ObjectRef,
     pub priority: Option<i32>,
     pub preemption_policy: Option<String>,
     /// What it takes up on its node, overhead included.
@@ -23,15 +24,15 @@ pub struct RunningPod {
     pub is_finished: bool,
 }
 
-/// What people know a pod by: its top owner, or else itself.
+/// Names any object. The namespace is empty for one that has none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-pub struct Workload {
+pub struct ObjectRef {
     pub namespace: String,
     pub kind: String,
     pub name: String,
 }
 
-impl fmt::Display for Workload {
+impl fmt::Display for ObjectRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let slash = if self.namespace.is_empty() { "" } else { "/" };
         write!(
@@ -88,7 +89,7 @@ impl From<PodJson<Vec<Volume>, Status>> for RunningPod {
             |owner| top_owner(&pod, owner.kind.into(), owner.name.into()),
         );
         Self {
-            workload: Workload {
+            workload: ObjectRef {
                 namespace: pod.namespace.clone(),
                 kind,
                 name,

@@ -81,7 +81,7 @@ impl Activity {
 
 /// The connection to close for a newcomer: the idlest. Where many have asked nothing yet, it is one of
 /// those, so that a flood of them cannot push out the API server's.
-fn least_missed(open: &HashMap<Id, (AbortHandle, Arc<Activity>)>) -> Option<Id> {
+fn connection_to_evict(open: &HashMap<Id, (AbortHandle, Arc<Activity>)>) -> Option<Id> {
     let all = open.iter().map(|(id, (_, activity))| (*id, activity));
     let is_flood = all.clone().filter(|(_, activity)| activity.is_opening()).count() > open.len() / 4;
     let candidates = all.filter(|(_, activity)| !is_flood || activity.is_opening());
@@ -113,7 +113,7 @@ pub async fn serve(
             accepted = listener.accept() => {
                 // Refusing the newcomer would let idle connections lock the API server out.
                 if (open.len() >= max_connections || accepted.is_err())
-                    && let Some((task, _)) = least_missed(&open).and_then(|id| open.remove(&id))
+                    && let Some((task, _)) = connection_to_evict(&open).and_then(|id| open.remove(&id))
                 {
                     task.abort();
                 }
@@ -155,17 +155,17 @@ async fn connect(
     };
     let _ = stream.set_nodelay(true);
     let Some(tls) = tls else {
-        return converse(stream, handler, activity, stop).await;
+        return serve_http(stream, handler, activity, stop).await;
     };
     let stream = BufReader::with_capacity(READ_BYTES, stream);
     match stop.run_until_cancelled(Box::pin(tls.accept(stream))).await {
-        Some(Ok(stream)) => converse(stream, handler, activity, stop).await,
+        Some(Ok(stream)) => serve_http(stream, handler, activity, stop).await,
         Some(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
         None => {}
     }
 }
 
-async fn converse(
+async fn serve_http(
     mut stream: impl AsyncRead + AsyncWrite + Unpin,
     handler: impl Handler,
     activity: Arc<Activity>,

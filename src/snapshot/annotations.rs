@@ -8,7 +8,7 @@ use crate::{
 };
 
 #[derive(Debug, Default)]
-pub struct Annotated {
+pub struct NamespaceDefaults {
     pub default_tolerations: Vec<Toleration>,
     /// An empty whitelist allows everything.
     pub whitelist: Vec<Toleration>,
@@ -17,7 +17,7 @@ pub struct Annotated {
     pub errors: Vec<FieldError>,
 }
 
-impl Annotated {
+impl NamespaceDefaults {
     pub const DEFAULT_TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/defaultTolerations";
     pub const WHITELIST: &str = "scheduler.alpha.kubernetes.io/tolerationsWhitelist";
     pub const NODE_SELECTOR: &str = "scheduler.alpha.kubernetes.io/node-selector";

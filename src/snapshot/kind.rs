@@ -21,8 +21,8 @@ pub enum Kind {
 
 #[derive(Debug)]
 pub enum Object {
-    Pool(Box<Readable<PlacementPoolSpec>>),
-    Policy(Box<Readable<PlacementPolicySpec>>),
+    Pool(Box<StoredSpec<PlacementPoolSpec>>),
+    Policy(Box<StoredSpec<PlacementPolicySpec>>),
     Namespace(Namespace),
     Node(Node),
     PriorityClass(PriorityClass),
@@ -33,29 +33,29 @@ pub enum Object {
 
 /// A pool or policy, which must count for something even if it cannot be read.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Readable<S> {
-    Good(S),
+pub enum StoredSpec<S> {
+    Valid(S),
     /// The stored version is unreadable, and this earlier one stays in force.
     Outdated(S, FieldError),
-    /// No version was ever readable. The raw spec is kept for what can be told from it.
-    Broken(Value, FieldError),
+    /// No version was ever readable. The raw spec is kept, for its readable parts.
+    Invalid(Value, FieldError),
 }
 
-impl<S: Spec> Readable<S> {
+impl<S: Spec> StoredSpec<S> {
     fn read(json: &str) -> Self {
         S::read(json).map_or_else(
             |error| {
                 let mut object: Value = serde_json::from_str(json).unwrap_or_default();
-                Self::Broken(object.get_mut("spec").map(Value::take).unwrap_or_default(), error)
+                Self::Invalid(object.get_mut("spec").map(Value::take).unwrap_or_default(), error)
             },
-            Self::Good,
+            Self::Valid,
         )
     }
 
     pub fn error(&self) -> Option<&FieldError> {
         match self {
-            Self::Good(_) => None,
-            Self::Outdated(_, error) | Self::Broken(_, error) => Some(error),
+            Self::Valid(_) => None,
+            Self::Outdated(_, error) | Self::Invalid(_, error) => Some(error),
         }
     }
 }
@@ -130,8 +130,8 @@ impl Kind {
 
     pub fn read(self, json: &str) -> Result<Object, FieldError> {
         Ok(match self {
-            Self::Pool => Object::Pool(Box::new(Readable::read(json))),
-            Self::Policy => Object::Policy(Box::new(Readable::read(json))),
+            Self::Pool => Object::Pool(Box::new(StoredSpec::read(json))),
+            Self::Policy => Object::Policy(Box::new(StoredSpec::read(json))),
             Self::Namespace => Object::Namespace(Namespace::read(json)?),
             Self::Node => Object::Node(Node::read(json)?),
             Self::PriorityClass => Object::PriorityClass(parse(json)?),

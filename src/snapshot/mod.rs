@@ -13,9 +13,9 @@ mod store;
 
 use std::sync::{Arc, OnceLock};
 
-pub use annotations::Annotated;
-pub use kind::{Kind, Object, Readable};
-pub use policy::{Listed, Policy};
+pub use annotations::NamespaceDefaults;
+pub use kind::{Kind, Object, StoredSpec};
+pub use policy::{Policy, PoolRef};
 pub use pool::{Need, Pool, carries, opens_taint};
 pub use rules::Rules;
 pub use store::Store;
@@ -30,7 +30,7 @@ pub struct Options {
     pub exempt_namespaces: Vec<String>,
     pub namespace_annotations: bool,
     /// The state comes from files, which need not hold all that the cluster will.
-    pub is_partial: bool,
+    pub is_from_files: bool,
 }
 
 impl Options {
@@ -44,7 +44,7 @@ impl Options {
 pub struct Snapshot {
     pub options: Arc<Options>,
     pub rules: Arc<Rules>,
-    pub namespaces: Map<Tenant>,
+    pub namespaces: Map<NamespaceState>,
     pub nodes: Map<Node>,
     pub priority_classes: Map<PriorityClass>,
     pub runtime_classes: Map<RuntimeClass>,
@@ -56,37 +56,37 @@ pub struct Snapshot {
 
 /// A namespace, with what follows from it under one set of rules.
 #[derive(Debug)]
-pub struct Tenant {
+pub struct NamespaceState {
     pub namespace: Arc<Namespace>,
-    pub annotated: Arc<Annotated>,
+    pub defaults: Arc<NamespaceDefaults>,
     /// Filled on first use, so that a policy change does not cost namespaces times policies.
     policies: OnceLock<Vec<usize>>,
 }
 
 impl Snapshot {
     /// Among files, a namespace that is not listed has only its name label.
-    pub fn tenant_or_bare(&self, name: &str) -> Arc<Tenant> {
+    pub fn namespace_or_bare(&self, name: &str) -> Arc<NamespaceState> {
         self.namespaces
             .get(name)
             .cloned()
             .unwrap_or_else(|| Arc::new(self.tenant(Namespace::bare(name))))
     }
 
-    fn tenant(&self, namespace: Namespace) -> Tenant {
-        let annotated = if self.options.namespace_annotations {
-            Annotated::read(&namespace.annotations)
+    fn tenant(&self, namespace: Namespace) -> NamespaceState {
+        let defaults = if self.options.namespace_annotations {
+            NamespaceDefaults::read(&namespace.annotations)
         } else {
-            Annotated::default()
+            NamespaceDefaults::default()
         };
-        Tenant {
+        NamespaceState {
             namespace: Arc::new(namespace),
-            annotated: Arc::new(annotated),
+            defaults: Arc::new(defaults),
             policies: OnceLock::new(),
         }
     }
 
     /// The policies that match a namespace of this snapshot, first by precedence first.
-    pub fn policies_of<'a>(&'a self, tenant: &'a Tenant) -> impl Iterator<Item = &'a Policy> {
+    pub fn policies_of<'a>(&'a self, tenant: &'a NamespaceState) -> impl Iterator<Item = &'a Policy> {
         let all = &self.rules.policies;
         let indexes = tenant.policies.get_or_init(|| {
             (0..all.len())

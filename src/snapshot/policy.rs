@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Pool, Readable};
+use super::{Pool, StoredSpec};
 use crate::{
     api::{Attraction, Broad, DaemonSets, LabelSelector, Match, Mode, PlacementPolicySpec},
     matching::{Effect, Labels, Pattern, Selector, Toleration},
@@ -20,7 +20,7 @@ pub struct Policy {
     /// `None` where it cannot be told which pods the policy is for.
     scope: Option<Scope>,
     pub is_exempt: bool,
-    pub pools: Vec<Listed>,
+    pub pools: Vec<PoolRef>,
     pub missing_pools: Vec<String>,
     pub attraction: Attraction,
     pub broad: Option<Broad>,
@@ -36,7 +36,7 @@ pub struct Policy {
 
 /// A pool as one policy lists it.
 #[derive(Debug)]
-pub struct Listed {
+pub struct PoolRef {
     pub pool: Arc<Pool>,
     pub weight: Option<i32>,
     pub is_opt_in: bool,
@@ -53,7 +53,7 @@ struct Scope {
 impl Policy {
     pub(super) fn compile(
         name: &str,
-        stored: &Readable<PlacementPolicySpec>,
+        stored: &StoredSpec<PlacementPolicySpec>,
         find_pool: impl Fn(&str) -> Option<Arc<Pool>>,
     ) -> Self {
         let base = Self {
@@ -62,8 +62,8 @@ impl Policy {
             ..Self::default()
         };
         let spec = match stored {
-            Readable::Good(spec) | Readable::Outdated(spec, _) => spec,
-            Readable::Broken(spec, _) => {
+            StoredSpec::Valid(spec) | StoredSpec::Outdated(spec, _) => spec,
+            StoredSpec::Invalid(spec, _) => {
                 let mode = Mode::deserialize(&spec["mode"]).unwrap_or_default();
                 let scope = readable_criteria(spec).as_ref().map(Scope::compile);
                 return Self {
@@ -77,7 +77,7 @@ impl Policy {
         let (mut pools, mut missing_pools) = (Vec::new(), Vec::new());
         for entry in spec.pools.iter().flatten() {
             match find_pool(&entry.name) {
-                Some(pool) => pools.push(Listed {
+                Some(pool) => pools.push(PoolRef {
                     pool,
                     weight: entry.weight,
                     is_opt_in: entry.opt_in,

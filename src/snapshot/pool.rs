@@ -4,10 +4,10 @@ use std::fmt;
 
 use serde::Deserialize;
 
-use super::Readable;
+use super::StoredSpec;
 use crate::{
     api::{LabelSelector, Mode, PlacementPoolSpec, PoolTaint},
-    matching::{Operator, Pattern, Taint, Toleration, affinity::Region},
+    matching::{Operator, Pattern, Taint, Toleration, affinity::NodeSet},
     objects::{FieldError, Node},
 };
 
@@ -19,7 +19,8 @@ pub struct Pool {
     pub taints: Vec<Taint>,
     /// One for each taint.
     pub tolerations: Vec<Toleration>,
-    pub region: Region,
+    /// The nodes that its selector takes in.
+    pub nodes: NodeSet,
     pub resources: Vec<Pattern>,
     pub device_classes: Vec<Pattern>,
     pub error: Option<FieldError>,
@@ -69,17 +70,17 @@ pub fn carries(taints: &[Taint], pool_taint: &Taint) -> bool {
 }
 
 impl Pool {
-    pub(super) fn compile(name: &str, stored: &Readable<PlacementPoolSpec>) -> Self {
+    pub(super) fn compile(name: &str, stored: &StoredSpec<PlacementPoolSpec>) -> Self {
         let mut pool = Self {
             name: name.to_owned(),
             error: stored.error().cloned(),
             ..Self::default()
         };
         match stored {
-            Readable::Good(spec) | Readable::Outdated(spec, _) => {
+            StoredSpec::Valid(spec) | StoredSpec::Outdated(spec, _) => {
                 pool.mode = spec.mode;
                 pool.taints = spec.taints.iter().flatten().map(PoolTaint::compile).collect();
-                pool.region = Region::new(spec.node_selector.compile());
+                pool.nodes = NodeSet::new(spec.node_selector.compile());
                 if let Some(reserved) = &spec.reserved_for {
                     pool.resources = reserved.resources.iter().flatten().map(|p| Pattern::new(p)).collect();
                     pool.device_classes = reserved
@@ -90,7 +91,7 @@ impl Pool {
                         .collect();
                 }
             }
-            Readable::Broken(spec, _) => {
+            StoredSpec::Invalid(spec, _) => {
                 pool.is_broken = true;
                 pool.mode = Mode::deserialize(&spec["mode"]).unwrap_or_default();
                 let taints = spec["taints"].as_array().into_iter().flatten();
@@ -99,7 +100,7 @@ impl Pool {
                 // An unreadable selector stays empty, which takes in every node.
                 let selector = LabelSelector::deserialize(&spec["nodeSelector"]).ok();
                 let selector = selector.filter(|selector| selector.check("").is_ok());
-                pool.region = Region::new(selector.unwrap_or_default().compile());
+                pool.nodes = NodeSet::new(selector.unwrap_or_default().compile());
             }
         }
         pool.tolerations = pool.taints.iter().map(toleration_of).collect();
@@ -143,7 +144,7 @@ impl Pool {
     }
 
     pub fn selects(&self, node: &Node) -> bool {
-        self.region.selector.matches(&node.labels)
+        self.nodes.selector.matches(&node.labels)
     }
 
     pub fn taints_are_on(&self, node: &Node) -> bool {

@@ -8,7 +8,7 @@ use std::{
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Need, Policy, Pool, Readable, carries};
+use super::{Need, Policy, Pool, StoredSpec, carries};
 use crate::{
     api::{Mode, PlacementPolicySpec, PlacementPoolSpec},
     matching::{Operator, Pattern, Taint, Toleration},
@@ -56,8 +56,8 @@ impl TaintIndex {
 
 impl Rules {
     pub(super) fn compile(
-        pools: &BTreeMap<String, Readable<PlacementPoolSpec>>,
-        policies: &BTreeMap<String, Readable<PlacementPolicySpec>>,
+        pools: &BTreeMap<String, StoredSpec<PlacementPoolSpec>>,
+        policies: &BTreeMap<String, StoredSpec<PlacementPolicySpec>>,
     ) -> Self {
         let pools = pools.iter().map(|(name, stored)| Arc::new(Pool::compile(name, stored)));
         let mut rules = Self {
@@ -93,7 +93,7 @@ impl Rules {
             self.toleration_keys
                 .extend(pool.taints.iter().map(|taint| taint.key.clone()));
             self.label_keys
-                .extend(pool.region.selector.0.iter().map(|r| r.key.to_string()));
+                .extend(pool.nodes.selector.0.iter().map(|r| r.key.to_string()));
         }
         for (position, pool) in self.pools.iter().enumerate() {
             let sharers = |taint: &&Taint| self.by_every_taint.exactly(&taint.key, &taint.value).len();

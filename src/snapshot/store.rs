@@ -6,14 +6,14 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use super::{Kind, Object, Options, Readable, Rules, Snapshot, Tenant};
+use super::{Kind, NamespaceState, Object, Options, Rules, Snapshot, StoredSpec};
 use crate::api::{PlacementPolicySpec, PlacementPoolSpec};
 
 #[derive(Clone, Debug, Default)]
 pub struct Store {
     current: Snapshot,
-    pools: BTreeMap<String, Readable<PlacementPoolSpec>>,
-    policies: BTreeMap<String, Readable<PlacementPolicySpec>>,
+    pools: BTreeMap<String, StoredSpec<PlacementPoolSpec>>,
+    policies: BTreeMap<String, StoredSpec<PlacementPolicySpec>>,
     are_rules_outdated: bool,
 }
 
@@ -81,10 +81,10 @@ impl Store {
         if mem::take(&mut self.are_rules_outdated) {
             current.rules = Arc::new(Rules::compile(&self.pools, &self.policies));
             for (_, tenant) in current.namespaces.iter_mut() {
-                let (namespace, annotated) = (tenant.namespace.clone(), tenant.annotated.clone());
-                *tenant = Arc::new(Tenant {
+                let (namespace, defaults) = (tenant.namespace.clone(), tenant.defaults.clone());
+                *tenant = Arc::new(NamespaceState {
                     namespace,
-                    annotated,
+                    defaults,
                     policies: OnceLock::new(),
                 });
             }
@@ -101,13 +101,13 @@ impl Store {
 }
 
 fn keep_last_good<S: Clone + PartialEq>(
-    stored: &mut BTreeMap<String, Readable<S>>,
+    stored: &mut BTreeMap<String, StoredSpec<S>>,
     name: String,
-    arrived: Readable<S>,
+    arrived: StoredSpec<S>,
 ) -> bool {
     let next = match (stored.get(&name), arrived) {
-        (Some(Readable::Good(spec) | Readable::Outdated(spec, _)), Readable::Broken(_, error)) => {
-            Readable::Outdated(spec.clone(), error)
+        (Some(StoredSpec::Valid(spec) | StoredSpec::Outdated(spec, _)), StoredSpec::Invalid(_, error)) => {
+            StoredSpec::Outdated(spec.clone(), error)
         }
         (_, arrived) => arrived,
     };

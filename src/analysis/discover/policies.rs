@@ -16,7 +16,7 @@ use crate::{
     decision::Role,
     matching::{Labels, Toleration, tolerates},
     objects::{Node, Pod, RunningPod, Scheduling},
-    snapshot::{Annotated, Kind, Snapshot},
+    snapshot::{Kind, NamespaceDefaults, Snapshot},
 };
 
 pub fn of_namespaces<'a>(
@@ -65,15 +65,15 @@ pub fn of_namespaces<'a>(
         .into_iter()
         .filter(|(namespace, _)| !snapshot.options.is_exempt(namespace))
     {
-        let mut annotated = Annotated::read(&snapshot.tenant_or_bare(namespace).namespace.annotations);
+        let mut defaults = NamespaceDefaults::read(&snapshot.namespace_or_bare(namespace).namespace.annotations);
         proposal.comments.extend(
-            annotated
+            defaults
                 .errors
                 .iter()
                 .map(|error| format!("Namespace {namespace:?} has an annotation that cannot be converted: {error}.")),
         );
         // As a grant, a wildcard would open every pool.
-        if annotated
+        if defaults
             .default_tolerations
             .extract_if(.., |toleration| toleration.key.is_empty())
             .count()
@@ -84,13 +84,13 @@ pub fn of_namespaces<'a>(
                  the pools that it needs, or exempt it."
             ));
         }
-        let home = (!annotated.node_selector.is_empty())
-            .then(|| pool_for_selector(snapshot, namespace, &annotated, pools, proposal));
+        let home = (!defaults.node_selector.is_empty())
+            .then(|| pool_for_selector(snapshot, namespace, &defaults, pools, proposal));
         let mut draft = Draft::from_pods(&pods, &pools[..of_taints]);
-        draft.convert(&annotated, home, pools, of_taints);
-        if let Some(spec) = draft.spec(namespace, pools, &annotated) {
+        draft.convert(&defaults, home, pools, of_taints);
+        if let Some(spec) = draft.spec(namespace, pools, &defaults) {
             let is_converted =
-                home.is_some() || !annotated.default_tolerations.is_empty() || !annotated.whitelist.is_empty();
+                home.is_some() || !defaults.default_tolerations.is_empty() || !defaults.whitelist.is_empty();
             let source = if is_converted {
                 "its annotations, which can go once this is enforced"
             } else {
@@ -110,11 +110,11 @@ pub fn of_namespaces<'a>(
 fn pool_for_selector<'a>(
     snapshot: &'a Snapshot,
     namespace: &str,
-    annotated: &Annotated,
+    defaults: &NamespaceDefaults,
     pools: &mut Vec<Found<'a>>,
     proposal: &mut Proposal,
 ) -> usize {
-    let selector: &Labels = &annotated.node_selector;
+    let selector: &Labels = &defaults.node_selector;
     let scheduling = Scheduling {
         node_selector: selector.clone(),
         ..Scheduling::default()
@@ -130,7 +130,7 @@ fn pool_for_selector<'a>(
     }
     let mut taints = selected.first().map(|node| lasting_taints(node)).unwrap_or_default();
     taints.retain(|taint| {
-        selected.iter().all(|node| node.taints.contains(taint)) && tolerates(&annotated.default_tolerations, taint)
+        selected.iter().all(|node| node.taints.contains(taint)) && tolerates(&defaults.default_tolerations, taint)
     });
     let spec = json!({"mode": "Warn", "taints": taints, "nodeSelector": {"matchLabels": selector}});
     let name = proposal.add(
@@ -198,8 +198,8 @@ impl Draft {
         draft
     }
 
-    fn convert(&mut self, annotated: &Annotated, home: Option<usize>, pools: &[Found<'_>], of_taints: usize) {
-        let opened = (0..of_taints).filter(|&pool| pools[pool].is_tolerated_by(&annotated.default_tolerations));
+    fn convert(&mut self, defaults: &NamespaceDefaults, home: Option<usize>, pools: &[Found<'_>], of_taints: usize) {
+        let opened = (0..of_taints).filter(|&pool| pools[pool].is_tolerated_by(&defaults.default_tolerations));
         if let Some(home) = home {
             // The selector confined every pod, so it outweighs where they happen to run.
             self.usual.retain(|&pool| pools[pool].is_reserved);
@@ -218,7 +218,7 @@ impl Draft {
         }
     }
 
-    fn spec(&self, namespace: &str, pools: &[Found<'_>], annotated: &Annotated) -> Option<Value> {
+    fn spec(&self, namespace: &str, pools: &[Found<'_>], defaults: &NamespaceDefaults) -> Option<Value> {
         let usual = self.usual.iter().map(|&pool| json!({"name": pools[pool].name}));
         let entries: Vec<_> = usual
             .chain(
@@ -235,7 +235,7 @@ impl Draft {
                     .flat_map(|&pool| &pools[pool].taints)
                     .any(|taint| toleration.tolerates(taint))
         };
-        let inject: Vec<_> = annotated
+        let inject: Vec<_> = defaults
             .default_tolerations
             .iter()
             .filter(|toleration| !is_a_pools(toleration))
@@ -251,8 +251,8 @@ impl Draft {
         if !inject.is_empty() {
             spec["tolerations"]["inject"] = json!(inject);
         }
-        if !annotated.whitelist.is_empty() {
-            spec["tolerations"]["allow"] = json!(annotated.whitelist);
+        if !defaults.whitelist.is_empty() {
+            spec["tolerations"]["allow"] = json!(defaults.whitelist);
         }
         (!entries.is_empty() || spec.get("tolerations").is_some()).then_some(spec)
     }
