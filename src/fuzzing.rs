@@ -1,10 +1,10 @@
 //! The parsers that [`Webhook`] does not reach, for the fuzz targets.
 
 use crate::{
-    Error, Webhook,
     matching::{Quantity, Selector, TaintChange},
     snapshot::Options,
     source::files,
+    webhook::{Error, Webhook},
 };
 
 /// # Errors

@@ -6,6 +6,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `text` | lists and users' text in messages |
 //! | `matching` | Kubernetes' own rules: taints, tolerations, selectors, affinity, quantities |
 //! | `objects` | pods, nodes and the like, cut down to the fields that Usher reads |
 //! | `api` | PlacementPool and PlacementPolicy, as users write them |
@@ -30,6 +31,7 @@ mod objects;
 mod server;
 mod snapshot;
 mod source;
+mod text;
 mod webhook;
 
 pub use cli::run;

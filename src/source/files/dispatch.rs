@@ -4,7 +4,14 @@ use std::{fmt, mem, rc::Rc};
 
 use serde::de::{self, Deserializer, IgnoredAny};
 
-use super::{Document, FileError, Visit, document::Origin};
+use super::{
+    document::{Document, Origin},
+    place::FileError,
+};
+
+pub const NO_LIST: &str = "the items of a List must be a list; in YAML, start each with a dash";
+
+pub type Visit<'v> = dyn FnMut(Document<'_>) -> Result<(), FileError> + 'v;
 
 /// Gives the items of a typed list, such as a `PodList`, their kind.
 pub(super) struct Dispatcher<'a, 'v> {

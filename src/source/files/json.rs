@@ -1,10 +1,17 @@
 //! Streams JSON, so that a dump of any size needs memory for one object only.
+//!
+//! `serde_json` parses each value. Its own streaming gives no line for an item, so this walks the List.
 
 use std::{io::Read, ops::Range};
 
 use serde::de::IgnoredAny;
 
-use super::{Dispatcher, FileError, MAX_OBJECT_BYTES, NO_LIST, Place, dispatch::TypeMeta, document::Origin};
+use super::{
+    dispatch::{Dispatcher, NO_LIST, TypeMeta},
+    document::Origin,
+    place::{FileError, Place},
+    tree::MAX_OBJECT_BYTES,
+};
 
 const CHUNK_BYTES: usize = 1 << 20;
 

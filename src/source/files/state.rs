@@ -6,7 +6,7 @@ use std::{
     path::PathBuf,
 };
 
-use super::{Document, FileError};
+use super::{document::Document, place::FileError, read::read};
 use crate::{
     api,
     objects::{FieldError, Named, parse},
@@ -15,7 +15,7 @@ use crate::{
 
 pub fn read_state(paths: &[PathBuf], options: Options) -> Result<Snapshot, FileError> {
     let (mut store, mut files) = (Store::new(options), StateFiles::default());
-    super::read(paths, &mut |document| {
+    read(paths, &mut |document| {
         files.add(&mut store, &document, "default").map(drop)
     })?;
     Ok(store.snapshot())

@@ -5,6 +5,9 @@ use std::rc::Rc;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+/// etcd holds no object above 1.5 MiB, and indentation makes one up to ten times as long.
+pub const MAX_OBJECT_BYTES: usize = 16 << 20;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Span {
     pub line: usize,

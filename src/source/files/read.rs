@@ -1,0 +1,157 @@
+//! Finds the files, decodes them, and tells JSON from YAML.
+
+use std::{
+    collections::HashSet,
+    fs::{self, File},
+    io::{self, Read},
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+use serde::de::IgnoredAny;
+
+use super::{
+    dispatch::{Dispatcher, Visit},
+    json,
+    place::{FileError, Place},
+    yaml,
+};
+use crate::text::printable;
+
+/// YAML is held in memory while it is read. JSON is streamed, and has no such limit.
+const MAX_YAML_BYTES: usize = 1 << 30;
+
+/// Visits every object in these files and folders. `-` is standard input.
+pub fn read(paths: &[PathBuf], visit: &mut Visit<'_>) -> Result<(), FileError> {
+    for path in paths {
+        if path.as_os_str() == "-" {
+            read_from("<stdin>", io::stdin().lock(), visit)?;
+            continue;
+        }
+        let files = files_at(path)?;
+        if files.is_empty() {
+            return Err(FileError::of_file(
+                &name_of(path),
+                "the folder holds no .yaml, .yml or .json file",
+            ));
+        }
+        for file in files {
+            let name = name_of(&file);
+            read_from(
+                &name,
+                File::open(&file).map_err(|error| FileError::of_file(&name, error))?,
+                visit,
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// Differs from an earlier result once any of the files has been changed, added or removed.
+pub fn fingerprint(paths: &[PathBuf]) -> impl PartialEq + use<> {
+    let files = paths.iter().flat_map(|path| files_at(path).unwrap_or_default());
+    // Unlike the time of modification, this one also moves when a permission is mended.
+    let stamp = |file: &Path| {
+        fs::metadata(file)
+            .ok()
+            .filter(fs::Metadata::is_file)
+            .map(|m| (m.len(), m.ctime(), m.ctime_nsec()))
+    };
+    files.map(|file| (stamp(&file), file)).collect::<Vec<_>>()
+}
+
+fn files_at(path: &Path) -> Result<Vec<PathBuf>, FileError> {
+    if path.is_dir() {
+        manifests_in(path, &mut HashSet::new())
+    } else {
+        Ok(vec![path.to_owned()])
+    }
+}
+
+fn name_of(path: &Path) -> String {
+    printable(&path.to_string_lossy())
+}
+
+/// Hidden entries are left out: a mounted `ConfigMap` holds each file again under `..data`.
+fn manifests_in(folder: &Path, visited: &mut HashSet<PathBuf>) -> Result<Vec<PathBuf>, FileError> {
+    let failed = |error| FileError::of_file(&name_of(folder), error);
+    // A link may lead back to a folder above.
+    if !visited.insert(folder.canonicalize().map_err(failed)?) {
+        return Ok(Vec::new());
+    }
+    let mut entries: Vec<_> = fs::read_dir(folder)
+        .and_then(Iterator::collect::<io::Result<_>>)
+        .map_err(failed)?;
+    entries.sort_by_key(fs::DirEntry::file_name);
+    let mut files = Vec::new();
+    for entry in entries
+        .iter()
+        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+    {
+        let path = entry.path();
+        if path.is_dir() {
+            files.extend(manifests_in(&path, visited)?);
+        } else if path.extension().is_some_and(|ending| {
+            ["yaml", "yml", "json"]
+                .iter()
+                .any(|known| ending.eq_ignore_ascii_case(known))
+        }) {
+            files.push(path);
+        }
+    }
+    Ok(files)
+}
+
+pub fn read_from(name: &str, input: impl Read, visit: &mut Visit<'_>) -> Result<(), FileError> {
+    const SAMPLE_BYTES: usize = 4 << 20;
+    let failed = |error| FileError::of_file(name, error);
+    let mut input = encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input);
+    let mut bytes = Vec::new();
+    input
+        .by_ref()
+        .take(SAMPLE_BYTES as u64)
+        .read_to_end(&mut bytes)
+        .map_err(failed)?;
+    if bytes.contains(&0) {
+        return Err(FileError::of_file(
+            name,
+            "this is not text; save it as UTF-8, or as UTF-16 with a byte order mark",
+        ));
+    }
+    let mut dispatcher = Dispatcher::new(name, visit);
+    if is_json(&bytes) {
+        return json::read(bytes.as_slice().chain(input), &mut dispatcher);
+    }
+    input
+        .take(MAX_YAML_BYTES as u64)
+        .read_to_end(&mut bytes)
+        .map_err(failed)?;
+    if bytes.len() > MAX_YAML_BYTES {
+        return Err(FileError::of_file(
+            name,
+            "YAML is read up to 1 GiB; dump with -o json, which has no limit",
+        ));
+    }
+    let text = String::from_utf8(bytes).map_err(|error| {
+        let line = memchr::memchr_iter(b'\n', &error.as_bytes()[..error.utf8_error().valid_up_to()]).count() + 1;
+        FileError::at(
+            Place {
+                line,
+                column: 1,
+                ..Place::of_file(name)
+            },
+            "this line is not UTF-8; save the file as UTF-8",
+        )
+    })?;
+    yaml::read(&Rc::new(text), &mut dispatcher)
+}
+
+/// What opens with a brace and is not JSON may still be YAML in flow style.
+fn is_json(sample: &[u8]) -> bool {
+    let mut values = serde_json::Deserializer::from_slice(sample).into_iter::<IgnoredAny>();
+    sample.trim_ascii_start().starts_with(b"{") && values.find_map(Result::err).is_none_or(|error| error.is_eof())
+}
