@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    admission::{Hook, Review, View},
+    admission::{self, Hook, View},
     snapshot::{Options, Snapshot, Store},
     source::files::{self, StateFiles},
 };
@@ -46,7 +46,7 @@ impl Webhook {
     /// # Errors
     /// If `review` is no AdmissionReview.
     pub fn mutate(&self, review: &[u8]) -> Result<Vec<u8>, Error> {
-        self.answer(Hook::Mutate, review)
+        self.review(Hook::Mutate, review)
     }
 
     /// The AdmissionReview that `/validate` answers with.
@@ -54,11 +54,13 @@ impl Webhook {
     /// # Errors
     /// If `review` is no AdmissionReview.
     pub fn validate(&self, review: &[u8]) -> Result<Vec<u8>, Error> {
-        self.answer(Hook::Validate, review)
+        self.review(Hook::Validate, review)
     }
 
-    fn answer(&self, hook: Hook, body: &[u8]) -> Result<Vec<u8>, Error> {
-        let review = Review::parse(hook, body).map_err(|error| Error(error.to_string()))?;
-        Ok(review.answer(&View::new(self.0.clone())).to_json(&review.uid))
+    fn review(&self, hook: Hook, body: &[u8]) -> Result<Vec<u8>, Error> {
+        let view = View::new(&self.0.options, Some(self.0.clone()));
+        let reviewed = admission::review(hook, body, &view).map_err(|error| Error(error.to_string()))?;
+        serde_json::to_vec(&reviewed.response.to_review(&reviewed.request.uid))
+            .map_err(|error| Error(error.to_string()))
     }
 }

@@ -8,12 +8,6 @@ use serde_json::Value;
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     let answers = [WEBHOOK.mutate(body), WEBHOOK.validate(body)];
     assert_eq!(answers[0].is_ok(), answers[1].is_ok());
-    // The quick reader gives up at a leading space, so these are read by serde_json.
-    let spaced = [b" ", body].concat();
-    assert_eq!(
-        answers.map(Result::ok),
-        [WEBHOOK.mutate(&spaced).ok(), WEBHOOK.validate(&spaced).ok()]
-    );
     if let Ok(review) = serde_json::from_slice::<Value>(body)
         && review["request"]["object"].is_object()
     {

@@ -1,71 +1,75 @@
-//! Answers for pods and pod templates.
+//! Responses for pods and pod templates.
 
-use super::{Answer, Hook, Lookup, Review, View, patch, request::Subject};
+use super::{
+    patch,
+    request::Request,
+    response::Response,
+    task::Hook,
+    view::{Lookup, Unavailable, View},
+};
 use crate::{
     decision::{self, Context, Role},
     objects::{Pod, PodCarrier},
-    snapshot::{Kind, Snapshot},
+    snapshot::Kind,
 };
 
-pub fn lookups(view: &View, namespace: &str, pod: &Pod, role: Role) -> Vec<Lookup> {
-    let Some(tenant) = view.snapshot.namespaces.get(namespace) else {
-        return vec![Lookup::cluster_wide(Kind::Namespace, namespace)];
-    };
-    let lacking = decision::lacking_objects(Context::new(&view.snapshot, tenant, role), pod);
-    lacking
-        .into_iter()
-        .map(|(kind, name)| Lookup {
-            namespace: namespace.to_owned(),
-            ..Lookup::cluster_wide(kind, name)
-        })
-        .collect()
+pub fn respond_to_pod(
+    hook: Hook,
+    request: &Request<'_>,
+    pod: &Pod,
+    old: Option<&Pod>,
+    view: &View<'_>,
+) -> Result<Response, Unavailable> {
+    let role = request.role(pod);
+    if role == Role::Mirror {
+        return Ok(Response::default());
+    }
+    let context = context_for(pod, role, &request.namespace, view)?;
+    Ok(match (hook, old) {
+        (Hook::Mutate, _) => patch_response(&context, pod, PodCarrier::Pod),
+        (Hook::Validate, None) => decision::validate(&context, pod).into(),
+        (Hook::Validate, Some(old)) => decision::validate_update(&context, old, pod).into(),
+    })
 }
 
-pub fn answer(review: &Review, snapshot: &Snapshot) -> Answer {
-    let tenant = snapshot.namespace_or_bare(&review.namespace);
-    let context = |role| Context::new(snapshot, &tenant, role);
-    match (&review.subject, review.hook) {
-        (Subject::Pod(pod, role), Hook::Mutate) => mend(context(*role), pod, PodCarrier::Pod),
-        (Subject::Pod(pod, role), Hook::Validate) => Answer::of(&decision::judge(context(*role), pod)),
-        (Subject::PodUpdate(update, role), _) => {
-            Answer::of(&decision::judge_update(context(*role), &update.old, &update.new))
-        }
-        (Subject::Workload(template, carrier), Hook::Mutate) => {
-            mend(context(Role::of_manifest(*carrier)), template, *carrier)
-        }
-        (Subject::Workload(template, carrier), Hook::Validate) => {
-            foretell(context(Role::of_manifest(*carrier)), template, *carrier)
-        }
-        _ => Answer::default(),
+pub fn respond_to_template(
+    hook: Hook,
+    request: &Request<'_>,
+    template: &Pod,
+    carrier: PodCarrier,
+    view: &View<'_>,
+) -> Result<Response, Unavailable> {
+    let context = context_for(template, Role::of_manifest(carrier), &request.namespace, view)?;
+    Ok(match hook {
+        Hook::Mutate => patch_response(&context, template, carrier),
+        Hook::Validate => template_warnings(context, template, carrier),
+    })
+}
+
+fn context_for<'a>(pod: &Pod, role: Role, namespace: &str, view: &'a View<'_>) -> Result<Context<'a>, Unavailable> {
+    let snapshot = view.snapshot()?;
+    if !snapshot.namespaces.contains_key(namespace) {
+        view.require([Lookup::new(Kind::Namespace, "", namespace)])?;
+    }
+    let context = Context::new(snapshot, namespace, role);
+    let lacking = decision::lacking_objects(&context, pod).into_iter();
+    view.require(lacking.map(|(kind, name)| Lookup::new(kind, namespace, name)))?;
+    Ok(context)
+}
+
+fn patch_response(context: &Context<'_>, pod: &Pod, carrier: PodCarrier) -> Response {
+    let mutation = decision::mutate(context, pod);
+    Response {
+        patch: patch::between(pod, &mutation.scheduling, carrier),
+        ..Response::warning(mutation.removals)
     }
 }
 
-fn mend(context: Context<'_>, pod: &Pod, carrier: PodCarrier) -> Answer {
-    let placement = decision::place(context, pod);
-    let patch = patch::between(pod, &placement.scheduling, carrier.pointer());
-    Answer {
-        patch,
-        warnings: placement.warnings,
-        ..Answer::default()
-    }
-}
-
-/// Tells whoever applies a workload what its pods will meet, since a controller's refusals are
-/// seen only in events.
-fn foretell(context: Context<'_>, template: &Pod, carrier: PodCarrier) -> Answer {
+/// Tells whoever applies a workload what its pods will meet, since a controller's denials are seen
+/// only in events.
+fn template_warnings(context: Context<'_>, template: &Pod, carrier: PodCarrier) -> Response {
     let preview = decision::preview(context, template.clone());
-    let refusals = preview
-        .verdict
-        .violations
-        .iter()
-        .map(|violation| violation.line(carrier.field_prefix()));
-    let mut warnings: Vec<_> = refusals
-        .map(|line| format!("Usher will refuse its pods: {line}"))
-        .collect();
-    warnings.extend(preview.warnings);
-    warnings.extend(preview.verdict.warnings(carrier.field_prefix()));
-    Answer {
-        warnings,
-        ..Answer::default()
-    }
+    let violations = preview.verdict.violations.iter();
+    let denials = violations.map(|violation| format!("Usher will deny its pods: {}", violation.within(carrier)));
+    Response::warning(denials.chain(preview.warnings(carrier)))
 }

@@ -1,14 +1,17 @@
-//! Answers for changes to pools and policies themselves.
+//! Responses for changes to pools and policies themselves.
 //!
 //! One `kubectl apply` or `delete` sends a pool and its policy faster than a watch reports them, so
 //! before it objects, Usher asks the API server.
 
-use super::{Answer, Lookup, View};
+use super::{
+    response::Response,
+    view::{Lookup, Unavailable, View},
+};
 use crate::{
     api::{PlacementPolicySpec, PlacementPoolSpec, Spec},
-    decision::{Code, Violation, listing},
+    decision::{Cause, Field, Violation},
     objects::FieldError,
-    snapshot::{Kind, Object, StoredSpec},
+    snapshot::{Kind, Object, Snapshot, StoredSpec},
 };
 
 pub enum RuleChange {
@@ -32,66 +35,57 @@ fn pool_names(spec: &PlacementPolicySpec) -> impl Iterator<Item = &str> {
     spec.pools.iter().flatten().map(|entry| &*entry.name)
 }
 
-pub fn lookups(view: &View, change: &RuleChange) -> Vec<Lookup> {
-    let rules = &view.snapshot.rules;
+pub fn respond(change: &RuleChange, view: &View<'_>) -> Result<Response, Unavailable> {
+    let snapshot = view.snapshot()?;
     match change {
-        RuleChange::Invalid(_) => Vec::new(),
+        RuleChange::Invalid(error) => {
+            let cause = Cause::InvalidRule(error.message.clone());
+            Ok(Response::denial(Violation::new(Field::of_error(error), cause)))
+        }
         RuleChange::Valid(pools) => {
-            let unknown = pools.iter().filter(|name| rules.pool(name).is_none());
-            unknown.map(|name| Lookup::cluster_wide(Kind::Pool, name)).collect()
+            let unknown = pools.iter().filter(|name| snapshot.rules.pool(name).is_none());
+            let mut missing: Vec<_> = unknown.map(|name| Lookup::new(Kind::Pool, "", name)).collect();
+            view.require(missing.clone())?;
+            missing.retain(|pool| !matches!(view.fetched.get(pool), Some(Some(_))));
+            let causes = missing
+                .into_iter()
+                .map(|pool| Cause::ListsMissingPool { pool: pool.name });
+            Ok(Response::warning(
+                causes.map(|cause| Violation::new(Field::Pools, cause)),
+            ))
         }
         RuleChange::DeletePool(pool) => {
-            let users = rules.policies.iter().filter(|policy| policy.lists(pool));
-            users
-                .map(|policy| Lookup::cluster_wide(Kind::Policy, &policy.name))
-                .collect()
+            let mut users = users_of(pool, snapshot);
+            view.require(users.clone())?;
+            users.retain(|policy| match view.fetched.get(policy) {
+                Some(None) => false,
+                Some(Some(Object::Policy(stored))) if let StoredSpec::Valid(spec) = &**stored => {
+                    pool_names(spec).any(|name| name == pool)
+                }
+                _ => true,
+            });
+            Ok(deny_if_listed(pool, users))
         }
     }
 }
 
-pub fn answer(view: &View, change: &RuleChange) -> Answer {
-    let suspects = lookups(view, change);
-    match change {
-        RuleChange::Invalid(error) => {
-            let field = if error.field.is_empty() { "object" } else { &error.field };
-            Answer::refusal(&[Violation::new(
-                Code::InvalidPolicy,
-                field,
-                format!("is invalid: {}.", error.message),
-            )])
-        }
-        RuleChange::Valid(_) => {
-            let missing = suspects.iter().filter(|pool| view.fetched(pool).is_none());
-            let warnings = missing.map(|Lookup { name, .. }| {
-                let message = format!("lists pool {name:?}, which does not exist. Create it: in Enforce mode the policy's pods are refused until then.");
-                Violation::new(Code::MissingPool, "spec.pools", message).line("")
-            });
-            Answer {
-                warnings: warnings.collect(),
-                ..Answer::default()
-            }
-        }
-        RuleChange::DeletePool(pool) => {
-            let still_lists_it = |policy: &&Lookup| match view.fetched(policy) {
-                Some(Object::Policy(stored)) => match &**stored {
-                    StoredSpec::Valid(spec) => pool_names(spec).any(|name| name == pool),
-                    _ => true,
-                },
-                _ => !view.has_tried(policy),
-            };
-            let users: Vec<_> = suspects
-                .iter()
-                .filter(still_lists_it)
-                .map(|policy| &policy.name)
-                .collect();
-            if users.is_empty() {
-                return Answer::default();
-            }
-            let message = format!(
-                "{pool:?} is listed by PlacementPolicy {}. Remove the pool there first.",
-                listing(users)
-            );
-            Answer::refusal(&[Violation::new(Code::PoolInUse, "metadata.name", message)])
-        }
+pub fn users_of(pool: &str, snapshot: &Snapshot) -> Vec<Lookup> {
+    let users = snapshot.rules.policies.iter().filter(|policy| policy.lists(pool));
+    users
+        .map(|policy| Lookup::new(Kind::Policy, "", &policy.name))
+        .collect()
+}
+
+pub fn deny_if_listed(pool: &str, users: Vec<Lookup>) -> Response {
+    if users.is_empty() {
+        return Response::default();
     }
+    let policies = users.into_iter().map(|policy| policy.name).collect();
+    Response::denial(Violation::new(
+        Field::Name,
+        Cause::PoolInUse {
+            pool: pool.to_owned(),
+            policies,
+        },
+    ))
 }

@@ -1,7 +1,7 @@
 //! Refuses pods that would take far more memory to read than their JSON suggests.
 //!
 //! `{},` is three bytes of JSON and over a hundred as a toleration, and the API server calls the
-//! mutating webhook before it validates a pod.
+//! mutating webhook before it validates a pod. No parser has such a limit, so this counts beforehand.
 
 use crate::objects::FieldError;
 
@@ -22,18 +22,19 @@ const KEPT: [&[u8]; 7] = [
 ];
 const ITEMS_KEPT: [&[u8]; 2] = [b"containers", b"initContainers"];
 
-pub fn excess(body: &[u8]) -> Option<FieldError> {
+pub fn check(body: &[u8]) -> Result<(), FieldError> {
     if body.len() <= ORDINARY_BYTES {
-        return None;
+        return Ok(());
     }
     let (objects, values) = count_kept(body);
-    (objects > MAX_OBJECTS || values > MAX_VALUES).then(|| {
-        let message = format!(
-            "its tolerations, node affinity, labels, containers and resources hold more than {MAX_OBJECTS} objects \
-             or {MAX_VALUES} values together"
-        );
-        FieldError::new("spec", message)
-    })
+    if objects <= MAX_OBJECTS && values <= MAX_VALUES {
+        return Ok(());
+    }
+    let message = format!(
+        "its tolerations, node affinity, labels, containers and resources hold more than {MAX_OBJECTS} objects \
+         or {MAX_VALUES} values together"
+    );
+    Err(FieldError::new("spec", message))
 }
 
 fn count_kept(body: &[u8]) -> (usize, usize) {
@@ -96,7 +97,7 @@ mod tests {
 
     #[test]
     fn only_what_is_kept_counts() {
-        let is_refused = |json: String| excess(json.as_bytes()).is_some();
+        let is_refused = |json: String| check(json.as_bytes()).is_err();
         assert!(!is_refused(list("tolerations", "{}", MAX_OBJECTS)));
         assert!(is_refused(list("tolerations", "{}", MAX_OBJECTS + 1)));
         assert!(is_refused(list("toleration\\u0073", "{}", MAX_OBJECTS + 1)));

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use crate::snapshot::{Kind, Object, Snapshot};
+use crate::snapshot::{Kind, Object, Options, Snapshot};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lookup {
@@ -12,54 +12,68 @@ pub struct Lookup {
 }
 
 impl Lookup {
-    pub fn cluster_wide(kind: Kind, name: &str) -> Self {
+    pub fn new(kind: Kind, namespace: &str, name: &str) -> Self {
         Self {
             kind,
-            namespace: String::new(),
+            namespace: namespace.to_owned(),
             name: name.to_owned(),
         }
     }
 }
 
-pub struct View {
-    pub(super) snapshot: Arc<Snapshot>,
-    /// Every look-up made. Pools and policies that were found stay here; the rest join the snapshot.
-    tried: BTreeMap<Lookup, Option<Object>>,
-    failure: Option<String>,
+pub enum Unavailable {
+    NotFetched(Vec<Lookup>),
+    Failed(String),
 }
 
-impl View {
-    pub fn new(snapshot: Arc<Snapshot>) -> Self {
+pub struct View<'a> {
+    pub(super) options: &'a Options,
+    snapshot: Option<Arc<Snapshot>>,
+    /// Every look-up made. Pools and policies that were found stay here; the rest join the snapshot.
+    pub(super) fetched: BTreeMap<Lookup, Option<Object>>,
+    /// Why something that the review needs cannot be fetched.
+    pub failure: Option<String>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(options: &'a Options, snapshot: Option<Arc<Snapshot>>) -> Self {
         Self {
+            options,
             snapshot,
-            tried: BTreeMap::new(),
+            fetched: BTreeMap::new(),
             failure: None,
         }
     }
 
-    /// UsherAnnotations why something that the review needs cannot be had.
-    pub fn fail(&mut self, cause: String) {
-        self.failure = Some(cause);
-    }
-
-    pub fn failure(&self) -> Option<&str> {
-        self.failure.as_deref()
-    }
-
     /// `found` is `None` where the API server says that there is no such object.
     pub fn add(&mut self, lookup: Lookup, mut found: Option<Object>) {
-        if let Some(object) = found.take_if(|_| !lookup.kind.is_rule()) {
-            Arc::make_mut(&mut self.snapshot).insert(lookup.kind.key(&lookup.namespace, &lookup.name), object);
+        if !lookup.kind.is_rule()
+            && let (Some(snapshot), Some(object)) = (&mut self.snapshot, found.take())
+        {
+            Arc::make_mut(snapshot).insert(lookup.kind.key(&lookup.namespace, &lookup.name), object);
         }
-        self.tried.insert(lookup, found);
+        self.fetched.insert(lookup, found);
     }
 
-    pub(super) fn has_tried(&self, lookup: &Lookup) -> bool {
-        self.tried.contains_key(lookup)
+    pub(super) fn snapshot(&self) -> Result<&Snapshot, Unavailable> {
+        let unloaded = || Unavailable::Failed("the cluster's state is not loaded yet".to_owned());
+        self.snapshot.as_deref().ok_or_else(unloaded)
     }
 
-    /// The pool or policy as the API server has it now.
-    pub(super) fn fetched(&self, lookup: &Lookup) -> Option<&Object> {
-        self.tried.get(lookup)?.as_ref()
+    /// Succeeds once the API server has been asked for each of these. With files there is none to ask.
+    pub(super) fn require(&self, lookups: impl IntoIterator<Item = Lookup>) -> Result<(), Unavailable> {
+        let mut unknown: Vec<_> = lookups
+            .into_iter()
+            .filter(|lookup| !self.fetched.contains_key(lookup))
+            .collect();
+        if unknown.is_empty() || self.options.is_from_files {
+            return Ok(());
+        }
+        unknown.sort_unstable();
+        unknown.dedup();
+        Err(self
+            .failure
+            .clone()
+            .map_or(Unavailable::NotFetched(unknown), Unavailable::Failed))
     }
 }

@@ -3,31 +3,18 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{
-    Inventory,
     census::{Census, Lacking},
+    finding::{Finding, Problem},
     fit, health,
-    inventory::{recreate, role_of},
+    inventory::{Inventory, recreate, role_of},
     well_known,
 };
 use crate::{
     api::Mode,
-    decision::{Role, describe_changes, listing},
+    decision::Role,
     objects::{Node, ObjectRef, Pod, RunningPod},
-    snapshot::{Need, Pool, Snapshot},
+    snapshot::{Kind, Need, Pool, Snapshot},
 };
-
-pub const PLACED_OTHERWISE: &str = "placed-otherwise";
-pub const CANNOT_RETURN: &str = "cannot-return";
-pub const NO_GPU_ON_GPU_NODE: &str = "no-gpu-on-gpu-node";
-
-#[derive(serde::Serialize)]
-pub struct Finding {
-    pub code: &'static str,
-    #[serde(flatten)]
-    pub subject: ObjectRef,
-    pub message: String,
-    pub pods: Vec<String>,
-}
 
 /// Pools and policies count whatever their mode, since an audit asks what enforcing would do.
 pub fn of_pods(snapshot: &Snapshot, inventory: &Inventory, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {
@@ -38,51 +25,25 @@ pub fn of_pods(snapshot: &Snapshot, inventory: &Inventory, is_wanted: impl Fn(&s
         .iter()
         .filter(|running| is_wanted(&running.pod.namespace))
     {
-        let tenant = snapshot.namespace_or_bare(&running.pod.namespace);
-        let preview = recreate(snapshot, &tenant, running, Mode::Audit);
+        let mut preview = recreate(snapshot, running, Mode::Audit);
         if preview.verdict.is_exempt {
             continue;
         }
-        let mut report = |code, message: &dyn Fn() -> String| {
-            let new = || Finding {
-                code,
-                subject: running.workload.clone(),
-                message: message(),
-                pods: Vec::new(),
-            };
-            let pods = &mut findings.entry((&running.workload, code)).or_insert_with(new).pods;
-            if pods.last() != Some(&running.pod.name) {
-                pods.push(running.pod.name.clone());
-            }
-        };
-        for violation in &preview.verdict.violations {
-            report(violation.code.as_str(), &|| {
-                format!("Would be refused: {}", violation.sentence(""))
-            });
-        }
         let node = snapshot.nodes.get(&running.pod.node_name);
-        if preview.verdict.violations.is_empty() {
-            let changes = describe_changes(&preview.submitted, &preview.admitted.scheduling);
+        let mut problems: Vec<_> = preview.verdict.violations.drain(..).map(Problem::Denied).collect();
+        if problems.is_empty() {
+            let changes = preview.changes();
             if !changes.is_empty() {
-                report(PLACED_OTHERWISE, &|| {
-                    format!("If made again, Usher would {}.", listing(&changes))
-                });
+                problems.push(Problem::PlacedOtherwise(changes));
             }
-            if let Some(reasons) = node
+            let obstacles = node
                 .map(|node| lasting_obstacles(&preview.admitted, node))
-                .filter(|reasons| !reasons.is_empty())
-            {
-                let risk = if inventory.has_local_data(running) {
-                    "Its data is on that node's disk: move the data, or keep the node open to it"
-                } else {
-                    "It will move when it is made again"
-                };
-                report(CANNOT_RETURN, &|| {
-                    format!(
-                        "Could not return to node {:?}: {}. {risk}.",
-                        running.pod.node_name,
-                        listing(&reasons)
-                    )
+                .unwrap_or_default();
+            if !obstacles.is_empty() {
+                problems.push(Problem::CannotReturn {
+                    node: running.pod.node_name.clone(),
+                    obstacles,
+                    has_local_data: inventory.has_local_data(running),
                 });
             }
         }
@@ -92,13 +53,18 @@ pub fn of_pods(snapshot: &Snapshot, inventory: &Inventory, is_wanted: impl Fn(&s
                 .or_insert_with(|| reserved_pools_of(snapshot, inventory, node))
             && is_squatting(running, pools)
         {
-            report(NO_GPU_ON_GPU_NODE, &|| {
-                format!(
-                    "Runs on node {:?} and asks for none of its GPUs or other reserved devices, which keeps the node \
-                     from scaling down. Restart it once a reserved pool in Enforce mode holds the node.",
-                    node.name
-                )
+            problems.push(Problem::NoGpuOnGpuNode(node.name.clone()));
+        }
+        for problem in problems {
+            let entry = findings.entry((&running.workload, problem.code()));
+            let finding = entry.or_insert_with(|| Finding {
+                subject: running.workload.clone(),
+                problem,
+                pods: Vec::new(),
             });
+            if finding.pods.last() != Some(&running.pod.name) {
+                finding.pods.push(running.pod.name.clone());
+            }
         }
     }
     findings.into_values().collect()
@@ -144,56 +110,38 @@ fn is_squatting(running: &RunningPod, pools: &[&Pool]) -> bool {
 /// Drifted nodes, and lints of pools and policies.
 pub fn of_cluster(snapshot: &Snapshot) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let mut report = |code, kind: &str, name: &str, message| {
+    let mut report = |kind: Kind, name: &str, problem| {
         let subject = ObjectRef {
             namespace: String::new(),
-            kind: kind.to_owned(),
+            kind: kind.name().to_owned(),
             name: name.to_owned(),
         };
         findings.push(Finding {
-            code,
             subject,
-            message,
+            problem,
             pods: Vec::new(),
         });
     };
     for (pool, members) in snapshot.rules.pools.iter().zip(Census::take(snapshot).pools) {
         for (node, lacking) in members.drifted {
-            let (selector, taints) = (&pool.nodes.selector, listing(&pool.taints));
-            let message = match lacking {
-                Lacking::Taints => format!(
-                    "Matches the selector of pool {:?} but lacks its taints ({taints}), so any pod can land on it. Taint it, or relabel it.",
-                    pool.name
-                ),
-                Lacking::Labels => format!(
-                    "Carries the taints of pool {:?} but misses its selector ({selector}), so the pool's pods never go there. Label it, or remove the taints.",
-                    pool.name
-                ),
+            let problem = match lacking {
+                Lacking::Taints => Problem::LacksTaints(pool.clone()),
+                Lacking::Labels => Problem::LacksLabels(pool.clone()),
             };
-            report("drifted-node", "Node", &node.name, message);
+            report(Kind::Node, &node.name, problem);
         }
         if let Some(fault) = health::pool_fault(pool) {
-            report(fault.code, "PlacementPool", &pool.name, fault.message);
+            report(Kind::Pool, &pool.name, Problem::Rule(fault));
         }
-        let late: Vec<_> = pool
-            .nodes
-            .selector
-            .0
-            .iter()
-            .filter(|requirement| !requirement.accepts(None) && well_known::appears_after_boot(&requirement.key))
-            .collect();
+        let mut late = pool.nodes.selector.0.clone();
+        late.retain(|requirement| !requirement.accepts(None) && well_known::appears_after_boot(&requirement.key));
         if !late.is_empty() {
-            let remedy = "Select a label that is declared on the provider's node pool";
-            let message = format!(
-                "Selects {}, which appears only after a node has booted, so an autoscaler cannot grow the pool from zero. {remedy}.",
-                listing(late)
-            );
-            report("late-label", "PlacementPool", &pool.name, message);
+            report(Kind::Pool, &pool.name, Problem::LateLabels(late));
         }
     }
     for policy in &snapshot.rules.policies {
         for fault in health::policy_faults(policy) {
-            report(fault.code, "PlacementPolicy", &policy.name, fault.message);
+            report(Kind::Policy, &policy.name, Problem::Rule(fault));
         }
     }
     findings

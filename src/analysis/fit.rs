@@ -3,10 +3,10 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
-    decision::listing,
     matching::{Effect, Quantity, Requirement, Taint, duration_under, tolerates},
     objects::{Node, Pod, Resources, RunningPod, Scheduling},
     snapshot::Snapshot,
+    text::listing,
 };
 
 pub const NOT_MODELLED: &str =

@@ -9,7 +9,7 @@ use crate::{
     api::Mode,
     decision::{self, Context, Preview, Role},
     objects::{FieldError, Identity, Node, Resources, RunningPod, parse},
-    snapshot::{NamespaceState, Snapshot},
+    snapshot::Snapshot,
 };
 
 #[derive(Default)]
@@ -126,21 +126,12 @@ pub fn role_of(running: &RunningPod) -> Role {
 }
 
 /// What the pod would meet if its owner made it again today.
-pub fn recreate<'a>(
-    snapshot: &'a Snapshot,
-    tenant: &'a NamespaceState,
-    running: &RunningPod,
-    level: Mode,
-) -> Preview<'a> {
-    let (role, mut pod) = (role_of(running), running.pod.clone());
-    if role == Role::Ordinary {
+pub fn recreate<'a>(snapshot: &'a Snapshot, running: &RunningPod, level: Mode) -> Preview<'a> {
+    let mut context = Context::new(snapshot, &running.pod.namespace, role_of(running));
+    context.level = level;
+    let mut pod = running.pod.clone();
+    if context.role == Role::Ordinary {
         pod.node_name.clear();
     }
-    decision::preview(
-        Context {
-            level,
-            ..Context::new(snapshot, tenant, role)
-        },
-        pod,
-    )
+    decision::preview(context, pod)
 }

@@ -3,10 +3,12 @@
 pub mod audit;
 mod census;
 pub mod discover;
+mod finding;
 pub mod fit;
 pub mod health;
 mod inventory;
 mod well_known;
 pub mod what_if;
 
+pub use finding::Finding;
 pub use inventory::{Inventory, recreate};

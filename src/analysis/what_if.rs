@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{
-    Inventory, fit,
-    inventory::{recreate, role_of},
+    fit,
+    inventory::{Inventory, recreate, role_of},
 };
 use crate::{
     api::Mode,
@@ -62,8 +62,7 @@ pub fn change_taints<'a>(
         .iter()
         .filter(|running| role_of(running) == Role::Ordinary && seen.insert(&running.workload));
     let stranded = movable.filter(|running| {
-        let tenant = snapshot.namespace_or_bare(&running.pod.namespace);
-        let next = recreate(snapshot, &tenant, running, Mode::Enforce).admitted.scheduling;
+        let next = recreate(snapshot, running, Mode::Enforce).admitted.scheduling;
         nodes.iter().any(|node| fit::is_open(&next, node)) && !after.iter().any(|node| fit::is_open(&next, node))
     });
     Outcome {

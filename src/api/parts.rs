@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    at_most, require,
+    spec::{at_most, require},
     text::{Key, KeyOrEmpty, TolerationValue, Value, key_regex},
 };
 use crate::{
@@ -24,6 +24,15 @@ pub enum Mode {
 }
 
 impl Mode {
+    /// Whether rules in this mode act, where `level` is the laxest mode that counts as enforced.
+    pub fn is_enforced_at(self, level: Self) -> bool {
+        match self {
+            Self::Enforce => true,
+            Self::Warn => level != Self::Enforce,
+            Self::Audit => level == Self::Audit,
+        }
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Enforce => "Enforce",
@@ -205,12 +214,12 @@ impl PolicyToleration {
     pub fn compile(&self) -> Toleration {
         Toleration {
             key: self.key.as_deref().unwrap_or_default().to_owned(),
-            operator: match self.operator {
+            stated_operator: Some(match self.operator {
                 None | Some(TolerationOperator::Equal) => Operator::Equal,
                 Some(TolerationOperator::Exists) => Operator::Exists,
                 Some(TolerationOperator::Gt) => Operator::Gt,
                 Some(TolerationOperator::Lt) => Operator::Lt,
-            },
+            }),
             value: self.value.as_deref().unwrap_or_default().to_owned(),
             effect: self.effect.map(Effect::from).unwrap_or_default(),
             seconds: self.toleration_seconds,
@@ -225,7 +234,7 @@ impl PolicyToleration {
         }
         let digits = toleration.value.trim_start_matches('-').len();
         require(
-            toleration.operator == Operator::Equal || digits <= 18,
+            *toleration.operator() == Operator::Equal || digits <= 18,
             &format!("{field}.value"),
             NUMBER_RULE,
         )

@@ -5,9 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    LabelSelector, Mode, PolicyStatus, Spec, at_most,
-    parts::PolicyToleration,
-    require,
+    parts::{LabelSelector, Mode, PolicyToleration},
+    spec::{Spec, at_most, require},
+    status::PolicyStatus,
     text::{NamePattern, NamespacePattern, ObjectName},
 };
 use crate::{matching::wire::nullable, objects::FieldError};

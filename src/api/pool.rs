@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    LabelSelector, Mode, PoolStatus, PoolTaint, Spec, at_most, require,
+    parts::{LabelSelector, Mode, PoolTaint},
+    spec::{Spec, at_most, require},
+    status::PoolStatus,
     text::{NamePattern, ResourcePattern},
 };
 use crate::{

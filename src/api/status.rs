@@ -1,7 +1,10 @@
 //! What Usher reports back on pools and policies.
 
+use std::fmt::Debug;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 /// What Usher sees of the pool.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -30,21 +33,19 @@ pub struct PolicyStatus {
     pub conditions: Option<Vec<Condition>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Condition {
-    /// What the condition is about.
-    #[serde(rename = "type")]
-    pub kind: String,
-    /// True or False.
-    pub status: String,
-    /// The cause, in one word.
-    pub reason: String,
-    /// The cause and the remedy, for people.
-    pub message: String,
-    /// The generation of the spec that this describes.
-    pub observed_generation: Option<i64>,
-    /// When the status last changed.
-    #[schemars(extend("format" = "date-time"))]
-    pub last_transition_time: Option<String>,
+/// The status of a pool or a policy.
+pub trait Status: Clone + Debug + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static {
+    fn conditions(&mut self) -> &mut Option<Vec<Condition>>;
+}
+
+impl Status for PoolStatus {
+    fn conditions(&mut self) -> &mut Option<Vec<Condition>> {
+        &mut self.conditions
+    }
+}
+
+impl Status for PolicyStatus {
+    fn conditions(&mut self) -> &mut Option<Vec<Condition>> {
+        &mut self.conditions
+    }
 }

@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use serde_json::json;
+
 use super::{
     output::{self, DOUBTFUL, Format, Report, counted, table},
     state::{ScopeArgs, StateArgs, Wanted, all_pods},
 };
-use crate::analysis::audit::{self, Finding};
+use crate::analysis::{Finding, audit};
 
 /// Find running pods, nodes, pools and policies that are out of line
 ///
@@ -31,7 +33,7 @@ pub struct Args {
 
 pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     let only = args.scope.only_namespace();
-    let pods = Some(only.map_or_else(all_pods, |namespace| all_pods().within(namespace)));
+    let pods = Some(all_pods().within(only));
     let mut state = state.load(&Wanted {
         nodes: true,
         pods,
@@ -59,7 +61,17 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
         counted(pods, "pod"),
         counted(snapshot.nodes.len(), "node")
     );
-    let data = std::collections::BTreeMap::from([("findings", &findings)]);
+    let rows = findings.iter().map(|Finding { subject, problem, pods }| {
+        json!({
+            "code": problem.code(),
+            "namespace": subject.namespace,
+            "kind": subject.kind,
+            "name": subject.name,
+            "message": problem.to_string(),
+            "pods": pods,
+        })
+    });
+    let data = json!({"findings": rows.collect::<Vec<_>>()});
     Ok(Report {
         text: args.output.render(&data, || text(&findings, summary))?,
         is_fine: findings.is_empty(),
@@ -69,24 +81,22 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
 fn text(findings: &[Finding], summary: String) -> String {
     let mut lines = Vec::new();
     if !findings.is_empty() {
-        let rows = findings.iter().map(
-            |Finding {
-                 code,
-                 subject,
-                 message,
-                 pods,
-             }| {
-                let pods = if pods.is_empty() {
-                    "-".to_owned()
-                } else {
-                    pods.len().to_string()
-                };
-                (
-                    DOUBTFUL,
-                    [(*code).to_owned(), subject.to_string(), pods, message.clone()],
-                )
-            },
-        );
+        let rows = findings.iter().map(|Finding { subject, problem, pods }| {
+            let pods = if pods.is_empty() {
+                "-".to_owned()
+            } else {
+                pods.len().to_string()
+            };
+            (
+                DOUBTFUL,
+                [
+                    problem.code().to_owned(),
+                    subject.to_string(),
+                    pods,
+                    problem.to_string(),
+                ],
+            )
+        });
         lines = table(["CODE", "OBJECT", "PODS", "MESSAGE"], rows);
         lines.push(String::new());
     }

@@ -13,7 +13,7 @@ use super::{
     sarif,
     state::{StateArgs, Wanted},
 };
-use crate::objects::{Scheduling, printable};
+use crate::{objects::Scheduling, text::printable};
 
 /// Show what each pod or workload will meet at admission
 #[derive(clap::Args)]

@@ -4,9 +4,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    decision::{Preview, Violation, listing},
-    objects::{ObjectRef, Scheduling},
+    decision::{Field, Preview, Violation},
+    objects::{ObjectRef, PodCarrier, Scheduling},
     source::files::Place,
+    text::listing,
 };
 
 /// One entry of `results`.
@@ -42,7 +43,12 @@ pub struct Located {
 }
 
 impl Checked {
-    pub fn of(subject: ObjectRef, preview: &Preview<'_>, field_prefix: &str, locate: impl Fn(&str) -> Place) -> Self {
+    pub fn of(
+        subject: ObjectRef,
+        preview: &Preview<'_>,
+        carrier: PodCarrier,
+        locate: impl Fn(&Field) -> Place,
+    ) -> Self {
         let verdict = &preview.verdict;
         Self {
             kind: subject.kind,
@@ -53,14 +59,9 @@ impl Checked {
             violations: verdict
                 .violations
                 .iter()
-                .map(|violation| Located::new(violation, field_prefix, locate(&violation.field)))
+                .map(|violation| Located::new(violation, carrier, &locate))
                 .collect(),
-            warnings: preview
-                .warnings
-                .iter()
-                .cloned()
-                .chain(verdict.warnings(field_prefix))
-                .collect(),
+            warnings: preview.warnings(carrier),
             policies: verdict.policies.iter().map(|policy| policy.name.clone()).collect(),
             pools: verdict.chosen.iter().map(|pool| pool.name.clone()).collect(),
             pod_spec: Value::Null,
@@ -93,12 +94,13 @@ impl Checked {
 }
 
 impl Located {
-    pub fn new(violation: &Violation, field_prefix: &str, place: Place) -> Self {
+    fn new(violation: &Violation, carrier: PodCarrier, locate: impl Fn(&Field) -> Place) -> Self {
+        let field = violation.field.within(carrier);
         Self {
-            code: violation.code.as_str(),
-            field: violation.field_in(field_prefix),
-            message: violation.sentence(field_prefix),
-            place,
+            code: violation.code().as_str(),
+            message: format!("{field} {}", violation.cause),
+            field,
+            place: locate(&violation.field),
         }
     }
 }

@@ -4,8 +4,8 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::output::{BAD, paint, remark};
 use crate::{
-    objects::printable,
     source::files::{FileError, Place},
+    text::printable,
 };
 
 pub fn render(code: Option<&str>, message: &str, place: &Place) -> String {

@@ -4,7 +4,7 @@ use super::{
     output::{self, Report, counted, remark},
     state::{StateArgs, Wanted, all_pods},
 };
-use crate::{analysis::discover, objects::printable};
+use crate::{analysis::discover, text::printable};
 
 pub fn run(state: &StateArgs) -> anyhow::Result<Report> {
     let state = state.load(&Wanted {

@@ -23,11 +23,11 @@ use crate::{
         recreate,
     },
     api::Mode,
-    decision::listing,
     matching::{Effect, Taint, first_match_duration},
-    objects::{Node, ObjectRef, RunningPod, parse, printable},
+    objects::{Node, ObjectRef, PodCarrier, RunningPod, parse},
     snapshot::Snapshot,
     source::files::Place,
+    text::{listing, printable},
 };
 
 /// Show which nodes a pod can land on, and why not the others
@@ -168,7 +168,7 @@ impl Scene<'_> {
     fn explain_existing(&self, json: &str, namespace: &str) -> anyhow::Result<Explained> {
         let mut pod: RunningPod = parse(json)?;
         namespace.clone_into(&mut pod.pod.namespace);
-        let tenant = self.snapshot.namespace_or_bare(namespace);
+
         let subject = ObjectRef {
             namespace: namespace.to_owned(),
             kind: "Pod".to_owned(),
@@ -176,8 +176,8 @@ impl Scene<'_> {
         };
         let mut checked = Checked::of(
             subject,
-            &recreate(self.snapshot, &tenant, &pod, Mode::Enforce),
-            "",
+            &recreate(self.snapshot, &pod, Mode::Enforce),
+            PodCarrier::Pod,
             |_| Place::default(),
         );
         checked.pod_spec = parse::<Value>(json)?["spec"].take();
@@ -294,7 +294,7 @@ fn node_table(nodes: &[NodeFit]) -> Vec<String> {
             style,
             [
                 verdict.to_owned(),
-                listing(names.iter().take(2)) + &more,
+                format!("{}{more}", listing(names.iter().take(2))),
                 why.join("; "),
             ],
         )

@@ -4,13 +4,11 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde_json::Value;
 
-use super::{
-    checked::{Checked, Located},
-    output::remark,
-};
+use super::{checked::Checked, output::remark};
 use crate::{
     admission::patch,
-    decision::{self, Code, Context, Role, Violation},
+    decision::{self, Cause, Context, Field, Role, Violation},
+    matching::Toleration,
     objects::{FieldError, Named, ObjectRef, Pod, PodCarrier, Scheduling, parse},
     snapshot::{Kind, Snapshot, Store},
     source::files::{self, Document, FileError, StateFiles},
@@ -121,33 +119,27 @@ impl Manifest {
         } else {
             &self.namespace
         };
-        let tenant = snapshot.namespace_or_bare(namespace);
-        let mut preview = decision::preview(
-            Context::new(snapshot, &tenant, Role::of_manifest(self.carrier)),
-            self.pod.clone(),
-        );
-        let on_trial = preview
-            .verdict
-            .trials
-            .iter_mut()
-            .flat_map(|trial| &mut trial.violations);
-        for violation in preview.verdict.violations.iter_mut().chain(on_trial) {
-            violation.field = self.own_field(&violation.field, &preview.admitted);
+        let context = Context::new(snapshot, namespace, Role::of_manifest(self.carrier));
+        let mut preview = decision::preview(context, self.pod.clone());
+        let of_dry_runs = preview.verdict.dry_runs.iter_mut().flat_map(|run| &mut run.violations);
+        for violation in preview.verdict.violations.iter_mut().chain(of_dry_runs) {
+            if let Field::Toleration(index) = violation.field {
+                violation.field = self.own_field(index, &preview.admitted.scheduling.tolerations);
+            }
         }
-        let (prefix, locate) = (self.carrier.field_prefix(), self.document.locator());
+        preview.verdict.violations.splice(..0, self.invalid_tolerations());
 
         let subject = ObjectRef {
             namespace: namespace.to_owned(),
             kind: self.document.kind.clone(),
             name: self.name.clone(),
         };
-        let mut checked = Checked::of(subject, &preview, prefix, |field| locate(&format!("{prefix}{field}")));
-        let invalid = self.invalid_tolerations();
-        checked.violations.splice(
-            ..0,
-            invalid.map(|violation| Located::new(&violation, prefix, locate(&violation.field_in(prefix)))),
-        );
-        checked.allowed = checked.violations.is_empty();
+        let locate = self.document.locator();
+        let prefix = self.carrier.field_prefix();
+        let mut checked = Checked::of(subject, &preview, self.carrier, |field| {
+            locate(&format!("{prefix}{field}"))
+        });
+
         checked.pod_spec = self.admitted_spec(&preview.admitted.scheduling)?;
         checked.place = locate("metadata.name");
         Ok(checked)
@@ -161,23 +153,17 @@ impl Manifest {
             .enumerate()
             .filter_map(|(index, toleration)| {
                 let (part, remedy) = toleration.fault()?;
-                let message = format!("would be refused by Kubernetes itself: {remedy}.");
                 Some(Violation::new(
-                    Code::InvalidToleration,
-                    format!("spec.tolerations[{index}].{part}"),
-                    message,
+                    Field::TolerationPart(index, part),
+                    Cause::InvalidToleration(remedy),
                 ))
             })
     }
 
     /// A violation counts tolerations in the admitted pod, where some may have come or gone.
-    fn own_field(&self, field: &str, admitted: &Pod) -> String {
-        let index = field
-            .strip_prefix("spec.tolerations[")
-            .and_then(|rest| rest.strip_suffix(']')?.parse::<usize>().ok());
-        let Some((index, meant)) = index.and_then(|index| Some((index, admitted.scheduling.tolerations.get(index)?)))
-        else {
-            return field.to_owned();
+    fn own_field(&self, index: usize, admitted: &[Toleration]) -> Field {
+        let Some(meant) = admitted.get(index) else {
+            return Field::Toleration(index);
         };
         let own = self.pod.scheduling.tolerations.iter().enumerate();
         let found = own
@@ -185,17 +171,12 @@ impl Manifest {
             .skip(index)
             .chain(own.take(index))
             .find(|(_, own)| own.identity() == meant.identity());
-        found.map_or_else(
-            || "spec.tolerations".to_owned(),
-            |(index, _)| format!("spec.tolerations[{index}]"),
-        )
+        found.map_or(Field::Tolerations, |(index, _)| Field::Toleration(index))
     }
 
     fn admitted_spec(&self, admitted: &Scheduling) -> anyhow::Result<Value> {
         let mut object: Value = parse(&self.document.json).map_err(|error| self.document.error(&error))?;
-        if let Some(json) = patch::between(&self.pod, admitted, self.carrier.pointer()) {
-            json_patch::patch(&mut object, &serde_json::from_slice::<json_patch::Patch>(&json)?)?;
-        }
+        json_patch::patch(&mut object, &patch::between(&self.pod, admitted, self.carrier))?;
         let mut spec = object
             .pointer_mut(&format!("{}/spec", self.carrier.pointer()))
             .map(Value::take)

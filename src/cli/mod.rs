@@ -3,6 +3,7 @@
 mod audit;
 mod check;
 mod checked;
+mod contributions;
 mod diagnostics;
 mod discover;
 mod explain;

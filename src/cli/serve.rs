@@ -126,9 +126,10 @@ fn secret(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn run(args: Args, state: &StateArgs) -> anyhow::Result<Report> {
     start_log(args.log_format, args.log_level);
-    // The one worker accepts connections and carries the API client's, whatever the main thread is busy with.
+    // Each answers over ten thousand reviews a second. On a large node, more would only take memory.
+    let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 4);
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(1)
+        .worker_threads(workers)
         .enable_all()
         .build()?;
     let result = runtime.block_on(serve(args, state));
@@ -219,22 +220,23 @@ async fn serve(args: Args, state_args: &StateArgs) -> anyhow::Result<()> {
         client_ca: tls.client_ca,
         shutdown_delay,
     };
-    server::serve(config, || {
+    Box::pin(server::serve(config, || {
         if let Some(line) = invitation {
             let _ = writeln!(
                 std::io::stdout(),
                 "Serving with a throw-away certificate. Try:\n\n{line}\n"
             );
         }
-    })
+    }))
     .await
 }
 
 /// A request for a plain pod, in a namespace that has a pool if there is one.
 fn curl_line(address: SocketAddr, snapshot: &Snapshot) -> String {
-    let with_pools = snapshot.namespaces.iter().filter(|(_, tenant)| {
+    let with_pools = snapshot.namespaces.iter().filter(|(_, state)| {
         snapshot
-            .policies_of(tenant)
+            .policies_of(state)
+            .iter()
             .any(|policy| policy.pools.iter().any(|listed| !listed.pool.is_reserved()))
     });
     let namespace = with_pools

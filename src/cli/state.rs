@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::Context;
+use k8s_openapi::api::core::v1::{PersistentVolume, Pod};
 
 use super::output::remark;
 use crate::{
@@ -13,7 +14,7 @@ use crate::{
     objects::{FieldError, Named, parse},
     snapshot::{Kind, Options, Store},
     source::{
-        cluster::{Cluster, ClusterError, Resource},
+        cluster::{Cluster, ClusterError, Collection},
         files::{self, StateFiles},
     },
 };
@@ -59,7 +60,7 @@ impl ScopeArgs {
 #[derive(Default)]
 pub struct Wanted<'a> {
     pub nodes: bool,
-    pub pods: Option<Resource>,
+    pub pods: Option<Collection>,
     pub volumes: bool,
     /// Pools and policies may be absent altogether, as before Usher is installed.
     pub may_lack_crds: bool,
@@ -74,8 +75,8 @@ pub struct State {
     pub named_pod: Option<String>,
 }
 
-pub fn all_pods() -> Resource {
-    Resource::new("", "pods")
+pub fn all_pods() -> Collection {
+    Collection::of_type::<Pod>()
 }
 
 impl StateArgs {
@@ -162,7 +163,7 @@ impl State {
             if !is_needed {
                 continue;
             }
-            let result = list(cluster, &Resource::of(kind), |json| {
+            let result = list(cluster, &Collection::of(kind), |json| {
                 let name = parse::<Named>(json)?.metadata;
                 self.store
                     .insert(kind.key(&name.namespace, &name.name), kind.read(json)?);
@@ -179,7 +180,7 @@ impl State {
             list(cluster, pods, |json| self.take_inventory("Pod", json, wanted)).await?;
         }
         if wanted.volumes {
-            let volumes = Resource::new("", "persistentvolumes");
+            let volumes = Collection::of_type::<PersistentVolume>();
             if let Err(error) = list(cluster, &volumes, |json| self.inventory.add_volume(json)).await {
                 remark(format_args!("note: local volumes are not told apart: {error}"));
             }
@@ -191,10 +192,11 @@ impl State {
 /// Lists a collection, counting on the terminal once it turns out to be long.
 async fn list(
     cluster: &Cluster,
-    resource: &Resource,
+    collection: &Collection,
     mut add: impl FnMut(&str) -> Result<(), FieldError>,
 ) -> anyhow::Result<()> {
     const STEP: usize = 500;
+    let plural = &collection.resource().plural;
     let show = |text: &str| {
         if std::io::stderr().is_terminal() {
             let _ = write!(std::io::stderr(), "\r{text:50}\r");
@@ -202,19 +204,16 @@ async fn list(
     };
     let (mut count, mut first_error) = (0, Ok(()));
     let listed = cluster
-        .list(resource, |json| {
+        .list(collection, |json| {
             if first_error.is_ok() {
                 first_error = add(json).with_context(|| {
-                    format!(
-                        "cannot read {} {:?}",
-                        resource.plural,
-                        parse::<Named>(json).unwrap_or_default().metadata.name
-                    )
+                    let name = parse::<Named>(json).unwrap_or_default().metadata.name;
+                    format!("cannot read {plural} {name:?}")
                 });
             }
             count += 1;
             if count % STEP == 0 {
-                show(&format!("Listing {}: {count}", resource.plural));
+                show(&format!("Listing {plural}: {count}"));
             }
         })
         .await;

@@ -1,161 +1,183 @@
-//! Step 5: which of the granted pools the pod goes to.
+//! Which of the granted pools the pod goes to.
 
-use std::{cmp::Reverse, ptr};
+use std::{cmp::Reverse, ptr, sync::Arc};
 
-use super::{Code, Violation, case::Case, listing};
+use super::{
+    cause::Cause,
+    effective::EffectivePolicy,
+    entitlements::{Entitlements, Tolerations},
+    record,
+    settings::Entry,
+    violation::{Field, Violation},
+};
 use crate::{
     api::Attraction,
-    matching::{Taint, Toleration},
-    snapshot::{Policy, Pool, PoolRef, opens_taint},
+    matching::{Effect, Taint, Toleration},
+    objects::Scheduling,
+    snapshot::{Policy, Pool, opens_taint},
+    text::listing,
 };
-
-type Entry<'a> = (&'a PoolRef, &'a Policy);
 
 #[derive(Default)]
 pub struct Choice<'a> {
     /// By weight, then as listed.
-    pub pools: Vec<&'a PoolRef>,
-    pub attraction: Attraction,
+    pub entries: Vec<Entry<'a>>,
+    /// The policy whose attraction applies.
+    pub policy: Option<&'a Policy>,
 }
 
 impl<'a> Choice<'a> {
-    pub fn make(case: &Case<'a>, own: &[Toleration]) -> Self {
-        let candidates = candidates(case);
-        let usual: Vec<_> = candidates
-            .iter()
-            .copied()
-            .filter(|(listed, _)| !listed.is_opt_in)
-            .collect();
-        let (chosen, policy) = if case.context.role.is_daemon() && case.grants.needs.is_empty() {
-            (spread(case, &usual, own), usual.first().map(|(_, policy)| *policy))
-        } else {
-            let opted_in: Vec<_> = candidates
+    /// `own` holds the pod's tolerations without those that Usher added.
+    pub fn new(effective: &EffectivePolicy<'a>, own: &[Toleration]) -> Self {
+        let (opt_in, mut entries): (Vec<_>, Vec<_>) = candidates(effective).partition(|entry| entry.is_opt_in);
+        let spreads = effective.context.role.is_daemon() && effective.grants.needs.is_empty();
+        if !spreads {
+            let opted_in: Vec<_> = opt_in
                 .into_iter()
-                .filter(|(listed, _)| opts_in(case, listed, own))
+                .filter(|entry| opts_in(&effective.entitlements, entry.pool, own))
                 .collect();
-            let mut chosen = if opted_in.is_empty() { usual } else { opted_in };
-            let first = chosen.first().map(|(_, policy)| *policy);
-            chosen.retain(|(_, policy)| first.is_some_and(|first| ptr::eq(first, *policy)));
-            (chosen, first)
+            if !opted_in.is_empty() {
+                entries = opted_in;
+            }
+        }
+        let Some(&Entry { policy, .. }) = entries.first() else {
+            return Self::default();
         };
-        let Some(policy) = policy else { return Self::default() };
-        let mut choice = Self {
-            pools: chosen.into_iter().map(|(listed, _)| listed).collect(),
-            attraction: policy.attraction,
-        };
-        choice
-            .pools
-            .sort_by_key(|listed| Reverse(preference(policy.attraction, listed)));
+        if spreads {
+            entries.clone_from(&effective.grants.entries);
+            entries.retain(|entry| spreads_to(&effective.entitlements, entry, own));
+        } else {
+            entries.retain(|entry| ptr::eq(entry.policy, policy));
+        }
+        entries.sort_by_key(|entry| Reverse(preference(policy.attraction, entry)));
+        Self {
+            entries,
+            policy: Some(policy),
+        }
+    }
+
+    /// The choice for a pod that Usher may have added to already.
+    pub fn of_placed(effective: &EffectivePolicy<'a>, scheduling: &Scheduling) -> Self {
+        let choice = Self::new(effective, &scheduling.tolerations);
+        // The record only tells whose toleration opted in, so most pods' need not be read.
+        if effective.context.role.is_daemon() || choice.entries.iter().any(|entry| entry.is_opt_in) {
+            return Self::new(effective, &record::own_tolerations(effective.context, scheduling));
+        }
         choice
     }
 
-    pub fn violation(&self, case: &Case<'_>) -> Option<Violation> {
-        let needs = &case.grants.needs;
-        let is_enforced = |&need| {
-            case.context
-                .snapshot
-                .rules
-                .reservation(need)
-                .is_some_and(|mode| case.context.acts(mode))
-        };
-        let serves = |pool: &Pool| needs.iter().any(|&need| pool.is_reserved_for(need));
-        if !self.pools.is_empty()
+    pub fn attraction(&self) -> Attraction {
+        self.policy.map(|policy| policy.attraction).unwrap_or_default()
+    }
+
+    pub fn pools(&self) -> impl Iterator<Item = &'a Arc<Pool>> {
+        self.entries.iter().map(|entry| entry.pool)
+    }
+
+    /// A pod with a need must have a pool for it.
+    pub fn validate(&self, effective: &EffectivePolicy<'_>) -> Option<Violation> {
+        let (rules, needs) = (&effective.context.snapshot.rules, &effective.grants.needs);
+        let is_enforced = |&need| rules.reservation(need).is_some_and(|mode| effective.enforces(mode));
+        let serves = |pool: &&Arc<Pool>| needs.iter().any(|&need| pool.is_reserved_for(need));
+        if !self.entries.is_empty()
             || !needs.iter().any(is_enforced)
-            || case.settings.listed_on_trial.iter().any(|listed| serves(&listed.pool))
+            || effective
+                .settings
+                .dry_run_entries
+                .iter()
+                .any(|entry| serves(&entry.pool))
         {
             return None;
         }
-        let opt_ins: Vec<_> = case
-            .grants
-            .pools
-            .iter()
-            .filter(|pool| serves(pool))
-            .map(|pool| &pool.name)
-            .collect();
-        let remedy = if opt_ins.is_empty() {
-            let reserved = case.context.snapshot.rules.pools.iter().filter(|pool| serves(pool));
-            format!(
-                "namespace {:?} is granted no pool for that. Remove the request, or list one of these pools in a \
-                 PlacementPolicy for this namespace: {}.",
-                case.context.namespace(),
-                listing(reserved.map(|pool| &pool.name))
-            )
+        let pools: Vec<_> = effective.grants.pools.iter().copied().filter(serves).cloned().collect();
+        let cause = if pools.is_empty() {
+            Cause::NoPoolGranted {
+                needs: listing(needs),
+                namespace: effective.context.namespace().to_owned(),
+                pools: rules.pools.iter().filter(serves).cloned().collect(),
+            }
         } else {
-            format!(
-                "it has not opted in to a pool for that. Tolerate the taints that set one apart, or remove optIn \
-                 from the policy: {}.",
-                listing(opt_ins)
-            )
+            Cause::NotOptedIn {
+                needs: listing(needs),
+                pools,
+            }
         };
-        let message = format!("asks for {}, and {remedy}", listing(needs));
-        Some(Violation::new(Code::NoPoolForResource, "spec", message))
+        Some(Violation::new(Field::Spec, cause))
     }
 }
 
 /// The weight of the preferred term that a chosen pool gets, if it gets one.
-pub fn preference(attraction: Attraction, listed: &PoolRef) -> Option<i32> {
+pub fn preference(attraction: Attraction, entry: &Entry<'_>) -> Option<i32> {
     match attraction {
-        Attraction::Required => listed.weight,
-        Attraction::Preferred => listed.weight.or(Some(100)),
+        Attraction::Required => entry.weight,
+        Attraction::Preferred => entry.weight.or(Some(100)),
         Attraction::None => None,
     }
 }
 
 /// The granted pools that are reserved for most of the pod's needs or, with no needs, unreserved.
-fn candidates<'a>(case: &Case<'a>) -> Vec<Entry<'a>> {
-    let (needs, entries) = (&case.grants.needs, case.grants.entries.iter().copied());
-    if needs.is_empty() {
-        return entries.filter(|(listed, _)| !listed.pool.is_reserved()).collect();
-    }
-    let served = |(listed, _): &Entry<'_>| needs.iter().filter(|&&need| listed.pool.is_reserved_for(need)).count();
-    let most = entries
-        .clone()
-        .map(|entry| served(&entry))
-        .max()
-        .filter(|&most| most > 0);
-    entries.filter(|entry| Some(served(entry)) == most).collect()
+fn candidates<'a>(effective: &EffectivePolicy<'a>) -> impl Iterator<Item = Entry<'a>> {
+    let (needs, entries) = (&effective.grants.needs, &effective.grants.entries);
+    let served = |entry: &Entry<'_>| needs.iter().filter(|&&need| entry.pool.is_reserved_for(need)).count();
+    let most = entries.iter().map(served).max().unwrap_or(0).max(1);
+    entries.iter().copied().filter(move |entry| match needs.len() {
+        0 => !entry.pool.is_reserved(),
+        _ => served(entry) == most,
+    })
 }
 
-fn opts_in(case: &Case<'_>, listed: &PoolRef, own: &[Toleration]) -> bool {
-    if !listed.is_opt_in {
-        return false;
-    }
-    let usual = case.grants.entries.iter().filter(|(other, _)| !other.is_opt_in);
-    let entitled_anyway = usual
-        .flat_map(|(other, _)| &other.pool.tolerations)
-        .chain(case.settings.injected())
-        .chain(&case.grants.for_extended_resources);
+fn opts_in(entitlements: &Entitlements<'_>, pool: &Pool, own: &[Toleration]) -> bool {
     let keyed = own.iter().filter(|toleration| !toleration.key.is_empty());
-    tolerates_each(&keyed, &listed.pool.taints_apart_from(&entitled_anyway))
+    tolerates_each(&keyed, &pool.taints_apart_from(&entitlements.without_opt_in()))
 }
 
-/// A DaemonSet goes to all its usual pools, and to each other granted pool that it tolerates itself.
-fn spread<'a>(case: &Case<'a>, usual: &[Entry<'a>], own: &[Toleration]) -> Vec<Entry<'a>> {
-    let given = usual
-        .iter()
-        .flat_map(|(listed, _)| &listed.pool.tolerations)
-        .chain(case.settings.injected());
-    let tolerates_itself = |pool: &Pool| {
-        // It need not repeat what it is given anyway, unless nothing else sets the pool apart.
-        let mut taints = pool.taints_apart_from(&given);
-        if taints.is_empty() {
-            taints = pool.taints.iter().collect();
-        }
-        if taints.iter().any(|taint| taint.is_blocking()) {
-            taints.retain(|taint| taint.is_blocking());
-        }
-        tolerates_each(&own.iter(), &taints)
-    };
-    let entries = case.grants.entries.iter().copied();
-    entries
-        .filter(|(listed, _)| !(listed.is_opt_in || listed.pool.is_reserved()) || tolerates_itself(&listed.pool))
-        .collect()
+/// A DaemonSet goes to all its ordinary pools, and to each other granted pool that it tolerates itself.
+fn spreads_to(entitlements: &Entitlements<'_>, entry: &Entry<'_>, own: &[Toleration]) -> bool {
+    if !entry.is_opt_in && !entry.pool.is_reserved() {
+        return true;
+    }
+    let mut taints = entry.pool.taints_apart_from(&entitlements.for_spread());
+    if taints.is_empty() {
+        taints = entry.pool.taints.iter().collect();
+    }
+    if taints.iter().any(|taint| taint.is_blocking()) {
+        taints.retain(|taint| taint.is_blocking());
+    }
+    tolerates_each(&own.iter(), &taints)
 }
 
 /// With no taint there is nothing to opt in with.
-fn tolerates_each<'t>(own: &(impl Iterator<Item = &'t Toleration> + Clone), taints: &[&Taint]) -> bool {
+fn tolerates_each<'t>(own: &impl Tolerations<'t>, taints: &[&Taint]) -> bool {
     !taints.is_empty()
         && taints
             .iter()
             .all(|taint| own.clone().any(|toleration| opens_taint(toleration, taint)))
+}
+
+/// The `optIn` pools that no taint sets apart from what the policy gives each pod that could use them.
+pub fn pools_closed_to_opting_in(policy: &Policy) -> impl Iterator<Item = &Pool> {
+    let opt_in = policy.pools.iter().filter(|listed| listed.is_opt_in);
+    opt_in.map(|listed| &*listed.pool).filter(|pool| {
+        let is_granted_with_it = |other: &Pool| {
+            !other.is_reserved()
+                || (pool.is_reserved()
+                    && pool.resources.iter().all(|name| other.resources.contains(name))
+                    && pool
+                        .device_classes
+                        .iter()
+                        .all(|name| other.device_classes.contains(name)))
+        };
+        let entitlements = Entitlements {
+            entries: Entry::all_of(policy)
+                .filter(|other| is_granted_with_it(other.pool))
+                .collect(),
+            granted: Vec::new(),
+            injected: policy.inject.clone(),
+            for_resources: match (pool.resources.as_slice(), pool.device_classes.as_slice()) {
+                ([only], []) => vec![Toleration::exists(only.as_str(), Effect::NoSchedule)],
+                _ => Vec::new(),
+            },
+        };
+        pool.taints_apart_from(&entitlements.without_opt_in()).is_empty()
+    })
 }

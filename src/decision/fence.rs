@@ -1,6 +1,8 @@
-//! Step 7: keeping a pod out of the pools that its entitled tolerations happen to open.
+//! Where the pod's node must be: in the chosen pools, and out of those that its tolerations happen to open.
 
-use super::{case::Case, choice::Choice, listing};
+use std::sync::Arc;
+
+use super::{cause::Constraint, choice::Choice, effective::EffectivePolicy};
 use crate::{
     api::Attraction,
     matching::{
@@ -11,40 +13,40 @@ use crate::{
     snapshot::Pool,
 };
 
-/// All that the pod's node must meet: the attraction, then a fence for each opened pool.
+/// The attraction, then a fence for each opened pool.
 #[derive(Default)]
-pub struct Conditions<'a> {
+pub struct Constraints<'a> {
     sets: Vec<AnyOf<'a>>,
-    reasons: Vec<Reason<'a>>,
+    /// What each of the sets stands for.
+    pub meanings: Vec<Constraint>,
 }
 
-enum Reason<'a> {
-    Inside(Vec<&'a Pool>),
-    Outside(&'a Pool),
-}
-
-pub fn conditions<'a>(case: &'a Case<'_>, choice: &Choice<'a>, tolerations: &[Toleration]) -> Conditions<'a> {
-    let mut conditions = Conditions::default();
-    if choice.attraction == Attraction::Required && !choice.pools.is_empty() {
-        let pools: Vec<_> = choice.pools.iter().map(|listed| &*listed.pool).collect();
-        conditions.sets.push(pools.iter().map(|pool| &pool.nodes).collect());
-        conditions.reasons.push(Reason::Inside(pools));
-    }
-    // Kubernetes may add its tolerations at any later update, when the affinity is fixed.
-    let in_time = tolerations.iter().chain(&case.grants.for_extended_resources);
-    for pool in case.foreign_pools_opened_by(&in_time) {
-        // A pool that the pod's own tolerations open is a violation instead.
-        if pool.is_opened_by(&case.entitled()) {
-            conditions.add_fence(case, pool);
+impl<'a> Constraints<'a> {
+    pub fn new(effective: &EffectivePolicy<'a>, choice: &Choice<'a>, tolerations: &[Toleration]) -> Self {
+        let mut constraints = Self::default();
+        if let Some(policy) = choice.policy
+            && policy.attraction == Attraction::Required
+        {
+            constraints.sets.push(choice.pools().map(|pool| &pool.nodes).collect());
+            constraints.meanings.push(Constraint::Inside {
+                pools: choice.pools().cloned().collect(),
+                policy: policy.name.clone(),
+            });
         }
+        // Kubernetes may add its tolerations at any later update, when the affinity is fixed.
+        let in_time = tolerations.iter().chain(&effective.entitlements.for_resources);
+        for pool in effective.foreign_pools_opened_by(&in_time) {
+            // A pool that the pod's own tolerations open is a violation instead.
+            if pool.is_opened_by(&effective.entitlements.all()) {
+                constraints.add_fence(effective, pool);
+            }
+        }
+        constraints
     }
-    conditions
-}
 
-impl<'a> Conditions<'a> {
     /// Not the pool, or any granted pool that has all its blocking taints.
-    pub fn add_fence(&mut self, case: &'a Case<'_>, pool: &'a Pool) {
-        let siblings = case
+    pub fn add_fence(&mut self, effective: &EffectivePolicy<'a>, pool: &'a Arc<Pool>) {
+        let siblings = effective
             .grants
             .pools
             .iter()
@@ -52,34 +54,18 @@ impl<'a> Conditions<'a> {
         self.sets.push(
             pool.nodes
                 .complement()
-                .chain(siblings.map(|sibling| &sibling.nodes))
+                .chain(siblings.map(|&sibling| &sibling.nodes))
                 .collect(),
         );
-        self.reasons.push(Reason::Outside(pool));
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.sets.is_empty()
+        self.meanings.push(Constraint::Outside(pool.clone()));
     }
 
     pub fn narrow(&self, scheduling: &Scheduling) -> Result<Option<Vec<Copies<'a>>>, Impossible> {
         affinity::narrow(&scheduling.node_selector, scheduling.required.as_deref(), &self.sets)
     }
 
-    pub fn first_unmet_by(&self, labels: &Labels) -> Option<usize> {
-        self.sets
-            .iter()
-            .position(|any_of| !any_of.iter().any(|set| set.selector.matches(labels)))
-    }
-
-    /// What a condition asks, to follow "the pod".
-    pub fn describe(&self, index: usize) -> String {
-        let spelled = |pool: &Pool| format!("{:?} ({})", pool.name, pool.nodes.selector);
-        match &self.reasons[index] {
-            Reason::Inside(pools) => {
-                format!("must run in pool {}", listing(pools.iter().map(|pool| spelled(pool))))
-            }
-            Reason::Outside(pool) => format!("must stay out of pool {}", spelled(pool)),
-        }
+    pub fn first_unmet_by(&self, labels: &Labels) -> Option<&Constraint> {
+        let is_met = |any_of: &AnyOf<'_>| any_of.iter().any(|set| set.selector.matches(labels));
+        self.meanings.get(self.sets.iter().position(|any_of| !is_met(any_of))?)
     }
 }

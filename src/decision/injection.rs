@@ -1,39 +1,47 @@
-//! Step 6, first half: the injected tolerations, and those of the chosen pools.
+//! The injected tolerations, and those of the chosen pools.
 
-use super::{case::Case, choice::Choice, record::Record};
+use super::{choice::Choice, effective::EffectivePolicy, record::Record};
 use crate::matching::{Effect, Toleration};
 
 /// The injected `NoExecute` tolerations, which decide their own seconds; first by precedence first.
-pub fn timed<'a>(case: &'a Case<'_>) -> Vec<&'a Toleration> {
-    case.settings
-        .injected()
+pub fn timed<'a>(effective: &'a EffectivePolicy<'_>) -> Vec<&'a Toleration> {
+    effective
+        .entitlements
+        .injected
+        .iter()
         .filter(|injected| injected.effect == Effect::NoExecute)
         .collect()
 }
 
 /// The tolerations that the pod needs unless one of its own covers them.
-fn untimed<'a>(case: &'a Case<'_>, choice: &'a Choice<'_>) -> impl Iterator<Item = &'a Toleration> {
-    let injected = case
-        .settings
-        .injected()
+fn untimed<'a>(effective: &'a EffectivePolicy<'_>, choice: &'a Choice<'_>) -> impl Iterator<Item = &'a Toleration> {
+    let injected = effective
+        .entitlements
+        .injected
+        .iter()
         .filter(|injected| injected.effect != Effect::NoExecute);
-    injected.chain(choice.pools.iter().flat_map(|listed| &listed.pool.tolerations))
+    injected.chain(choice.pools().flat_map(|pool| &pool.tolerations))
 }
 
 /// Where eviction finds its first match for the taints of `timed[rank]`. Only an injected
 /// toleration of higher precedence may stand before it.
-pub fn first_match(tolerations: &[Toleration], timed: &[&Toleration], rank: usize) -> Option<usize> {
+fn first_match(tolerations: &[Toleration], timed: &[&Toleration], rank: usize) -> Option<usize> {
     tolerations
         .iter()
         .position(|own| own.overlaps(timed[rank]) && !timed[..rank].contains(&own))
 }
 
-pub fn is_first_match(tolerations: &[Toleration], timed: &[&Toleration], rank: usize) -> bool {
+fn is_first_match(tolerations: &[Toleration], timed: &[&Toleration], rank: usize) -> bool {
     first_match(tolerations, timed, rank).is_some_and(|index| tolerations[index] == *timed[rank])
 }
 
-pub fn add_tolerations(case: &Case<'_>, choice: &Choice<'_>, tolerations: &mut Vec<Toleration>, record: &mut Record) {
-    let timed = timed(case);
+pub fn add_tolerations(
+    effective: &EffectivePolicy<'_>,
+    choice: &Choice<'_>,
+    tolerations: &mut Vec<Toleration>,
+    record: &mut Record,
+) {
+    let timed = timed(effective);
     let mut appended = 0;
     // Lowest precedence first, so that where two overlap the higher ends up in front.
     for (rank, &injected) in timed.iter().enumerate().rev() {
@@ -55,7 +63,7 @@ pub fn add_tolerations(case: &Case<'_>, choice: &Choice<'_>, tolerations: &mut V
         tolerations.insert(position, injected.clone());
         record.tolerations.insert(0, injected.clone());
     }
-    for wanted in untimed(case, choice) {
+    for wanted in untimed(effective, choice) {
         if !tolerations.iter().any(|own| own.covers(wanted)) {
             tolerations.push(wanted.clone());
             record.tolerations.push(wanted.clone());
@@ -64,12 +72,12 @@ pub fn add_tolerations(case: &Case<'_>, choice: &Choice<'_>, tolerations: &mut V
 }
 
 pub fn first_lacking<'a>(
-    case: &'a Case<'_>,
+    effective: &'a EffectivePolicy<'_>,
     choice: &'a Choice<'_>,
     tolerations: &[Toleration],
 ) -> Option<&'a Toleration> {
-    let timed = timed(case);
+    let timed = timed(effective);
     let shadowed = (0..timed.len()).find(|&rank| !is_first_match(tolerations, &timed, rank));
-    let uncovered = || untimed(case, choice).find(|wanted| !tolerations.iter().any(|own| own.covers(wanted)));
+    let uncovered = || untimed(effective, choice).find(|wanted| !tolerations.iter().any(|own| own.covers(wanted)));
     shadowed.map(|rank| timed[rank]).or_else(uncovered)
 }

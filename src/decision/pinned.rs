@@ -1,11 +1,20 @@
-//! Step 8: pods that name their node, and so never meet the scheduler's choice.
+//! Pods that name their node, and so never meet the scheduler's choice.
 
-use super::{Code, Role, Violation, case::Case, fence::Conditions};
-use crate::{matching::tolerates, objects::Pod};
+use super::{
+    cause::{Cause, Obstacle},
+    context::Role,
+    effective::EffectivePolicy,
+    fence::Constraints,
+    violation::{Field, Violation},
+};
+use crate::{
+    matching::tolerates,
+    objects::{Pod, Scheduling},
+};
 
 /// The node in `spec.nodeName`, or the one that the DaemonSet controller pinned its pod to.
-pub fn node_name(pod: &Pod, role: Role) -> Option<&str> {
-    match (role, pod.scheduling.required.as_deref()) {
+pub fn node_name<'a>(role: Role, pod: &'a Pod, scheduling: &'a Scheduling) -> Option<&'a str> {
+    match (role, scheduling.required.as_deref()) {
         (Role::DaemonTemplate, _) => None,
         _ if !pod.node_name.is_empty() => Some(&pod.node_name),
         (Role::Daemon, Some([only])) if only.expressions.is_empty() => only.named_node(),
@@ -14,53 +23,46 @@ pub fn node_name(pod: &Pod, role: Role) -> Option<&str> {
 }
 
 /// A DaemonSet's pod gets no affinity: it could only make the pod Pending on the node it is for.
-pub fn takes_affinity(case: &Case<'_>) -> bool {
-    case.context.role != Role::Daemon || node_name(case.pod, Role::Daemon).is_none()
+pub fn takes_affinity(effective: &EffectivePolicy<'_>, scheduling: &Scheduling) -> bool {
+    effective.context.role != Role::Daemon || node_name(Role::Daemon, effective.pod, scheduling).is_none()
 }
 
-pub fn judge(case: &Case<'_>, conditions: &Conditions<'_>) -> Option<Violation> {
-    let name = node_name(case.pod, case.context.role)?;
-    let rules = &case.context.snapshot.rules;
-    let obstacle = if let Some(node) = case.context.snapshot.nodes.get(name) {
-        let tolerations = &case.pod.scheduling.tolerations;
-        let mut untolerated = node.taints.iter().filter(|taint| !tolerates(tolerations, taint));
-        let kept_out = untolerated.find_map(|taint| {
-            let pool = rules.owners_of(taint).find(|pool| case.context.acts(pool.mode))?;
-            Some(format!(
-                "whose taint {taint} belongs to pool {:?} and is not tolerated",
-                pool.name
-            ))
-        });
-        kept_out.or_else(|| {
-            Some(format!(
-                "but the pod {}",
-                conditions.describe(conditions.first_unmet_by(&node.labels)?)
-            ))
-        })?
-    } else if !conditions.is_empty()
-        || rules
+pub fn validate(effective: &EffectivePolicy<'_>, pod: &Scheduling, constraints: &Constraints<'_>) -> Option<Violation> {
+    let node = node_name(effective.context.role, effective.pod, pod)?;
+    let is_daemon = effective.context.role == Role::Daemon;
+    let cause = Cause::NodeNotAllowed {
+        obstacle: obstacle(effective, pod, constraints, node)?,
+        node: node.to_owned(),
+        is_daemon,
+    };
+    let field = if is_daemon {
+        Field::NodeAffinity
+    } else {
+        Field::NodeName
+    };
+    Some(Violation::new(field, cause))
+}
+
+fn obstacle(
+    effective: &EffectivePolicy<'_>,
+    pod: &Scheduling,
+    constraints: &Constraints<'_>,
+    node: &str,
+) -> Option<Obstacle> {
+    let rules = &effective.context.snapshot.rules;
+    let Some(node) = effective.context.snapshot.nodes.get(node) else {
+        let is_any_guarded = rules
             .pools
             .iter()
-            .any(|pool| pool.is_guarded() && case.context.acts(pool.mode))
-    {
-        "which does not exist, so its pool cannot be told".to_owned()
-    } else {
-        return None;
+            .any(|pool| pool.is_guarded() && effective.enforces(pool.mode));
+        return (is_any_guarded || !constraints.meanings.is_empty()).then_some(Obstacle::NoSuchNode);
     };
-    let (field, remedy) = if case.context.role == Role::Daemon {
-        (
-            "spec.affinity.nodeAffinity",
-            "Run `kubectl rollout restart` on the DaemonSet so that Usher places its template, or exempt it.",
-        )
-    } else {
-        (
-            "spec.nodeName",
-            "Let the scheduler choose. For `kubectl debug node`, use an exempt namespace, such as `-n kube-system`.",
-        )
-    };
-    Some(Violation::new(
-        Code::NodeNotAllowed,
-        field,
-        format!("names node {name:?}, {obstacle}. {remedy}"),
-    ))
+    for taint in &node.taints {
+        if !tolerates(&pod.tolerations, taint)
+            && let Some(pool) = rules.owners_of(taint).find(|pool| effective.enforces(pool.mode))
+        {
+            return Some(Obstacle::Taint(taint.clone(), pool.clone()));
+        }
+    }
+    constraints.first_unmet_by(&node.labels).cloned().map(Obstacle::Unmet)
 }

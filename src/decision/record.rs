@@ -1,13 +1,13 @@
 //! The `kube-usher.io/added` annotation: what Usher added, so that it can decide again.
 //!
 //! Anyone can write the annotation. Taking back only removes things from the writer's own pod, and
-//! what is left is judged in full, so a forged record gains nothing.
+//! what is left is validated in full, so a forged record gains nothing.
 
-use std::{borrow::Cow, collections::HashMap, hash::Hash};
+use std::{collections::HashMap, hash::Hash};
 
 use serde::{Deserialize, Serialize};
 
-use super::Context;
+use super::context::Context;
 use crate::{
     matching::{
         Labels, PreferredTerm, Requirement, Term, Toleration,
@@ -16,16 +16,15 @@ use crate::{
     objects::Scheduling,
 };
 
-const VERSION: u32 = 1;
 /// The API server allows no more for all of an object's annotations together.
 const MAX_BYTES: usize = 256 * 1024;
 /// How many terms that others put among Usher's are passed over. Each costs a comparison of all copies.
 const MAX_FOREIGN_TERMS: usize = 8;
 
-#[derive(Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Record {
-    v: u32,
+    v: Version,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tolerations: Vec<Toleration>,
     /// The pod's own tolerations that an injected one with other seconds took the place of.
@@ -43,32 +42,23 @@ pub struct Record {
     pub node_selector: Labels,
 }
 
-impl Default for Record {
+#[derive(Debug, PartialEq, Deserialize, Serialize)]
+struct Version(u32);
+
+impl Default for Version {
     fn default() -> Self {
-        Self {
-            v: VERSION,
-            tolerations: Vec::new(),
-            replaced: Vec::new(),
-            requirements: Vec::new(),
-            terms: Vec::new(),
-            preferred: Vec::new(),
-            node_selector: Labels::default(),
-        }
+        Self(1)
     }
 }
 
 /// Removes what the record says Usher added, where it is still there and on a key that Usher uses.
-pub fn take_back(context: Context<'_>, scheduling: &mut Scheduling) {
+pub fn take_back(context: &Context<'_>, scheduling: &mut Scheduling) {
     let Some(record) = Record::of(scheduling) else { return };
     let rules = &context.snapshot.rules;
     let is_ours = |requirement: &Requirement| rules.uses_label_key(&requirement.key);
 
     record.take_back_tolerations(context, &mut scheduling.tolerations);
-    if let Some(terms) = &scheduling.required
-        && let Some(own) = record.own_terms(terms, &is_ours)
-    {
-        scheduling.required = own.into_required();
-    }
+    record.take_back_terms(&mut scheduling.required, &is_ours);
     let preferred = record
         .preferred
         .iter()
@@ -76,16 +66,16 @@ pub fn take_back(context: Context<'_>, scheduling: &mut Scheduling) {
     let mut is_recorded = once_each(preferred);
     scheduling.preferred.retain(|term| !is_recorded(term));
     scheduling.node_selector.retain(|key, value| {
-        let is_used = rules.uses_label_key(key) || context.tenant.defaults.node_selector.contains_key(key);
+        let is_used = rules.uses_label_key(key) || context.defaults().node_selector.contains_key(key);
         !(is_used && record.node_selector.get(key) == Some(value))
     });
 }
 
 /// The tolerations as they were before Usher added to them.
-pub fn own_tolerations<'a>(context: Context<'_>, scheduling: &'a Scheduling) -> Cow<'a, [Toleration]> {
-    let mut tolerations = Cow::Borrowed(scheduling.tolerations.as_slice());
+pub fn own_tolerations(context: &Context<'_>, scheduling: &Scheduling) -> Vec<Toleration> {
+    let mut tolerations = scheduling.tolerations.clone();
     if let Some(record) = Record::of(scheduling) {
-        record.take_back_tolerations(context, tolerations.to_mut());
+        record.take_back_tolerations(context, &mut tolerations);
     }
     tolerations
 }
@@ -96,21 +86,9 @@ fn once_each<'a, T: Eq + Hash + 'a>(items: impl Iterator<Item = &'a T>) -> impl 
     for item in items {
         *left.entry(item).or_default() += 1;
     }
-    move |item| {
-        let count = left.get_key_value(item).map(|(&key, &count)| (key, count));
-        count.is_some_and(|(key, count)| count > 0 && left.insert(key, count - 1).is_some())
-    }
-}
-
-struct OwnTerms {
-    terms: Vec<Term>,
-    /// One term was all Usher's, so the pod itself allows every node.
-    allows_all: bool,
-}
-
-impl OwnTerms {
-    fn into_required(self) -> Option<Vec<Term>> {
-        (!self.allows_all).then_some(self.terms)
+    move |item| match left.get_key_value(item) {
+        Some((&key, &count)) if count > 0 => left.insert(key, count - 1).is_some(),
+        _ => false,
     }
 }
 
@@ -123,7 +101,7 @@ impl Record {
             .as_deref()
             .filter(|text| text.len() <= MAX_BYTES)?;
         let record: Self = serde_json::from_str(text).ok()?;
-        let is_sound = record.v == VERSION
+        let is_sound = record.v == Version::default()
             && record.terms.iter().map(Vec::len).sum::<usize>() <= MAX_TERMS
             && record.terms.iter().all(|copies| !copies.is_empty())
             && record
@@ -139,9 +117,7 @@ impl Record {
         if *self == Self::default() {
             return None;
         }
-        let mut json = Vec::with_capacity(512);
-        serde_json::to_writer(&mut json, self).ok()?;
-        String::from_utf8(json).ok()
+        serde_json::to_string(self).ok()
     }
 
     pub fn set_terms(&mut self, narrowed: &[Copies<'_>]) {
@@ -164,8 +140,8 @@ impl Record {
         self.terms = narrowed.iter().map(&mut positions).collect();
     }
 
-    fn take_back_tolerations(&self, context: Context<'_>, tolerations: &mut Vec<Toleration>) {
-        let of_namespace = &context.tenant.defaults.default_tolerations;
+    fn take_back_tolerations(&self, context: &Context<'_>, tolerations: &mut Vec<Toleration>) {
+        let of_namespace = &context.defaults().default_tolerations;
         let mut is_recorded = once_each(self.tolerations.iter().filter(|added| {
             context.snapshot.rules.uses_toleration_key(&added.key) || of_namespace.iter().any(|t| t.key == added.key)
         }));
@@ -180,38 +156,43 @@ impl Record {
         *tolerations = kept.collect();
     }
 
-    /// The pod's terms without Usher's part, or `None` if that part is no longer all there. A pod
-    /// whose author kept only some of the copies has narrowed it, and must not be widened again.
-    fn own_terms(&self, terms: &[Term], is_ours: &impl Fn(&Requirement) -> bool) -> Option<OwnTerms> {
-        let first = self.terms.first()?;
-        let pattern_repeats = self.terms.iter().all(|copies| copies == first);
-        let mut own = OwnTerms {
-            terms: Vec::new(),
-            allows_all: false,
+    /// Strips Usher's part from the terms, unless that part is no longer all there. A pod whose author
+    /// kept only some of the copies has narrowed it, and must not be widened again.
+    fn take_back_terms(&self, required: &mut Option<Vec<Term>>, is_ours: &impl Fn(&Requirement) -> bool) {
+        let (Some(mut rest), Some(first)) = (required.as_deref(), self.terms.first()) else {
+            return;
         };
-        let (mut rest, mut found, mut foreign_terms) = (terms, 0, 0);
-        while let Some((term, after)) = rest.split_first() {
-            let expected = self.terms.get(found).filter(|copies| self.are_copies(rest, copies));
-            let Some(copies) = expected else {
-                own.terms.push(term.clone());
-                (rest, foreign_terms) = (after, foreign_terms + usize::from(found < self.terms.len()));
+        let mut own = Vec::new();
+        let mut was_unconstrained = false;
+        let mut found = 0;
+        let mut foreign_terms = 0;
+        while let Some(term) = rest.first() {
+            if let Some(copies) = self.terms.get(found)
+                && self.are_copies(rest, copies)
+            {
+                let pairs = rest.iter().zip(copies);
+                let mut stripped: Vec<_> = pairs
+                    .filter_map(|(term, added)| self.strip(term, added, is_ours))
+                    .collect();
+                stripped.dedup();
+                was_unconstrained |= !term.is_empty() && stripped.iter().any(Term::is_empty);
+                own.extend(stripped);
+                rest = &rest[copies.len()..];
+                found += 1;
+            } else {
+                own.push(term.clone());
+                rest = &rest[1..];
+                foreign_terms += usize::from(found < self.terms.len());
                 if foreign_terms > MAX_FOREIGN_TERMS {
-                    return None;
+                    return;
                 }
-                continue;
-            };
-            let mut stripped: Vec<_> = rest
-                .iter()
-                .zip(copies)
-                .filter_map(|(term, added)| self.strip(term, added, is_ours))
-                .collect();
-            stripped.dedup();
-            own.allows_all |= !term.is_empty() && stripped.iter().any(Term::is_empty);
-            own.terms.extend(stripped);
-            (rest, found) = (&rest[copies.len()..], found + 1);
+            }
         }
         // The author may also have deleted one of the pod's own terms, with all its copies.
-        (found == self.terms.len() || (pattern_repeats && foreign_terms == 0)).then_some(own)
+        let pattern_repeats = self.terms.iter().all(|copies| copies == first);
+        if found == self.terms.len() || (pattern_repeats && foreign_terms == 0) {
+            *required = (!was_unconstrained).then_some(own);
+        }
     }
 
     /// Whether the first terms are one term with each of these additions in turn.

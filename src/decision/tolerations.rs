@@ -1,13 +1,19 @@
-//! Step 4: the rules for the pod's own tolerations.
+//! The rules for the pod's own tolerations.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use super::{Code, Violation, case::Case, listing};
+use super::{
+    cause::Cause,
+    effective::EffectivePolicy,
+    time_limit,
+    violation::{Field, Violation},
+};
 use crate::{
     api::Broad,
-    matching::{Effect, Operator, Pattern, Taint, Toleration, TolerationDuration},
+    matching::{Operator, Taint, Toleration},
     objects::defaults,
-    snapshot::{NamespaceDefaults, Pool, opens_taint},
+    snapshot::{Pool, opens_taint},
+    text::listing,
 };
 
 /// Further tolerations with the same fault are only counted, which bounds what one pod costs.
@@ -19,18 +25,35 @@ pub enum Occasion {
     Update,
 }
 
+/// A toleration that `broad: Remove` dropped.
+#[derive(PartialEq)]
+pub struct Removal {
+    toleration: Toleration,
+    policy: String,
+}
+
+impl fmt::Display for Removal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { toleration, policy } = self;
+        write!(
+            f,
+            "Usher removed the over-broad toleration {toleration}, as PlacementPolicy {policy:?} asks"
+        )
+    }
+}
+
 /// Why one toleration is to blame: the first pool that it helps to open, and how many more.
 struct Blame<'a> {
-    pool: &'a Pool,
+    pool: &'a Arc<Pool>,
     taint: &'a Taint,
     further_pools: usize,
 }
 
 /// The tolerations, by index, that open a pool which the entitled ones alone leave shut.
-fn blame<'a>(case: &'a Case<'_>, tolerations: &[Toleration]) -> BTreeMap<usize, Blame<'a>> {
+fn blame<'a>(effective: &EffectivePolicy<'a>, tolerations: &[Toleration]) -> BTreeMap<usize, Blame<'a>> {
     let mut blamed = BTreeMap::<usize, Blame<'a>>::new();
-    for pool in case.foreign_pools_opened_by(&tolerations.iter().chain(case.may_be_given())) {
-        let mut shut = pool.taints_apart_from(&case.entitled());
+    for pool in effective.foreign_pools_opened_by(&tolerations.iter().chain(effective.entitlements.addable())) {
+        let mut shut = pool.taints_apart_from(&effective.entitlements.all());
         shut.retain(|taint| taint.is_blocking());
         for (index, toleration) in tolerations.iter().enumerate() {
             if let Some(taint) = shut.iter().find(|taint| opens_taint(toleration, taint)) {
@@ -49,210 +72,145 @@ fn blame<'a>(case: &'a Case<'_>, tolerations: &[Toleration]) -> BTreeMap<usize, 
     blamed
 }
 
-fn is_over_broad(case: &Case<'_>, toleration: &Toleration) -> bool {
-    toleration.key.is_empty()
-        && !case
-            .settings
-            .injected_by_policies()
-            .any(|injected| injected == toleration)
+fn is_over_broad(effective: &EffectivePolicy<'_>, toleration: &Toleration) -> bool {
+    toleration.key.is_empty() && !effective.settings.inject().any(|injected| injected == toleration)
 }
 
-/// Carries out `broad: Remove`, and returns a warning for each toleration that it drops.
-pub fn remove_broad(case: &Case<'_>, tolerations: &mut Vec<Toleration>) -> Vec<String> {
-    let Some((Broad::Remove, policy)) = case.settings.broad else {
-        return Vec::new();
+pub fn remove_broad(effective: &EffectivePolicy<'_>, tolerations: &mut Vec<Toleration>) -> Vec<Removal> {
+    let mut removals = Vec::new();
+    let Some((Broad::Remove, policy)) = effective.settings.broad else {
+        return removals;
     };
-    let blamed = blame(case, tolerations);
-    let mut indexes = 0..;
-    let removed = tolerations.extract_if(.., |own| {
-        let is_to_blame = indexes.next().is_some_and(|index| blamed.contains_key(&index));
-        is_over_broad(case, own) || (is_to_blame && own.operator != Operator::Equal)
-    });
-    removed
-        .map(|own| {
-            format!(
-                "Usher removed the over-broad toleration {own}, as PlacementPolicy {:?} asks",
-                policy.name
-            )
-        })
-        .collect()
-}
-
-/// The limit that `maxSeconds` sets for this toleration, if it is over it.
-fn exceeded_limit(case: &Case<'_>, toleration: &Toleration) -> Option<i64> {
-    let (max, _) = case.settings.max_seconds?;
-    let is_too_long = toleration.applies_to_eviction() && toleration.duration() > TolerationDuration::Seconds(max);
-    // One that differs from an injected one only in its seconds is replaced or shadowed by it.
-    let is_injected = || {
-        case.settings
-            .injected_by_policies()
-            .any(|i| i.identity() == toleration.identity())
-    };
-    let is_spared = || case.context.role.is_daemon() || is_injected() || names_granted_taint(case, toleration);
-    (is_too_long && !is_spared()).then_some(max)
-}
-
-fn names_granted_taint(case: &Case<'_>, toleration: &Toleration) -> bool {
-    let mut taints = case.grants.pools.iter().flat_map(|pool| &pool.taints);
-    taints.any(|taint| taint.key == toleration.key && opens_taint(toleration, taint))
-}
-
-/// Only a `NoExecute` toleration can carry seconds.
-pub fn shortened_seconds(case: &Case<'_>, toleration: &Toleration) -> Option<i64> {
-    exceeded_limit(case, toleration).filter(|_| toleration.effect == Effect::NoExecute)
-}
-
-pub fn shorten(case: &Case<'_>, tolerations: &mut [Toleration]) {
-    for toleration in tolerations {
-        toleration.seconds = shortened_seconds(case, toleration).or(toleration.seconds);
+    let blamed = blame(effective, tolerations);
+    for (index, toleration) in std::mem::take(tolerations).into_iter().enumerate() {
+        let opens_by_wildcard = blamed.contains_key(&index) && *toleration.operator() != Operator::Equal;
+        if opens_by_wildcard || is_over_broad(effective, &toleration) {
+            removals.push(Removal {
+                toleration,
+                policy: policy.name.clone(),
+            });
+        } else {
+            tolerations.push(toleration);
+        }
     }
+    removals
 }
 
-/// The violations among the tolerations whose index `is_judged`.
-pub fn judge(case: &Case<'_>, occasion: Occasion, is_judged: impl Fn(usize) -> bool) -> Vec<Violation> {
-    let tolerations = &case.pod.scheduling.tolerations;
-    let blamed = blame(case, tolerations);
-    let not_allowed = allow_lists(case, occasion);
-    let (mut violations, mut counts) = (Vec::new(), BTreeMap::<Code, usize>::new());
-    for (index, toleration) in tolerations.iter().enumerate().filter(|(index, _)| is_judged(*index)) {
-        let findings = [
-            (Code::BroadToleration, too_broad(case, toleration)),
-            (
-                Code::PoolNotGranted,
-                blamed.get(&index).map(|blame| not_granted(case, blame)),
-            ),
-            (
-                Code::TolerationNotAllowed,
-                not_allowed.as_ref().and_then(|check| check(toleration)),
-            ),
-            (Code::TolerationTooLong, too_long(case, toleration)),
+/// The violations among the tolerations whose index `is_checked`.
+pub fn validate(
+    effective: &EffectivePolicy<'_>,
+    tolerations: &[Toleration],
+    occasion: Occasion,
+    is_checked: impl Fn(usize) -> bool,
+) -> Vec<Violation> {
+    let blamed = blame(effective, tolerations);
+    let not_allowed = allow_lists(effective, occasion);
+    let mut violations = Vec::new();
+    let mut counts = BTreeMap::new();
+    for (index, toleration) in tolerations.iter().enumerate().filter(|(index, _)| is_checked(*index)) {
+        let causes = [
+            too_broad(effective, toleration),
+            blamed.get(&index).map(|blame| not_granted(effective, blame)),
+            not_allowed.as_ref().and_then(|check| check(toleration)),
+            too_long(effective, toleration),
         ];
-        for (code, message) in findings
-            .into_iter()
-            .filter_map(|(code, message)| Some((code, message?)))
-        {
-            let count = counts.entry(code).or_default();
+        for cause in causes.into_iter().flatten() {
+            let count = counts.entry(cause.code()).or_insert(0);
             *count += 1;
             if *count <= MAX_OF_A_CODE {
-                violations.push(Violation::at_toleration(code, index, message));
+                violations.push(Violation::new(Field::Toleration(index), cause));
             }
         }
     }
-    violations.extend(
-        counts
-            .into_iter()
-            .filter(|&(_, count)| count > MAX_OF_A_CODE)
-            .map(|(code, count)| {
-                Violation::new(
-                    code,
-                    "spec.tolerations",
-                    format!("has {} more with this fault.", count - MAX_OF_A_CODE),
-                )
-            }),
-    );
+    for (code, count) in counts {
+        if count > MAX_OF_A_CODE {
+            violations.push(Violation::new(
+                Field::Tolerations,
+                Cause::More(code, count - MAX_OF_A_CODE),
+            ));
+        }
+    }
     violations
 }
 
-fn too_broad(case: &Case<'_>, toleration: &Toleration) -> Option<String> {
-    let (broad, policy) = case.settings.broad?;
-    (broad != Broad::Allow && is_over_broad(case, toleration)).then(|| {
-        format!(
-            "has no key, so it tolerates the taints of every pool, which PlacementPolicy {:?} forbids. \
-             Name the taint's key, or remove the toleration.",
-            policy.name
-        )
+fn too_broad(effective: &EffectivePolicy<'_>, toleration: &Toleration) -> Option<Cause> {
+    let (broad, policy) = effective.settings.broad?;
+    (broad != Broad::Allow && is_over_broad(effective, toleration)).then(|| Cause::Keyless {
+        policy: policy.name.clone(),
     })
 }
 
-fn not_granted(
-    case: &Case<'_>,
-    Blame {
-        pool,
-        taint,
-        further_pools,
-    }: &Blame<'_>,
-) -> String {
-    let more = if *further_pools == 0 {
-        String::new()
-    } else {
-        format!(" and {further_pools} more")
-    };
-    let is_listed = case
-        .settings
-        .listed
-        .iter()
-        .any(|(listed, _)| listed.pool.name == pool.name);
-    let remedy = if is_listed {
-        let reserved = pool.resources.iter().chain(&pool.device_classes).map(Pattern::as_str);
-        format!("ask for what the pool is reserved for: {}", listing(reserved))
-    } else {
-        "list the pool in a PlacementPolicy for this namespace".to_owned()
-    };
-    format!(
-        "tolerates {taint}, which opens pool {:?}{more}; namespace {:?} is granted: {}. Remove the toleration, or {remedy}.",
-        pool.name,
-        case.context.namespace(),
-        listing(case.grants.pools.iter().map(|pool| &pool.name)),
-    )
+fn not_granted(effective: &EffectivePolicy<'_>, blame: &Blame<'_>) -> Cause {
+    Cause::OpensPool {
+        taint: blame.taint.clone(),
+        pool: blame.pool.clone(),
+        further_pools: blame.further_pools,
+        is_listed: effective
+            .settings
+            .entries
+            .iter()
+            .any(|entry| entry.pool.name == blame.pool.name),
+        namespace: effective.context.namespace().to_owned(),
+        granted: listing(effective.grants.pools.iter().map(|pool| &pool.name)),
+    }
 }
 
-pub fn too_long(case: &Case<'_>, toleration: &Toleration) -> Option<String> {
-    let max = exceeded_limit(case, toleration)?;
-    let (_, policy) = case.settings.max_seconds?;
-    Some(format!(
-        "lets the pod stay {} under a NoExecute taint, and PlacementPolicy {:?} allows {max}s. Give it the effect \
-         NoSchedule, or NoExecute with tolerationSeconds of {max} or less.",
-        toleration.duration(),
-        policy.name
-    ))
+pub fn too_long(effective: &EffectivePolicy<'_>, toleration: &Toleration) -> Option<Cause> {
+    let EffectivePolicy {
+        context,
+        settings,
+        grants,
+        ..
+    } = effective;
+    let (limit, policy) = time_limit::exceeded(context.role, settings, grants, toleration)?;
+    Some(Cause::TooLong {
+        duration: toleration.duration(),
+        limit,
+        policy: policy.name.clone(),
+    })
 }
 
-/// Checks a toleration against the policy's allow-list and the namespace's, if there is either.
-fn allow_lists<'a>(case: &'a Case<'_>, occasion: Occasion) -> Option<impl Fn(&Toleration) -> Option<String> + 'a> {
-    let whitelist = &case.context.tenant.defaults.whitelist;
-    if case.settings.allow.is_none() && whitelist.is_empty() {
+/// Checks a toleration against the policy's allow list and the namespace's, if there is either.
+fn allow_lists(effective: &EffectivePolicy<'_>, occasion: Occasion) -> Option<impl Fn(&Toleration) -> Option<Cause>> {
+    let EffectivePolicy {
+        context,
+        pod,
+        settings,
+        grants,
+        entitlements,
+        ..
+    } = effective;
+    let whitelist = context.defaults().whitelist.as_slice();
+    if settings.allow.is_none() && whitelist.is_empty() {
         return None;
     }
-    let runtime_class = case
-        .context
-        .snapshot
-        .runtime_classes
-        .get(&case.pod.runtime_class)
-        .map(Arc::as_ref);
-    let is_from_kubernetes = defaults::added_by_kubernetes(case.pod, case.context.role.is_daemon(), runtime_class);
+    let is_from_kubernetes = defaults::added_by_kubernetes(pod, context.role.is_daemon(), context.runtime_class(pod));
 
     Some(move |toleration: &Toleration| {
         let covers = |entry: &Toleration| entry.covers(toleration);
-        let extended = &case.grants.for_extended_resources;
-        let for_resource = extended.binary_search_by(|entitled| entitled.key.cmp(&toleration.key));
+        let for_resources = &entitlements.for_resources;
+        let for_resource = for_resources.binary_search_by_key(&&toleration.key, |entitled| &entitled.key);
         // Kubernetes never lengthens its default tolerations afterwards.
         let is_lengthened = occasion == Occasion::Update
             && defaults::is_default_toleration(toleration)
             && toleration.duration() > defaults::DEFAULT_DURATION;
+        let of_pools = grants.pools.iter().flat_map(|pool| &pool.tolerations);
         if (is_from_kubernetes(toleration) && !is_lengthened)
-            || names_granted_taint(case, toleration)
-            || for_resource.is_ok_and(|index| covers(&extended[index]))
-            || case
-                .grants
-                .pool_tolerations()
-                .chain(case.settings.injected_by_policies())
-                .any(covers)
+            || grants.has_taint_named_by(toleration)
+            || for_resource.is_ok_and(|index| covers(&for_resources[index]))
+            || of_pools.chain(settings.inject()).any(covers)
         {
             return None;
         }
-        let (source, list) = match case.settings.allow {
-            Some((allow, policy)) if !allow.iter().any(covers) => (format!("PlacementPolicy {:?}", policy.name), allow),
-            _ if whitelist.is_empty() || whitelist.iter().chain(case.settings.injected()).any(covers) => {
-                return None;
-            }
-            _ => (
-                format!("the namespace's annotation {}", NamespaceDefaults::WHITELIST),
-                whitelist.as_slice(),
-            ),
+        let (policy, allowed) = match settings.allow {
+            Some((allow, policy)) if !allow.iter().any(covers) => (Some(policy.name.clone()), allow),
+            _ if whitelist.is_empty() || whitelist.iter().chain(&entitlements.injected).any(covers) => return None,
+            _ => (None, whitelist),
         };
-        Some(format!(
-            "tolerates {toleration}, and {source} allows: {}. Remove or narrow the toleration, or have it allowed.",
-            listing(list)
-        ))
+        Some(Cause::NotAllowed {
+            toleration: toleration.clone(),
+            policy,
+            allowed: listing(allowed),
+        })
     })
 }

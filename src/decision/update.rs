@@ -1,8 +1,15 @@
-//! Pod updates: only what is new or longer is judged, and nothing can be mended.
+//! Pod updates: only what is new or longer is validated, and nothing can be mutated.
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Code, Violation, case::Case, fence::Conditions, injection, tolerations};
+use super::{
+    cause::Cause,
+    effective::EffectivePolicy,
+    fence::Constraints,
+    injection,
+    tolerations::{self, Occasion},
+    violation::{Field, Violation},
+};
 use crate::{
     matching::{Toleration, TolerationDuration},
     objects::{Pod, defaults},
@@ -10,7 +17,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Novelty {
+pub enum TolerationChange {
     Added,
     Longer,
     /// It now stands before one that it used to follow, so it may have become the first match.
@@ -18,7 +25,7 @@ pub enum Novelty {
 }
 
 /// For each toleration of the updated pod, what is new about it.
-pub fn novelties(old: &Pod, new: &Pod) -> Vec<Option<Novelty>> {
+pub fn toleration_changes(old: &Pod, new: &Pod) -> Vec<Option<TolerationChange>> {
     let (before, after) = (&old.scheduling.tolerations, &new.scheduling.tolerations);
     if before == after {
         return Vec::new();
@@ -37,18 +44,21 @@ pub fn novelties(old: &Pod, new: &Pod) -> Vec<Option<Novelty>> {
     }
     let is_from_kubernetes = added_on_any_update(old, new);
 
-    let mut novelties = vec![None; after.len()];
+    let mut changes = vec![None; after.len()];
     // Among the timed tolerations that follow: the earliest old position for each key, and for all.
-    let (mut following, mut following_any) = (HashMap::<&str, usize>::new(), usize::MAX);
+    let mut following = HashMap::<&str, usize>::new();
+    let mut following_any = usize::MAX;
     for (index, toleration) in after.iter().enumerate().rev() {
         if first_after[&toleration.identity()] != index {
-            let stay_before = first_before.get(&toleration.identity()).map(|&(_, stay)| stay);
-            let is_longer = !unchanged.contains(toleration) && stay_before < Some(toleration.duration());
-            novelties[index] = is_longer.then_some(Novelty::Longer);
+            let duration_before = first_before.get(&toleration.identity()).map(|&(_, duration)| duration);
+            let is_longer = !unchanged.contains(toleration) && duration_before < Some(toleration.duration());
+            changes[index] = is_longer.then_some(TolerationChange::Longer);
             continue;
         }
-        let Some(&(position, stay)) = first_before.get(&toleration.identity()) else {
-            novelties[index] = Some(Novelty::Added).filter(|_| !is_from_kubernetes(toleration));
+        let Some(&(position, duration)) = first_before.get(&toleration.identity()) else {
+            if !is_from_kubernetes(toleration) {
+                changes[index] = Some(TolerationChange::Added);
+            }
             continue;
         };
         if !toleration.applies_to_eviction() {
@@ -56,12 +66,12 @@ pub fn novelties(old: &Pod, new: &Pod) -> Vec<Option<Novelty>> {
         }
         let key = toleration.key.as_str();
         let overtakes = |key| following.get(key).is_some_and(|&earliest| earliest < position);
-        if toleration.duration() > stay {
-            novelties[index] = Some(Novelty::Longer);
+        if toleration.duration() > duration {
+            changes[index] = Some(TolerationChange::Longer);
         } else if overtakes(key) || overtakes("") || (key.is_empty() && following_any < position) {
-            novelties[index] = Some(Novelty::MovedUp);
+            changes[index] = Some(TolerationChange::MovedUp);
         }
-        if stay != TolerationDuration::ForEver {
+        if duration != TolerationDuration::ForEver {
             following
                 .entry(key)
                 .and_modify(|earliest| *earliest = position.min(*earliest))
@@ -69,7 +79,7 @@ pub fn novelties(old: &Pod, new: &Pod) -> Vec<Option<Novelty>> {
             following_any = following_any.min(position);
         }
     }
-    novelties
+    changes
 }
 
 /// The API server's plugins run on updates too, so a mere label change can bring their tolerations.
@@ -95,79 +105,51 @@ fn added_on_any_update<'a>(old: &'a Pod, new: &'a Pod) -> impl Fn(&Toleration) -
     }
 }
 
-pub fn judge(case: &Case<'_>, old: &Pod) -> Vec<Violation> {
-    let novelties = novelties(old, case.pod);
-    if novelties.iter().all(Option::is_none) {
-        return Vec::new();
-    }
-    let all = &case.pod.scheduling.tolerations;
-    let mut violations = case.settings.unreadable_rules(case.context);
-    violations.extend(tolerations::judge(case, tolerations::Occasion::Update, |index| {
-        matches!(novelties[index], Some(Novelty::Added | Novelty::Longer))
-    }));
-    for (index, toleration) in all
-        .iter()
-        .enumerate()
-        .filter(|(index, _)| novelties[*index] == Some(Novelty::MovedUp))
-    {
-        let message = tolerations::too_long(case, toleration);
-        violations.extend(message.map(|message| Violation::at_toleration(Code::TolerationTooLong, index, message)));
-    }
-    violations.extend(outlasting_injection(case, &novelties));
-    violations.extend(unfenced(case, &novelties));
-    violations
+/// An update that leaves nothing to validate needs no state, and is never denied.
+pub fn changes_tolerations(old: &Pod, new: &Pod) -> bool {
+    toleration_changes(old, new).iter().any(Option::is_some)
 }
 
-/// New tolerations that eviction would obey in place of a shorter, injected one.
-fn outlasting_injection(case: &Case<'_>, novelties: &[Option<Novelty>]) -> Vec<Violation> {
-    let (all, timed) = (&case.pod.scheduling.tolerations, injection::timed(case));
-    let mut violations = Vec::new();
+pub fn validate(effective: &EffectivePolicy<'_>, changes: &[Option<TolerationChange>]) -> Vec<Violation> {
+    let all = &effective.pod.scheduling.tolerations;
+    let is_new = |index| matches!(changes[index], Some(TolerationChange::Added | TolerationChange::Longer));
+    let mut violations = tolerations::validate(effective, all, Occasion::Update, is_new);
+    let mut deny = |index, cause| violations.push(Violation::new(Field::Toleration(index), cause));
+
+    for (index, toleration) in all.iter().enumerate() {
+        if changes[index] == Some(TolerationChange::MovedUp)
+            && let Some(cause) = tolerations::too_long(effective, toleration)
+        {
+            deny(index, cause);
+        }
+    }
+    // Eviction must not obey a changed toleration in place of a shorter, injected one.
+    let timed = injection::timed(effective);
     for (rank, &injected) in timed.iter().enumerate() {
-        let ahead = all.iter().enumerate().take_while(|(_, own)| *own != injected);
-        let mut longer = ahead.filter(|(index, own)| {
-            novelties[*index].is_some()
+        let mut ahead = all.iter().take_while(|own| *own != injected).zip(changes);
+        let longer = ahead.position(|(own, change)| {
+            change.is_some()
                 && own.overlaps(injected)
                 && own.duration() > injected.duration()
-                && !timed[..rank].contains(own)
+                && !timed[..rank].contains(&own)
         });
-        violations.extend(longer.next().map(|(index, own)| {
-            let message = format!(
-                "lets the pod stay {}, in place of the injected toleration {injected}. Leave that one first and unchanged.",
-                own.duration()
-            );
-            Violation::at_toleration(Code::TolerationTooLong, index, message)
-        }));
+        if let Some(index) = longer {
+            deny(index, Cause::OutlastsInjected(all[index].duration(), injected.clone()));
+        }
     }
-    violations
-}
-
-/// Permitted tolerations that open a foreign pool, when it is too late to add a fence.
-fn unfenced(case: &Case<'_>, novelties: &[Option<Novelty>]) -> Vec<Violation> {
-    let scheduling = &case.pod.scheduling;
-    let all = &scheduling.tolerations;
-    let mut violations = Vec::new();
-    for pool in case.foreign_pools_opened_by(&all.iter()) {
-        let shut = pool.taints_apart_from(&case.entitled());
-        let mut helping = (0..all.len()).filter(|&index| {
-            novelties[index] == Some(Novelty::Added)
-                && pool.blocking_taints().any(|taint| opens_taint(&all[index], taint))
+    // Even a permitted toleration must not open a foreign pool, when it is too late to add a fence.
+    for pool in effective.foreign_pools_opened_by(&all.iter()) {
+        let shut = pool.taints_apart_from(&effective.entitlements.all());
+        let permitted = all.iter().zip(changes).position(|(own, change)| {
+            *change == Some(TolerationChange::Added)
+                && pool.blocking_taints().any(|taint| opens_taint(own, taint))
+                && !shut.iter().any(|taint| taint.is_blocking() && opens_taint(own, taint))
         });
-        let is_blamed = |index: usize| {
-            shut.iter()
-                .any(|taint| taint.is_blocking() && opens_taint(&all[index], taint))
-        };
-        let Some(index) = helping.find(|&index| !is_blamed(index)) else {
-            continue;
-        };
-        let mut fence = Conditions::default();
-        fence.add_fence(case, pool);
-        if fence.narrow(scheduling) != Ok(None) {
-            let message = format!(
-                "also opens pool {:?}, which is not granted, and an update cannot add the affinity that keeps the pod \
-                 out of it. Create the pod with this toleration instead.",
-                pool.name
-            );
-            violations.push(Violation::at_toleration(Code::PoolNotGranted, index, message));
+        let Some(index) = permitted else { continue };
+        let mut fence = Constraints::default();
+        fence.add_fence(effective, pool);
+        if fence.narrow(&effective.pod.scheduling) != Ok(None) {
+            deny(index, Cause::OpensUnfencedPool { pool: pool.clone() });
         }
     }
     violations

@@ -1,108 +1,100 @@
-//! What can be wrong with a pod.
+//! What is wrong with an object, and where.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Code {
-    BroadToleration,
-    PoolNotGranted,
-    TolerationNotAllowed,
-    TolerationTooLong,
-    NoPoolForResource,
-    MissingPool,
-    MissingClaim,
-    ConflictingAffinity,
-    TooComplex,
-    NodeNotAllowed,
-    PriorityNotAllowed,
-    NotPlaced,
-    BadAnnotation,
-    LookupFailed,
-    InvalidPolicy,
-    InvalidToleration,
-    PoolInUse,
-    Unreadable,
+use super::{cause::Cause, code::Code};
+use crate::objects::{FieldError, PodCarrier};
+
+#[derive(Clone, Debug)]
+pub struct Violation {
+    pub field: Field,
+    pub cause: Cause,
 }
 
-impl Code {
-    pub fn as_str(self) -> &'static str {
+/// A path within the pod or, for a pool or policy, within that object.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Field {
+    Object,
+    Name,
+    Namespace,
+    Spec,
+    Pools,
+    Tolerations,
+    Toleration(usize),
+    TolerationPart(usize, &'static str),
+    NodeSelector,
+    NodeAffinity,
+    NodeName,
+    PriorityClass,
+    ResourceClaim(usize),
+    /// Where reading failed. It can hold the user's own keys.
+    Unreadable(String),
+}
+
+impl Field {
+    pub fn of_error(error: &FieldError) -> Self {
+        if error.field.is_empty() {
+            Self::Object
+        } else {
+            Self::Unreadable(error.field.clone())
+        }
+    }
+
+    /// The path within the object that carries the pod. A template has no namespace of its own.
+    pub fn within(&self, carrier: PodCarrier) -> String {
         match self {
-            Self::BroadToleration => "broad-toleration",
-            Self::PoolNotGranted => "pool-not-granted",
-            Self::TolerationNotAllowed => "toleration-not-allowed",
-            Self::TolerationTooLong => "toleration-too-long",
-            Self::NoPoolForResource => "no-pool-for-resource",
-            Self::MissingPool => "missing-pool",
-            Self::MissingClaim => "missing-claim",
-            Self::ConflictingAffinity => "conflicting-affinity",
-            Self::TooComplex => "too-complex",
-            Self::NodeNotAllowed => "node-not-allowed",
-            Self::PriorityNotAllowed => "priority-not-allowed",
-            Self::NotPlaced => "not-placed",
-            Self::BadAnnotation => "bad-annotation",
-            Self::LookupFailed => "lookup-failed",
-            Self::InvalidPolicy => "invalid-policy",
-            Self::InvalidToleration => "invalid-toleration",
-            Self::PoolInUse => "pool-in-use",
-            Self::Unreadable => "unreadable",
+            Self::Namespace => self.to_string(),
+            _ => format!("{}{self}", carrier.field_prefix()),
         }
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Violation {
-    pub code: Code,
-    /// Relative to the pod, such as `spec.tolerations[1]`.
-    pub field: String,
-    /// The rest of the sentence that the field begins, then the remedy.
-    pub message: String,
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Object => f.write_str("object"),
+            Self::Name => f.write_str("metadata.name"),
+            Self::Namespace => f.write_str("metadata.namespace"),
+            Self::Spec => f.write_str("spec"),
+            Self::Pools => f.write_str("spec.pools"),
+            Self::Tolerations => f.write_str("spec.tolerations"),
+            Self::Toleration(index) => write!(f, "spec.tolerations[{index}]"),
+            Self::TolerationPart(index, part) => write!(f, "spec.tolerations[{index}].{part}"),
+            Self::NodeSelector => f.write_str("spec.nodeSelector"),
+            Self::NodeAffinity => f.write_str("spec.affinity.nodeAffinity"),
+            Self::NodeName => f.write_str("spec.nodeName"),
+            Self::PriorityClass => f.write_str("spec.priorityClassName"),
+            Self::ResourceClaim(index) => write!(f, "spec.resourceClaims[{index}]"),
+            Self::Unreadable(path) => f.write_str(path),
+        }
+    }
 }
 
 impl Violation {
-    pub fn new(code: Code, field: impl Into<String>, message: impl Into<String>) -> Self {
-        Self {
-            code,
-            field: field.into(),
-            message: message.into(),
-        }
+    pub fn new(field: Field, cause: Cause) -> Self {
+        Self { field, cause }
     }
 
-    pub fn at_toleration(code: Code, index: usize, message: String) -> Self {
-        Self::new(code, format!("spec.tolerations[{index}]"), message)
+    pub fn code(&self) -> Code {
+        self.cause.code()
     }
 
-    /// The field as the whole object spells it. A template has no namespace of its own.
-    pub fn field_in(&self, field_prefix: &str) -> String {
-        let prefix = if self.field.starts_with("spec") {
-            field_prefix
-        } else {
-            ""
-        };
-        format!("{prefix}{}", self.field)
-    }
-
-    pub fn sentence(&self, field_prefix: &str) -> String {
-        format!("{} {}", self.field_in(field_prefix), self.message)
-    }
-
-    pub fn line(&self, field_prefix: &str) -> String {
-        format!("[{}] {}", self.code.as_str(), self.sentence(field_prefix))
+    /// The code, the field as the carrier spells it, and the cause.
+    pub fn within(&self, carrier: PodCarrier) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            write!(
+                f,
+                "[{}] {} {}",
+                self.code().as_str(),
+                self.field.within(carrier),
+                self.cause
+            )
+        })
     }
 }
 
-/// The first few items with commas between them, and a count of the rest.
-pub fn listing<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
-    const SHOWN: usize = 6;
-    let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
-    let mut text = if shown.is_empty() {
-        "none".to_owned()
-    } else {
-        shown.join(", ")
-    };
-    let rest = items.count();
-    if rest > 0 {
-        let _ = write!(text, " and {rest} more");
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.within(PodCarrier::Pod).fmt(f)
     }
-    text
 }

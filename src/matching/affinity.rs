@@ -3,7 +3,11 @@
 //! An affinity is an OR of terms, and a term an AND of requirements. Everything here is proved from
 //! requirements on one label key at a time, and no node is consulted.
 
-use super::{Labels, Requirement, Selector, Term, label_values::some_value_meets};
+use super::{
+    label_values::some_value_meets,
+    labels::Labels,
+    selector::{Requirement, Selector, Term},
+};
 
 /// The most terms that narrowing may produce.
 pub const MAX_TERMS: usize = 256;
@@ -185,7 +189,9 @@ impl<'pod, 'a> Branch<'pod, 'a> {
         condition.iter().any(lies_within) || (condition.len() > 1 && !self.may_escape(condition, &mut { PROOF_STEPS }))
     }
 
-    /// Whether a node could meet this branch and miss all of these sets.
+    /// Whether a node could meet this branch and miss all of these sets. A pod with `pool In [a, b]`
+    /// lies within neither `pool=a` nor `pool=b`. Yet missing both takes `pool!=a` and `pool!=b`, which
+    /// contradict it, so it needs no patch. Each step tries one way to miss one set.
     fn may_escape(&mut self, sets: &[&'a NodeSet], steps: &mut usize) -> bool {
         let Some((set, rest)) = sets.split_first() else {
             return true;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Relation, Requirement};
+use super::selector::{Relation, Requirement};
 
 /// Whether some value of a label, or its absence, meets all these requirements on it. `fixed` is
 /// the value that a `nodeSelector` demands. Time grows with the size of the input, not its square.

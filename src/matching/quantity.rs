@@ -1,4 +1,6 @@
 //! Resource quantities, such as `500m`, `2Gi` and `1e3`.
+//!
+//! k8s-openapi's `Quantity` is a bare string, with no arithmetic.
 
 use std::{fmt, ops, str::FromStr};
 

@@ -1,4 +1,6 @@
 //! Label selectors and node selector terms, and whether given labels meet them.
+//!
+//! kube's `Selector` has no parser, and no `Gt` or `Lt`.
 
 use std::fmt;
 
@@ -6,7 +8,8 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Labels, names,
+    labels::Labels,
+    names,
     wire::{UnknownFields, nullable, open_enum},
 };
 

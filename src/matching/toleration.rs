@@ -1,11 +1,15 @@
 //! Tolerations: what they match, what they cover, and how long they let a pod stay.
 
-use std::fmt;
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Effect, Taint, names,
+    names,
+    taint::{Effect, Taint},
     wire::{UnknownFields, nullable, open_enum},
 };
 
@@ -18,12 +22,14 @@ open_enum! {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Eq, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Toleration {
     #[serde(deserialize_with = "nullable", skip_serializing_if = "String::is_empty")]
     pub key: String,
-    pub operator: Operator,
+    /// Left out, it means `Equal`. A patch must leave it out again.
+    #[serde(rename = "operator", skip_serializing_if = "Option::is_none")]
+    pub stated_operator: Option<Operator>,
     #[serde(deserialize_with = "nullable", skip_serializing_if = "String::is_empty")]
     pub value: String,
     #[serde(skip_serializing_if = "Effect::is_any")]
@@ -32,6 +38,18 @@ pub struct Toleration {
     pub seconds: Option<i64>,
     #[serde(flatten)]
     pub unknown: UnknownFields,
+}
+
+impl PartialEq for Toleration {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity() && self.seconds == other.seconds && self.unknown == other.unknown
+    }
+}
+
+impl Hash for Toleration {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.identity(), self.seconds, &self.unknown).hash(state);
+    }
 }
 
 /// How long a pod stays under a `NoExecute` taint. Shorter stays sort first.
@@ -45,10 +63,14 @@ impl Toleration {
     pub fn exists(key: &str, effect: Effect) -> Self {
         Self {
             key: key.to_owned(),
-            operator: Operator::Exists,
+            stated_operator: Some(Operator::Exists),
             effect,
             ..Self::default()
         }
+    }
+
+    pub fn operator(&self) -> &Operator {
+        self.stated_operator.as_ref().unwrap_or(&Operator::Equal)
     }
 
     /// The scheduler's rule. An unknown operator tolerates nothing.
@@ -63,7 +85,7 @@ impl Toleration {
 
     fn accepts(&self, value: &str) -> bool {
         let numbers = || decimal(value).zip(decimal(&self.value));
-        match self.operator {
+        match self.operator() {
             Operator::Equal => self.value == value,
             Operator::Exists => true,
             Operator::Gt => numbers().is_some_and(|(value, bound)| value > bound),
@@ -75,7 +97,7 @@ impl Toleration {
     /// Like `tolerates`, for guarding: an unknown operator is taken to accept every value.
     pub fn may_tolerate(&self, taint: &Taint) -> bool {
         self.reaches(&taint.key, &taint.effect)
-            && (matches!(self.operator, Operator::Other(_)) || self.accepts(&taint.value))
+            && (matches!(self.operator(), Operator::Other(_)) || self.accepts(&taint.value))
     }
 
     /// Whether `other` tolerates nothing more than this one, and for no longer.
@@ -87,7 +109,7 @@ impl Toleration {
 
     fn accepts_all_values_of(&self, other: &Self) -> bool {
         let bounds = || decimal(&other.value).zip(decimal(&self.value));
-        match (&self.operator, &other.operator) {
+        match (self.operator(), other.operator()) {
             (Operator::Exists, _) => true,
             (_, Operator::Equal) => self.accepts(&other.value),
             (Operator::Gt, Operator::Gt) => bounds().is_some_and(|(theirs, ours)| theirs >= ours),
@@ -101,7 +123,7 @@ impl Toleration {
         let keys = self.key.is_empty() || other.key.is_empty() || self.key == other.key;
         let effects = self.effect.is_any() || other.effect.is_any() || self.effect == other.effect;
         keys && effects
-            && match (&self.operator, &other.operator) {
+            && match (self.operator(), other.operator()) {
                 (Operator::Equal, _) => other.accepts(&self.value),
                 (_, Operator::Equal) => self.accepts(&other.value),
                 _ => true,
@@ -110,7 +132,7 @@ impl Toleration {
 
     /// What Kubernetes compares to tell that an update kept a toleration: all but the seconds.
     pub fn identity(&self) -> (&str, &Operator, &str, &Effect) {
-        (&self.key, &self.operator, &self.value, &self.effect)
+        (&self.key, self.operator(), &self.value, &self.effect)
     }
 
     pub fn applies_to_eviction(&self) -> bool {
@@ -125,7 +147,7 @@ impl Toleration {
 
     /// Why the API server would refuse it: the field, and what to do.
     pub fn fault(&self) -> Option<(&'static str, String)> {
-        let (field, remedy) = match &self.operator {
+        let (field, remedy) = match self.operator() {
             Operator::Other(word) => {
                 let remedy = "write Equal or Exists (or, from Kubernetes 1.35, Gt or Lt)";
                 return Some(("operator", format!("{word:?} is no operator; {remedy}")));
@@ -201,7 +223,7 @@ impl fmt::Display for Toleration {
         let key = if self.key.is_empty() { "*" } else { &self.key };
         let value = self.value.escape_debug();
         write!(f, "{}", key.escape_debug())?;
-        match &self.operator {
+        match self.operator() {
             Operator::Exists => {}
             Operator::Equal => write!(f, "={value}")?,
             Operator::Gt => write!(f, ">{value}")?,
@@ -223,7 +245,7 @@ mod tests {
         let key = "k".to_owned();
         Toleration {
             key,
-            operator: operator.into(),
+            stated_operator: Some(operator.into()),
             value: value.into(),
             ..Toleration::default()
         }

@@ -2,7 +2,10 @@
 
 use serde::Deserialize;
 
-use super::{FieldError, Resources, parse};
+use super::{
+    parse::{FieldError, parse},
+    resources::Resources,
+};
 use crate::matching::{Labels, Taint, Toleration, wire::nullable};
 
 #[derive(Default, Deserialize)]

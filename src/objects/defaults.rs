@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Pod, RuntimeClass};
+use super::{cluster::RuntimeClass, pod::Pod};
 use crate::matching::{Effect, Operator, Taint, Toleration, TolerationDuration};
 
 pub const DEFAULT_DURATION: TolerationDuration = TolerationDuration::Seconds(300);
@@ -77,7 +77,7 @@ fn daemon_tolerations(pod: &Pod) -> Vec<Toleration> {
 /// Whether it could be a default toleration. Clusters configure the seconds, but not to hours.
 pub fn is_default_toleration(toleration: &Toleration) -> bool {
     NODE_FAILURES.contains(&toleration.key.as_str())
-        && toleration.operator == Operator::Exists
+        && *toleration.operator() == Operator::Exists
         && toleration.effect == Effect::NoExecute
         && toleration.duration() <= TolerationDuration::Seconds(3600)
 }

@@ -1,126 +1,20 @@
 //! Kubernetes' own objects, cut down to the fields that Usher reads.
 //!
-//! They are never written back whole, so nothing that they leave out can be lost.
+//! k8s-openapi's types would drop a newer cluster's fields from a toleration or term that Usher
+//! rewrites, and 150,000 of its pods take gigabytes. These are never written back whole.
 
 mod cluster;
 pub mod defaults;
+mod parse;
 mod pod;
 mod pod_json;
 mod resources;
 mod running;
 mod workload;
 
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::Value;
-
 pub use cluster::{Claim, Namespace, NamespaceAnnotations, Node, PriorityClass, RuntimeClass};
-pub use pod::{ClaimSource, Container, Layout, Pod, Scheduling, UsherAnnotations};
-use pod_json::PodJson;
+pub use parse::{FieldError, Identity, Named, parse, whole_if_it_is};
+pub use pod::{Pod, Scheduling, UsherAnnotations};
 pub use resources::Resources;
 pub use running::{ObjectRef, RunningPod};
 pub use workload::PodCarrier;
-
-/// A field that is wrong, and what to do about it.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}{}{message}", field, if field.is_empty() { "" } else { ": " })]
-pub struct FieldError {
-    pub field: String,
-    pub message: String,
-}
-
-impl FieldError {
-    pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
-        Self {
-            field: field.into(),
-            message: message.into(),
-        }
-    }
-}
-
-/// Reads an object, and on failure says which field is at fault.
-pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T, FieldError> {
-    // Tracking the path is slow, so it is done only once reading has failed.
-    serde_json::from_str(json).or_else(|first| {
-        let respelled = first
-            .to_string()
-            .contains("floating point")
-            .then(|| with_whole_numbers(json))
-            .flatten();
-        let json = respelled.as_deref().unwrap_or(json);
-        let mut deserializer = serde_json::Deserializer::from_str(json);
-        serde_path_to_error::deserialize(&mut deserializer).map_err(|error| explain(&error))
-    })
-}
-
-/// kubectl sends `300.0` as `300`. Only objects of a size that could be stored are worth the memory.
-fn with_whole_numbers(json: &str) -> Option<String> {
-    fn respell(value: &mut Value) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(respell),
-            Value::Object(fields) => fields.values_mut().for_each(respell),
-            Value::Number(number) if number.is_f64() => {
-                *value = number.as_f64().map(whole_if_it_is).unwrap_or_default();
-            }
-            _ => {}
-        }
-    }
-
-    let mut value = serde_json::from_str(Some(json).filter(|json| json.len() <= 1 << 20)?).ok()?;
-    respell(&mut value);
-    Some(value.to_string())
-}
-
-/// The number as an integer where it has no fraction, as it becomes on its way through kubectl.
-pub fn whole_if_it_is(number: f64) -> Value {
-    number
-        .to_string()
-        .parse::<i64>()
-        .map_or_else(|_| number.into(), Value::from)
-}
-
-fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> FieldError {
-    let field = error.path().to_string();
-    let full = error.inner().to_string();
-    let cause = full.rsplit_once(" at line ").map_or(full.as_str(), |(cause, _)| cause);
-    let is_scalar = ["boolean", "integer", "floating point"]
-        .iter()
-        .any(|kind| cause.starts_with(&format!("invalid type: {kind}")));
-    let remedy = if is_scalar && cause.ends_with("a string") {
-        "; put the value in quotes"
-    } else {
-        ""
-    };
-    let cause: String = cause.chars().take(400).collect();
-    FieldError::new(printable(field.trim_start_matches('.')), printable(&cause) + remedy)
-}
-
-/// Escapes control characters, so that a user's text cannot forge a line or drive a terminal.
-pub fn printable(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() {
-            safe.extend(c.escape_debug())
-        } else {
-            safe.push(c)
-        }
-    }
-    safe
-}
-
-/// An object of which only the name is needed.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Named {
-    pub metadata: Identity,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Identity {
-    pub name: String,
-    #[serde(deserialize_with = "crate::matching::wire::nullable")]
-    pub namespace: String,
-    pub generate_name: Option<String>,
-    pub resource_version: Option<String>,
-    pub uid: Option<String>,
-}

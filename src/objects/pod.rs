@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::Resources;
+use super::resources::Resources;
 use crate::matching::{Labels, PreferredTerm, Quantity, Term, Toleration, names, wire::nullable};
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(from = "super::PodJson")]
+#[derive(Clone, Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a separate field of the pod")]
 pub struct Pod {
     /// For a controller's pod, which has no name yet, the `generateName`.
@@ -40,15 +39,21 @@ pub struct Scheduling {
     pub annotations: UsherAnnotations,
 }
 
-/// Usher's own annotations.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct UsherAnnotations {
-    #[serde(rename = "kube-usher.io/added", skip_serializing_if = "Option::is_none")]
     pub added: Option<String>,
-    #[serde(rename = "kube-usher.io/policies", skip_serializing_if = "Option::is_none")]
     pub policies: Option<String>,
-    #[serde(rename = "kube-usher.io/pools", skip_serializing_if = "Option::is_none")]
     pub pools: Option<String>,
+}
+
+impl UsherAnnotations {
+    pub fn by_key(&self) -> [(&'static str, Option<&str>); 3] {
+        [
+            ("kube-usher.io/added", self.added.as_deref()),
+            ("kube-usher.io/policies", self.policies.as_deref()),
+            ("kube-usher.io/pools", self.pools.as_deref()),
+        ]
+    }
 }
 
 /// Which optional objects the JSON has, since a patch can only add to what exists.

@@ -1,9 +1,12 @@
 //! The shape of a pod's JSON, as far as Usher reads it.
 
 use compact_str::CompactString;
-use serde::{Deserialize, de::IgnoredAny};
+use serde::{Deserialize, Deserializer, de::IgnoredAny};
 
-use super::{ClaimSource, Container, Layout, Pod, Resources, Scheduling, UsherAnnotations};
+use super::{
+    pod::{ClaimSource, Container, ContainerResources, Layout, Pod, Scheduling, UsherAnnotations},
+    resources::Resources,
+};
 use crate::matching::{Labels, PreferredTerm, Term, Toleration, wire::nullable};
 
 /// Admission skips the volumes and the status, which only the commands need.
@@ -76,7 +79,7 @@ pub struct SpecJson<Volumes> {
     pub preemption_policy: Option<CompactString>,
     pub overhead: Option<Resources>,
     /// Resources of the pod as a whole.
-    pub resources: Option<super::pod::ContainerResources>,
+    pub resources: Option<ContainerResources>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -97,6 +100,12 @@ struct NodeAffinity {
 #[serde(rename_all = "camelCase")]
 struct Required {
     node_selector_terms: Option<Vec<Term>>,
+}
+
+impl<'de> Deserialize<'de> for Pod {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <PodJson>::deserialize(deserializer).map(Self::from)
+    }
 }
 
 impl<Volumes: Default, Status> From<PodJson<Volumes, Status>> for Pod {

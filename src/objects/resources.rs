@@ -1,37 +1,19 @@
 //! Amounts of resources, by name.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt};
 
+use compact_str::CompactString;
 use serde::{Deserialize, Deserializer, de};
 
-use crate::matching::{Quantity, wire};
+use crate::matching::Quantity;
 
 /// A list, since there are few: it takes a quarter of a map's memory, and every pod has several.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Resources(Vec<(Name, Quantity)>);
-
-/// The names that nearly every container has are not copied.
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Name(Cow<'static, str>);
-
-impl<'de> Deserialize<'de> for Name {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        wire::word(deserializer)
-    }
-}
-
-impl From<&str> for Name {
-    fn from(name: &str) -> Self {
-        let common = ["cpu", "memory", "ephemeral-storage"]
-            .into_iter()
-            .find(|common| *common == name);
-        Self(common.map_or_else(|| name.to_owned().into(), Cow::Borrowed))
-    }
-}
+pub struct Resources(Vec<(CompactString, Quantity)>);
 
 impl Resources {
     pub fn iter(&self) -> impl Iterator<Item = (&str, Quantity)> {
-        self.0.iter().map(|(name, amount)| (&*name.0, *amount))
+        self.0.iter().map(|(name, amount)| (name.as_str(), *amount))
     }
 
     pub fn get(&self, name: &str) -> Option<Quantity> {

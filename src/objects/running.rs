@@ -4,7 +4,11 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Container, Pod, PodJson, Resources, pod::ContainerResources};
+use super::{
+    pod::{Container, ContainerResources, Pod},
+    pod_json::PodJson,
+    resources::Resources,
+};
 use crate::matching::Quantity;
 
 #[derive(Debug, Deserialize)]

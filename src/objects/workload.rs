@@ -2,7 +2,10 @@
 
 use serde::Deserialize;
 
-use super::{FieldError, Pod, parse};
+use super::{
+    parse::{FieldError, parse},
+    pod::Pod,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PodCarrier {

@@ -10,7 +10,7 @@ use axum::{
     routing::get,
 };
 
-use super::App;
+use super::app::App;
 
 pub(super) fn router(app: Arc<App>) -> Router {
     Router::new()
@@ -33,6 +33,7 @@ async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
             CONTENT_TYPE,
             "application/openmetrics-text; version=1.0.0; charset=utf-8",
         )],
-        app.metrics.render(&app),
+        app.metrics
+            .render(&app.state, &app.certificates, app.why_unready().is_none()),
     )
 }

@@ -1,8 +1,10 @@
 //! Accepts connections, keeps them within limits, and drains them.
+//!
+//! `axum::serve` has no TLS, and axum-server cannot close idle connections to make room. Here they must
+//! never lock out the API server, since the webhook fails closed.
 
 use std::{
     collections::HashMap,
-    convert::Infallible,
     pin::pin,
     sync::{
         Arc,
@@ -11,23 +13,21 @@ use std::{
     time::{Duration, Instant},
 };
 
-use axum::{Router, http::Request, response::Response};
-use futures::FutureExt;
+use axum::Router;
 use hyper::{
-    body::Incoming,
     server::conn::http1,
     service::{Service, service_fn},
 };
 use hyper_util::{rt::TokioIo, service::TowerToHyperService};
 use tokio::{
-    io::{AsyncRead, AsyncWrite, BufReader},
+    io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
     task::{AbortHandle, Id, JoinSet},
 };
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use super::{certificates::Acceptor, workers::Worker};
+use super::certificates::Acceptor;
 
 /// For the handshake and the first request's header together.
 const OPENING_LIMIT: Duration = Duration::from_secs(10);
@@ -37,19 +37,6 @@ const IDLE_LIMIT: Duration = Duration::from_mins(2);
 const DRAIN_LIMIT: Duration = Duration::from_secs(15);
 const LINGER: Duration = Duration::from_secs(1);
 const MAX_HEADER_BYTES: usize = 32 * 1024;
-/// rustls reads 4 KiB at a time, and a usual review should take one system call.
-const READ_BYTES: usize = 16 * 1024;
-
-pub trait Handler: Clone + Send + Sync + 'static {
-    fn handle(&self, request: Request<Incoming>) -> impl Future<Output = Response> + Send;
-}
-
-impl Handler for Router {
-    async fn handle(&self, request: Request<Incoming>) -> Response {
-        let Ok(response) = TowerToHyperService::new(self.clone()).call(request).await;
-        response
-    }
-}
 
 /// When a connection last sent a request's header.
 struct Activity {
@@ -92,14 +79,12 @@ fn connection_to_evict(open: &HashMap<Id, (AbortHandle, Arc<Activity>)>) -> Opti
 pub async fn serve(
     listener: TcpListener,
     tls: Option<Arc<Acceptor>>,
-    handler: impl Handler,
-    workers: Vec<Worker>,
+    router: Router,
     max_connections: usize,
     stop: CancellationToken,
 ) {
     let mut tasks = JoinSet::new();
     let mut open = HashMap::<Id, (AbortHandle, Arc<Activity>)>::new();
-    let mut turn = 0;
     let mut sweep = tokio::time::interval(Duration::from_secs(1));
     loop {
         tokio::select! {
@@ -117,16 +102,15 @@ pub async fn serve(
                 {
                     task.abort();
                 }
-                let Ok(stream) = accepted.and_then(|(stream, _)| stream.into_std()) else {
+                let Ok((stream, _)) = accepted else {
                     // Most likely no file descriptor is left, and closing one takes a moment.
                     tokio::time::sleep(Duration::from_millis(5)).await;
                     continue;
                 };
                 let activity = Arc::new(Activity { opened: Instant::now(), last_request: AtomicU64::new(0) });
                 let tls = tls.as_deref().map(Acceptor::current);
-                let connection = connect(stream, tls, handler.clone(), activity.clone(), stop.child_token());
-                turn = (turn + 1) % workers.len();
-                let task = tasks.spawn_on(connection, &workers[turn].handle);
+                let connection = connect(stream, tls, router.clone(), activity.clone(), stop.child_token());
+                let task = tasks.spawn(connection);
                 open.insert(task.id(), (task, activity));
             }
         }
@@ -144,22 +128,18 @@ pub async fn serve(
 }
 
 async fn connect(
-    stream: std::net::TcpStream,
+    stream: TcpStream,
     tls: Option<TlsAcceptor>,
-    handler: impl Handler,
+    router: Router,
     activity: Arc<Activity>,
     stop: CancellationToken,
 ) {
-    let Ok(stream) = TcpStream::from_std(stream) else {
-        return;
-    };
     let _ = stream.set_nodelay(true);
     let Some(tls) = tls else {
-        return serve_http(stream, handler, activity, stop).await;
+        return serve_http(stream, router, activity, stop).await;
     };
-    let stream = BufReader::with_capacity(READ_BYTES, stream);
     match stop.run_until_cancelled(Box::pin(tls.accept(stream))).await {
-        Some(Ok(stream)) => serve_http(stream, handler, activity, stop).await,
+        Some(Ok(stream)) => serve_http(stream, router, activity, stop).await,
         Some(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
         None => {}
     }
@@ -167,20 +147,17 @@ async fn connect(
 
 async fn serve_http(
     mut stream: impl AsyncRead + AsyncWrite + Unpin,
-    handler: impl Handler,
+    router: Router,
     activity: Arc<Activity>,
     stop: CancellationToken,
 ) {
+    let router = TowerToHyperService::new(router);
     let service = service_fn(|request| {
         activity.note_request();
-        handler.handle(request).map(Ok::<_, Infallible>)
+        router.call(request)
     });
     let mut builder = http1::Builder::new();
-    builder
-        .max_buf_size(MAX_HEADER_BYTES)
-        .header_read_timeout(None)
-        .auto_date_header(false)
-        .writev(false);
+    builder.max_buf_size(MAX_HEADER_BYTES).header_read_timeout(None);
     {
         let mut connection = pin!(builder.serve_connection(TokioIo::new(&mut stream), service));
         if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
@@ -188,6 +165,6 @@ async fn serve_http(
             let _ = connection.await;
         }
     }
-    // Closing with input unread resets the connection, and the client would never see its refusal.
+    // Closing with input unread resets the connection, and the client would never see its error.
     let _ = tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }

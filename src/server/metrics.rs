@@ -1,19 +1,16 @@
 //! Prometheus metrics. Every label value is a fixed word, so no user can add a series.
 
-use std::{
-    sync::{OnceLock, atomic::AtomicU64},
-    time::Duration,
-};
+use std::{sync::atomic::AtomicU64, time::Duration};
 
 use prometheus_client::{
     encoding::text::encode,
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
-    registry::Registry,
+    registry::{Metric, Registry},
 };
 
-use super::{App, rejection::Rejection};
+use super::{certificates::Certificates, rejection::Rejection, state::State};
 use crate::{
-    admission::{Answer, Hook, Review},
+    admission::{Hook, Reviewed},
     snapshot::Kind,
 };
 
@@ -25,10 +22,9 @@ const DURATION_BUCKETS: [f64; 11] = [
 
 pub struct Metrics {
     registry: Registry,
+    durations: Family<Labels<1>, Histogram>,
     decisions: Family<Labels<3>, Counter>,
     violations: Family<Labels<2>, Counter>,
-    mutate: HookSeries,
-    validate: HookSeries,
     rejections: Family<Labels<1>, Counter>,
     expiry: Family<Labels<1>, Gauge>,
     staleness: Family<Labels<1>, Gauge<f64, AtomicU64>>,
@@ -36,41 +32,23 @@ pub struct Metrics {
     ready: Gauge,
 }
 
-/// The series that nearly every review touches, kept at hand so that none has to look them up.
-struct HookSeries {
-    name: &'static str,
-    duration: Histogram,
-    /// Of `decisions`, for pods: denied, allowed, patched.
-    pods: [OnceLock<Counter>; 3],
+fn register<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
 }
 
 impl Metrics {
     pub fn new() -> Self {
-        fn register<M: prometheus_client::registry::Metric + Clone + Default>(
-            registry: &mut Registry,
-            name: &str,
-            help: &str,
-        ) -> M {
-            let metric = M::default();
-            registry.register(name, help, metric.clone());
-            metric
-        }
-
         let mut registry = Registry::with_prefix("usher");
-        let durations = Family::<Labels<1>, _>::new_with_constructor(|| Histogram::new(DURATION_BUCKETS));
+        let durations = Family::<_, _>::new_with_constructor(|| Histogram::new(DURATION_BUCKETS));
         registry.register(
             "review_duration_seconds",
             "Time from a review's last byte to its answer",
             durations.clone(),
         );
-        let series_of = |name| HookSeries {
-            name,
-            duration: durations.get_or_create_owned(&[("webhook", name)]),
-            pods: Default::default(),
-        };
         let metrics = Self {
-            mutate: series_of("mutate"),
-            validate: series_of("validate"),
+            durations,
             decisions: register(&mut registry, "decisions", "Reviews answered"),
             violations: register(
                 &mut registry,
@@ -104,63 +82,53 @@ impl Metrics {
         for reason in Rejection::REASONS {
             metrics.rejections.get_or_create_owned(&[("reason", reason)]);
         }
+        for hook in [Hook::Mutate, Hook::Validate] {
+            metrics.durations.get_or_create_owned(&[("webhook", hook.as_str())]);
+        }
         metrics
     }
 
-    pub fn count_review(&self, review: &Review, answer: &Answer, duration: Duration) {
-        let hook = match review.hook {
-            Hook::Mutate => &self.mutate,
-            Hook::Validate => &self.validate,
+    pub fn count_review(&self, hook: Hook, Reviewed { response, category, .. }: &Reviewed<'_>, duration: Duration) {
+        let outcome = match (response.is_allowed(), response.patch.is_empty()) {
+            (false, _) => "denied",
+            (true, true) => "allowed",
+            (true, false) => "patched",
         };
-        let [denied, allowed, patched] = &hook.pods;
-        let (outcome, of_pods) = match answer.refusal {
-            Some(_) => ("denied", denied),
-            None if answer.patch.is_none() => ("allowed", allowed),
-            None => ("patched", patched),
-        };
-        let kind = review.category();
-        let counter = || {
-            self.decisions
-                .get_or_create_owned(&[("webhook", hook.name), ("kind", kind), ("outcome", outcome)])
-        };
-        if kind == "Pod" {
-            of_pods.get_or_init(counter).inc()
-        } else {
-            counter().inc()
-        };
-        hook.duration.observe(duration.as_secs_f64());
-        for (mode, code) in &answer.findings {
-            self.violations
-                .get_or_create(&[("code", code.as_str()), ("mode", mode.as_str())])
-                .inc();
-        }
-    }
-
-    pub fn count_rejection(&self, rejection: &Rejection) {
-        self.rejections.get_or_create(&[("reason", rejection.reason())]).inc();
-    }
-
-    pub(super) fn render(&self, app: &App) -> String {
-        self.ready.set(app.why_unready().is_none().into());
-        for (certificate, expiry) in app.certificates.expiries() {
-            self.expiry.get_or_create(&[("certificate", certificate)]).set(expiry);
-        }
-        if let Some(live) = app.state.live() {
-            for kind in Kind::ALL {
-                self.staleness
-                    .get_or_create(&[("resource", kind.names().2)])
-                    .set(live.staleness(kind).as_secs_f64());
+        let webhook = ("webhook", hook.as_str());
+        self.decisions
+            .get_or_create(&[webhook, ("kind", category), ("outcome", outcome)])
+            .inc();
+        self.durations.get_or_create(&[webhook]).observe(duration.as_secs_f64());
+        for found in response.found() {
+            for code in found.codes() {
+                self.violations
+                    .get_or_create(&[("code", code.as_str()), ("mode", found.mode.as_str())])
+                    .inc();
             }
         }
-        if let Some(snapshot) = app.state.snapshot() {
-            let errors = snapshot
-                .rules
-                .pools
-                .iter()
-                .map(|pool| &pool.error)
-                .chain(snapshot.rules.policies.iter().map(|policy| &policy.error));
-            self.unreadable
-                .set(errors.flatten().count().try_into().unwrap_or(i64::MAX));
+    }
+
+    pub fn count_rejection(&self, reason: &'static str) {
+        self.rejections.get_or_create(&[("reason", reason)]).inc();
+    }
+
+    pub fn render(&self, state: &State, certificates: &Certificates, is_ready: bool) -> String {
+        self.ready.set(is_ready.into());
+        for (certificate, expiry) in certificates.expiries() {
+            self.expiry.get_or_create(&[("certificate", certificate)]).set(expiry);
+        }
+        if let Some(live) = state.live() {
+            for kind in Kind::ALL {
+                let staleness = live.staleness(kind).as_secs_f64();
+                self.staleness
+                    .get_or_create(&[("resource", kind.names().2)])
+                    .set(staleness);
+            }
+        }
+        if let Some(snapshot) = state.snapshot() {
+            let pools = snapshot.rules.pools.iter().map(|pool| &pool.error);
+            let policies = snapshot.rules.policies.iter().map(|policy| &policy.error);
+            self.unreadable.set(pools.chain(policies).flatten().map(|_| 1).sum());
         }
         let mut text = String::new();
         let _ = encode(&mut text, &self.registry);

@@ -1,16 +1,17 @@
 //! Why a request gets an HTTP error in place of an answer.
 
 use axum::{
+    Extension,
     http::StatusCode,
     response::{IntoResponse, Response},
 };
 
-use crate::admission::Malformed;
+use crate::admission::Undecided;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Rejection {
     #[error(transparent)]
-    Malformed(#[from] Malformed),
+    Undecided(#[from] Undecided),
     #[error("the body was cut off")]
     CutOff,
     #[error("the body is over 8 MiB")]
@@ -19,34 +20,28 @@ pub enum Rejection {
     TooSlow,
     #[error("too many large requests are under way; try again")]
     Overloaded,
-    #[error("Usher cannot decide: {0}")]
-    NoState(String),
     #[error("Usher failed on this request; its log says where")]
     Panic,
 }
 
+/// Marks a response as a rejection, for the metrics.
+#[derive(Clone)]
+pub struct Reason(pub &'static str);
+
 impl Rejection {
-    /// Every word that [`Self::reason`] gives.
     pub const REASONS: [&str; 6] = ["malformed", "too-large", "too-slow", "overloaded", "no-state", "panic"];
-
-    pub fn reason(&self) -> &'static str {
-        self.status_and_reason().1
-    }
-
-    fn status_and_reason(&self) -> (StatusCode, &'static str) {
-        match self {
-            Self::Malformed(_) | Self::CutOff => (StatusCode::BAD_REQUEST, "malformed"),
-            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too-large"),
-            Self::TooSlow => (StatusCode::REQUEST_TIMEOUT, "too-slow"),
-            Self::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
-            Self::NoState(_) => (StatusCode::SERVICE_UNAVAILABLE, "no-state"),
-            Self::Panic => (StatusCode::INTERNAL_SERVER_ERROR, "panic"),
-        }
-    }
 }
 
 impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
-        (self.status_and_reason().0, format!("{self}\n")).into_response()
+        let (status, reason) = match self {
+            Self::Undecided(Undecided::Malformed(_)) | Self::CutOff => (StatusCode::BAD_REQUEST, "malformed"),
+            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too-large"),
+            Self::TooSlow => (StatusCode::REQUEST_TIMEOUT, "too-slow"),
+            Self::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
+            Self::Undecided(_) => (StatusCode::SERVICE_UNAVAILABLE, "no-state"),
+            Self::Panic => (StatusCode::INTERNAL_SERVER_ERROR, "panic"),
+        };
+        (status, Extension(Reason(reason)), format!("{self}\n")).into_response()
     }
 }

@@ -10,31 +10,30 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde_json::{Value, json};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use serde_json::json;
 
 use crate::{
-    analysis::health::{self, Health},
-    api::Condition,
+    analysis::health,
+    api::Status,
     snapshot::{Kind, Snapshot},
     source::{
         Complaints,
-        cluster::{ClusterError, Live, PatchKind, Reported, Resource},
+        cluster::{Collection, Live, Reported},
     },
 };
 
 const PERIOD: Duration = Duration::from_secs(1);
 /// A replica whose watches are behind would only undo the others' work.
 const STALE: Duration = Duration::from_secs(40);
-
 const SLOWEST_REWRITE: Duration = Duration::from_mins(5);
 
-type Statuses = Vec<(String, Health)>;
-
-/// What this replica has done about one object's status, since it last had something new to say.
+/// The status that one object should have, and what this replica has done about it.
 #[derive(Default)]
-struct Progress {
-    /// The object's uid and generation, and a fingerprint of its health.
-    subject: (Option<String>, Option<i64>, u64),
+struct Progress<S> {
+    status: S,
+    /// The object's uid and generation.
+    subject: (Option<String>, Option<i64>),
     /// The version that was last compared, so that a quiet second costs no parsing.
     compared: String,
     /// When it last wrote, and how long it waits before it writes the same again. Replicas disagree
@@ -42,14 +41,21 @@ struct Progress {
     written: Option<(Instant, Duration)>,
 }
 
-impl Progress {
-    fn is_due(&mut self, health: &Health, reported: &Reported) -> bool {
-        let subject = (reported.uid.clone(), reported.generation, health.fingerprint());
-        if self.subject != subject {
+impl<S: Status> Progress<S> {
+    fn aim_at(&mut self, status: S) {
+        if self.status != status {
             *self = Self {
-                subject,
+                status,
                 ..Self::default()
             };
+        }
+    }
+
+    fn is_due(&mut self, reported: &Reported) -> bool {
+        let subject = (reported.uid.clone(), reported.generation);
+        if self.subject != subject {
+            self.subject = subject;
+            self.written = None;
         }
         self.compared != reported.resource_version && self.written.is_none_or(|(at, pause)| at.elapsed() >= pause)
     }
@@ -60,15 +66,42 @@ impl Progress {
             .map_or(PERIOD, |(_, pause)| (pause * 4).min(SLOWEST_REWRITE));
         self.written = Some((Instant::now(), pause));
     }
+
+    /// The status to write, unless it is stored already.
+    fn difference(&self, reported: &Reported) -> Option<S> {
+        let mut stored: S = serde_json::from_str(&reported.status).unwrap_or_default();
+        let mut status = self.status.clone();
+        for new in status.conditions().iter_mut().flatten() {
+            let mut earlier = stored.conditions().iter().flatten();
+            new.last_transition_time = match earlier.find(|old| old.type_ == new.type_ && old.status == new.status) {
+                Some(old) => old.last_transition_time.clone(),
+                None => Time(jiff::Timestamp::now()),
+            };
+            new.observed_generation = reported.generation;
+        }
+        (status != stored).then_some(status)
+    }
 }
 
 pub async fn keep_written(live: &Live) -> Infallible {
+    tokio::select! {
+        never = keep_kind(live, Kind::Pool, health::of_pools, |a, b| a.nodes.ptr_eq(&b.nodes)) => never,
+        never = keep_kind(live, Kind::Policy, health::of_policies, |a, b| a.namespaces.ptr_eq(&b.namespaces)) => never,
+    }
+}
+
+/// `work_out` depends on the rules, and on what `is_same` compares.
+async fn keep_kind<S: Status>(
+    live: &Live,
+    kind: Kind,
+    work_out: fn(&Snapshot) -> Vec<(String, S)>,
+    is_same: fn(&Snapshot, &Snapshot) -> bool,
+) -> Infallible {
     let mut last: Option<Snapshot> = None;
-    let (mut pools, mut policies) = (Statuses::new(), Statuses::new());
-    let (mut progress, mut complaints) = (HashMap::<_, Progress>::new(), Complaints::default());
-    let mut pause = PERIOD;
+    let mut all = HashMap::<(Kind, String), Progress<S>>::new();
+    let mut complaints = Complaints::default();
     loop {
-        tokio::time::sleep(pause).await;
+        tokio::time::sleep(PERIOD).await;
         if live.snapshot().is_none()
             || Kind::ALL
                 .iter()
@@ -77,119 +110,67 @@ pub async fn keep_written(live: &Live) -> Infallible {
             continue;
         }
         let (snapshot, stored) = live.snapshot_with_statuses();
-        let same_rules = last.as_ref().filter(|last| Arc::ptr_eq(&last.rules, &snapshot.rules));
-        if !same_rules.is_some_and(|last| last.nodes.ptr_eq(&snapshot.nodes)) {
-            pools = in_background(&snapshot, health::of_pools).await;
-        }
-        if !same_rules.is_some_and(|last| last.namespaces.ptr_eq(&snapshot.namespaces)) {
-            policies = in_background(&snapshot, health::of_policies).await;
+        if !last.is_some_and(|last| Arc::ptr_eq(&last.rules, &snapshot.rules) && is_same(&last, &snapshot)) {
+            // A thousand pools on five thousand nodes take long enough to delay the watches.
+            let input = snapshot.clone();
+            let statuses = tokio::task::spawn_blocking(move || work_out(&input)).await;
+            for (name, status) in statuses.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())) {
+                all.entry((kind, name)).or_default().aim_at(status);
+            }
         }
         last = Some(snapshot);
 
-        progress.retain(|key, _| stored.contains_key(key));
-        pause = PERIOD;
-        for (kind, statuses) in [(Kind::Pool, &pools), (Kind::Policy, &policies)] {
-            for (name, health) in statuses {
-                let key = (kind, name.clone());
-                let Some(reported) = stored.get(&key) else { continue };
-                let is_current = live.is_current(&key, reported);
-                let progress = progress.entry(key).or_default();
-                if !is_current || !progress.is_due(health, reported) {
-                    continue;
-                }
-                if let Some(status) = difference(health, reported) {
-                    let result = write(live, kind, name, reported, status).await;
-                    if let Some(complaint) = complaints.if_new(result.as_ref().err()) {
-                        tracing::warn!(kind = kind.name(), name, "its status cannot be written: {complaint}");
-                    }
-                    match result {
-                        Ok(true) => progress.note_write(),
-                        // An invalid status is this object's trouble alone.
-                        Err(error) if !error.has_code(422) => {
-                            pause = PERIOD * 10;
-                            break;
-                        }
-                        _ => {}
-                    }
-                }
-                progress.compared.clone_from(&reported.resource_version);
+        all.retain(|key, _| stored.contains_key(key));
+        for (key, progress) in &mut all {
+            let (name, reported) = (&key.1, &stored[key]);
+            if !live.is_current(key, reported) || !progress.is_due(reported) {
+                continue;
             }
+            if let Some(status) = progress.difference(reported) {
+                let change = json!({"metadata": {"resourceVersion": reported.resource_version}, "status": status});
+                let error = live
+                    .cluster
+                    .patch_status(&Collection::of(kind), name, change)
+                    .await
+                    .err();
+                if error.is_none() {
+                    progress.note_write();
+                }
+                // The watch will tell of an object that has changed or gone meanwhile.
+                let error = error.filter(|error| !error.has_code(409) && !error.has_code(404));
+                if let Some(complaint) = complaints.if_new(error.as_ref()) {
+                    tracing::warn!(kind = kind.name(), name, "its status cannot be written: {complaint}");
+                }
+                // An invalid status is this object's trouble alone.
+                if error.is_some_and(|error| !error.has_code(422)) {
+                    tokio::time::sleep(PERIOD * 9).await;
+                    break;
+                }
+            }
+            progress.compared.clone_from(&reported.resource_version);
         }
     }
-}
-
-/// A thousand pools on five thousand nodes take long enough to delay the watches.
-async fn in_background(snapshot: &Snapshot, work: fn(&Snapshot) -> Statuses) -> Statuses {
-    let snapshot = snapshot.clone();
-    let task = tokio::task::spawn_blocking(move || work(&snapshot));
-    task.await
-        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-}
-
-/// The status to write, unless it is stored already.
-fn difference(health: &Health, reported: &Reported) -> Option<Value> {
-    let stored: Value = serde_json::from_str(&reported.status).unwrap_or_default();
-    let mut status = json!({"conditions": conditions(health, reported, &stored)});
-    for (field, count) in &health.counts {
-        status[field] = json!(count);
-    }
-    let is_stored = status
-        .as_object()
-        .into_iter()
-        .flatten()
-        .all(|(field, value)| stored[field] == *value);
-    (!is_stored).then_some(status)
-}
-
-/// `false` where the object has changed or gone meanwhile, which its watch will tell.
-async fn write(live: &Live, kind: Kind, name: &str, reported: &Reported, status: Value) -> Result<bool, ClusterError> {
-    let path = format!("{}/status", Resource::of(kind).object_path(name));
-    let change = json!({"metadata": {"resourceVersion": reported.resource_version}, "status": status});
-    match live.cluster.patch(&path, PatchKind::Merge, &change).await {
-        Err(error) if error.has_code(409) || error.has_code(404) => Ok(false),
-        result => result.map(|_| true),
-    }
-}
-
-fn conditions(health: &Health, reported: &Reported, stored: &Value) -> Vec<Condition> {
-    let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-    let conditions = health.checks.iter().map(|check| {
-        let status = if check.holds { "True" } else { "False" };
-        let mut earlier = stored["conditions"].as_array().into_iter().flatten();
-        let unchanged = earlier.find(|old| old["type"] == check.kind && old["status"] == status);
-        let since = unchanged
-            .and_then(|old| old["lastTransitionTime"].as_str())
-            .unwrap_or(&now);
-        Condition {
-            kind: check.kind.to_owned(),
-            status: status.to_owned(),
-            reason: check.reason.to_owned(),
-            message: check.message.clone(),
-            observed_generation: reported.generation,
-            last_transition_time: Some(since.to_owned()),
-        }
-    });
-    conditions.collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::api::PoolStatus;
 
     #[test]
     fn a_status_that_another_replica_undid_waits_but_a_new_one_does_not() {
-        let health = |nodes| Health {
-            counts: vec![("nodes", nodes)],
-            checks: Vec::new(),
-        };
         let undone = Reported {
             resource_version: "2".to_owned(),
             ..Reported::default()
         };
         let mut progress = Progress::default();
-        assert!(progress.is_due(&health(1), &undone));
-        (0..6).for_each(|_| progress.note_write());
-        assert!(!progress.is_due(&health(1), &undone));
-        assert!(progress.is_due(&health(2), &undone));
+        for (nodes, is_due) in [(1, true), (1, false), (2, true)] {
+            progress.aim_at(PoolStatus {
+                nodes: Some(nodes),
+                ..PoolStatus::default()
+            });
+            assert_eq!(progress.is_due(&undone), is_due);
+            (0..6).for_each(|_| progress.note_write());
+        }
     }
 }

@@ -23,37 +23,28 @@ impl NamespaceDefaults {
     pub const NODE_SELECTOR: &str = "scheduler.alpha.kubernetes.io/node-selector";
 
     pub fn read(given: &NamespaceAnnotations) -> Self {
-        fn read_one<T: Default>(
-            errors: &mut Vec<FieldError>,
-            name: &str,
-            text: Option<&String>,
-            read: impl Fn(&str) -> Result<T, String>,
-        ) -> T {
-            let result = text.filter(|text| !text.is_empty()).map(|text| read(text));
-            result
-                .transpose()
-                .map_err(|cause| errors.push(FieldError::new(name, cause)))
-                .ok()
-                .flatten()
-                .unwrap_or_default()
-        }
-
-        let (selector_name, selector) = match &given.node_selector {
-            Some(upstream) => (Self::NODE_SELECTOR, Some(upstream)),
-            None => ("openshift.io/node-selector", given.openshift_node_selector.as_ref()),
+        let mut read = Self::default();
+        read.default_tolerations = read.parse(
+            Self::DEFAULT_TOLERATIONS,
+            given.default_tolerations.as_deref(),
+            valid_tolerations,
+        );
+        read.whitelist = read.parse(Self::WHITELIST, given.whitelist.as_deref(), tolerations);
+        let (name, selector) = match &given.node_selector {
+            Some(_) => (Self::NODE_SELECTOR, &given.node_selector),
+            None => ("openshift.io/node-selector", &given.openshift_node_selector),
         };
-        let mut errors = Vec::new();
-        Self {
-            default_tolerations: read_one(
-                &mut errors,
-                Self::DEFAULT_TOLERATIONS,
-                given.default_tolerations.as_ref(),
-                valid_tolerations,
-            ),
-            whitelist: read_one(&mut errors, Self::WHITELIST, given.whitelist.as_ref(), tolerations),
-            node_selector: read_one(&mut errors, selector_name, selector, node_selector),
-            errors,
+        read.node_selector = read.parse(name, selector.as_deref(), node_selector);
+        read
+    }
+
+    fn parse<T: Default>(&mut self, name: &str, text: Option<&str>, parse: fn(&str) -> Result<T, String>) -> T {
+        match text.filter(|text| !text.is_empty()).map(parse) {
+            Some(Ok(value)) => return value,
+            Some(Err(cause)) => self.errors.push(FieldError::new(name, cause)),
+            None => {}
         }
+        T::default()
     }
 }
 
@@ -74,9 +65,12 @@ fn tolerations(text: &str) -> Result<Vec<Toleration>, String> {
         });
         Value::Object(known.collect())
     });
-    let list: Vec<_> = parse(&Value::Array(respelled.collect()).to_string()).map_err(remedy)?;
+    let mut list: Vec<Toleration> = parse(&Value::Array(respelled.collect()).to_string()).map_err(remedy)?;
     if list.len() > MAX_TOLERATIONS {
         return Err(format!("has {} tolerations; keep it to {MAX_TOLERATIONS}", list.len()));
+    }
+    for toleration in &mut list {
+        toleration.stated_operator.get_or_insert_default();
     }
     Ok(list)
 }
@@ -84,13 +78,12 @@ fn tolerations(text: &str) -> Result<Vec<Toleration>, String> {
 /// These go into pods, which the API server would then refuse without naming the namespace.
 fn valid_tolerations(text: &str) -> Result<Vec<Toleration>, String> {
     let list = tolerations(text)?;
-    let fault = list
-        .iter()
-        .enumerate()
-        .find_map(|(index, toleration)| Some((index, toleration.fault()?)));
-    fault.map_or(Ok(list), |(index, (field, remedy))| {
-        Err(format!("[{index}].{field}: {remedy}"))
-    })
+    for (index, toleration) in list.iter().enumerate() {
+        if let Some((field, remedy)) = toleration.fault() {
+            return Err(format!("[{index}].{field}: {remedy}"));
+        }
+    }
+    Ok(list)
 }
 
 fn node_selector(text: &str) -> Result<Labels, String> {

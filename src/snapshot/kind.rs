@@ -97,6 +97,15 @@ impl Kind {
         }
     }
 
+    /// Newest first. Resource claims are stable from Kubernetes 1.34, and beta before.
+    pub fn versions(self) -> &'static [&'static str] {
+        match self {
+            Self::Pool | Self::Policy => &["v1alpha1"],
+            Self::Claim | Self::ClaimTemplate => &["v1", "v1beta2", "v1beta1"],
+            Self::Namespace | Self::Node | Self::PriorityClass | Self::RuntimeClass => &["v1"],
+        }
+    }
+
     pub fn name(self) -> &'static str {
         self.names().1
     }

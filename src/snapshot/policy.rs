@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Pool, StoredSpec};
+use super::{kind::StoredSpec, pool::Pool};
 use crate::{
     api::{Attraction, Broad, DaemonSets, LabelSelector, Match, Mode, PlacementPolicySpec},
-    matching::{Effect, Labels, Pattern, Selector, Toleration},
+    matching::{Labels, Pattern, Selector, Toleration},
     objects::{FieldError, Namespace},
 };
 
@@ -17,7 +17,7 @@ pub struct Policy {
     pub name: String,
     pub mode: Mode,
     pub precedence: i32,
-    /// `None` where it cannot be told which pods the policy is for.
+    /// `None` where its `match` is unreadable.
     scope: Option<Scope>,
     pub is_exempt: bool,
     pub pools: Vec<PoolRef>,
@@ -133,40 +133,6 @@ impl Policy {
     pub fn lists(&self, pool: &str) -> bool {
         self.pools.iter().any(|listed| listed.pool.name == pool) || self.missing_pools.iter().any(|name| name == pool)
     }
-
-    /// The `optIn` pools that no taint sets apart from what this policy gives a pod anyway.
-    pub fn pools_closed_to_opting_in(&self) -> impl Iterator<Item = &Pool> {
-        let opt_ins = self
-            .pools
-            .iter()
-            .filter(|listed| listed.is_opt_in)
-            .map(|listed| &*listed.pool);
-        opt_ins.filter(|pool| {
-            let is_granted_with_it = |other: &Pool| {
-                !other.is_reserved()
-                    || (pool.is_reserved()
-                        && pool.resources.iter().all(|pattern| other.resources.contains(pattern))
-                        && pool
-                            .device_classes
-                            .iter()
-                            .all(|pattern| other.device_classes.contains(pattern)))
-            };
-            let others = self
-                .pools
-                .iter()
-                .filter(|other| !other.is_opt_in && is_granted_with_it(&other.pool));
-            // Every pod that needs the pool's one resource is entitled to Kubernetes' toleration for it.
-            let from_kubernetes = match (pool.resources.as_slice(), pool.device_classes.is_empty()) {
-                ([only], true) => Some(Toleration::exists(only.as_str(), Effect::NoSchedule)),
-                _ => None,
-            };
-            let given = others
-                .flat_map(|other| &other.pool.tolerations)
-                .chain(&self.inject)
-                .chain(&from_kubernetes);
-            pool.taints_apart_from(&given).is_empty()
-        })
-    }
 }
 
 impl Scope {
@@ -184,7 +150,7 @@ impl Scope {
     }
 }
 
-/// What can be told of the pods that an unreadable policy is for. Where `match` itself is damaged,
+/// The readable part of an unreadable policy's `match`. Where `match` itself is damaged,
 /// only a readable namespace criterion counts, so that one typo cannot stop the whole cluster.
 fn readable_criteria(spec: &Value) -> Option<Match> {
     let read = |value: &Value| Match::deserialize(value).ok().filter(|scope| scope.check().is_ok());

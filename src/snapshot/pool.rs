@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Deserialize;
 
-use super::StoredSpec;
+use super::kind::StoredSpec;
 use crate::{
     api::{LabelSelector, Mode, PlacementPoolSpec, PoolTaint},
     matching::{Operator, Pattern, Taint, Toleration, affinity::NodeSet},
@@ -24,7 +24,7 @@ pub struct Pool {
     pub resources: Vec<Pattern>,
     pub device_classes: Vec<Pattern>,
     pub error: Option<FieldError>,
-    /// No version of it was ever readable. It is guarded as far as can be told, and never granted.
+    /// No version of it was ever readable. Its readable taints guard it, and it is never granted.
     pub is_broken: bool,
 }
 
@@ -163,7 +163,7 @@ fn toleration_of(taint: &Taint) -> Toleration {
         Operator::Equal
     };
     Toleration {
-        operator,
+        stated_operator: Some(operator),
         value: taint.value.clone(),
         ..Toleration::exists(&taint.key, taint.effect.clone())
     }

@@ -8,7 +8,11 @@ use std::{
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Need, Policy, Pool, StoredSpec, carries};
+use super::{
+    kind::StoredSpec,
+    policy::Policy,
+    pool::{Need, Pool, carries},
+};
 use crate::{
     api::{Mode, PlacementPolicySpec, PlacementPoolSpec},
     matching::{Operator, Pattern, Taint, Toleration},
@@ -19,9 +23,11 @@ pub struct Rules {
     /// Sorted by name.
     pub pools: Vec<Arc<Pool>>,
     /// First by precedence first.
-    pub policies: Vec<Policy>,
+    pub policies: Vec<Arc<Policy>>,
     /// Each guarded pool under its rarest blocking taint. Opening a pool takes all of its taints,
-    /// so one entry finds it, and a taint that a thousand pools share finds none of them.
+    /// so one entry finds it. Say that a thousand pools each have `spot` and their own `team=N`. Each
+    /// is filed under its `team=N`: a toleration for `spot` then looks at no pool, and one for
+    /// `team=7` at one.
     by_rarest_taint: TaintIndex,
     by_every_taint: TaintIndex,
     /// Each reservation, with the strictest mode among the pools that make it.
@@ -67,7 +73,7 @@ impl Rules {
         let find_pool = |name: &str| rules.pool(name).filter(|pool| !pool.is_broken).cloned();
         rules.policies = policies
             .iter()
-            .map(|(name, stored)| Policy::compile(name, stored, find_pool))
+            .map(|(name, stored)| Arc::new(Policy::compile(name, stored, find_pool)))
             .collect();
         // The sort is stable, so equal precedences stay in the order of their names.
         rules.policies.sort_by_key(|policy| Reverse(policy.precedence));
@@ -116,16 +122,13 @@ impl Rules {
         &self,
         tolerations: &(impl Iterator<Item = &'a Toleration> + Clone),
         counts: impl Fn(&Pool) -> bool,
-    ) -> Vec<&Pool> {
+    ) -> Vec<&Arc<Pool>> {
         // Repeats are dropped first, so that each list in the index is walked once at most.
         let mut probes = Vec::new();
-        for Toleration {
-            key, operator, value, ..
-        } in tolerations.clone()
-        {
+        for (key, operator, value, _) in tolerations.clone().map(Toleration::identity) {
             if key.is_empty() || self.by_rarest_taint.0.contains_key(key) {
-                let value = (*operator == Operator::Equal && !key.is_empty()).then_some(value.as_str());
-                probes.extend([(key.as_str(), value.and(Some(""))), (key.as_str(), value)]);
+                let value = (*operator == Operator::Equal && !key.is_empty()).then_some(value);
+                probes.extend([(key, value.and(Some(""))), (key, value)]);
             }
         }
         probes.sort_unstable();
@@ -141,21 +144,21 @@ impl Rules {
         }
         positions.sort_unstable();
         positions.dedup();
-        let candidates = positions.into_iter().map(|position| &*self.pools[position]);
+        let candidates = positions.into_iter().map(|position| &self.pools[position]);
         candidates
             .filter(|pool| counts(pool) && pool.is_guarded() && pool.is_opened_by(tolerations))
             .collect()
     }
 
     /// The pools that have this blocking taint of a node.
-    pub fn owners_of<'a>(&'a self, taint: &'a Taint) -> impl Iterator<Item = &'a Pool> {
+    pub fn owners_of<'a>(&'a self, taint: &'a Taint) -> impl Iterator<Item = &'a Arc<Pool>> {
         let named = if taint.value.is_empty() {
             &[]
         } else {
             self.by_every_taint.exactly(&taint.key, &taint.value)
         };
         let positions = named.iter().chain(self.by_every_taint.exactly(&taint.key, ""));
-        let pools = positions.map(|&position| &*self.pools[position]);
+        let pools = positions.map(|&position| &self.pools[position]);
         pools.filter(|pool| {
             pool.blocking_taints()
                 .any(|own| carries(std::slice::from_ref(taint), own))

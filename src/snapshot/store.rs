@@ -6,7 +6,11 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use super::{Kind, NamespaceState, Object, Options, Rules, Snapshot, StoredSpec};
+use super::{
+    cluster::{NamespaceState, Options, Snapshot},
+    kind::{Kind, Object, StoredSpec},
+    rules::Rules,
+};
 use crate::api::{PlacementPolicySpec, PlacementPoolSpec};
 
 #[derive(Clone, Debug, Default)]
@@ -80,9 +84,9 @@ impl Store {
         let current = &mut self.current;
         if mem::take(&mut self.are_rules_outdated) {
             current.rules = Arc::new(Rules::compile(&self.pools, &self.policies));
-            for (_, tenant) in current.namespaces.iter_mut() {
-                let (namespace, defaults) = (tenant.namespace.clone(), tenant.defaults.clone());
-                *tenant = Arc::new(NamespaceState {
+            for (_, state) in current.namespaces.iter_mut() {
+                let (namespace, defaults) = (state.namespace.clone(), state.defaults.clone());
+                *state = Arc::new(NamespaceState {
                     namespace,
                     defaults,
                     policies: OnceLock::new(),

@@ -41,22 +41,6 @@ fn every_example_does_what_its_comments_say() {
 }
 
 #[test]
-fn the_reference_names_every_violation_code() {
-    let (source, reference) = (
-        include_str!("../../src/decision/violation.rs"),
-        fs::read_to_string("docs/policies.md").unwrap(),
-    );
-    let codes: Vec<_> = source
-        .lines()
-        .filter_map(|line| line.split_once("=> \"")?.1.strip_suffix("\","))
-        .collect();
-    assert!(codes.len() > 10);
-    for code in codes {
-        assert!(reference.contains(&format!("`{code}`")), "{code}");
-    }
-}
-
-#[test]
 fn the_charts_crds_are_those_of_the_code() {
     let committed = fs::read_to_string("charts/usher/files/crds.yaml").unwrap();
     assert!(

@@ -8,11 +8,14 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{
-    Proposal,
     pools::{Found, lasting_taints},
+    proposal::Proposal,
 };
 use crate::{
-    analysis::{Inventory, inventory::role_of, well_known},
+    analysis::{
+        inventory::{Inventory, role_of},
+        well_known,
+    },
     decision::Role,
     matching::{Labels, Toleration, tolerates},
     objects::{Node, Pod, RunningPod, Scheduling},

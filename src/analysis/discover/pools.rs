@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
-use super::Proposal;
+use super::proposal::Proposal;
 use crate::{
-    analysis::{Inventory, well_known},
-    decision::listing,
+    analysis::{inventory::Inventory, well_known},
     matching::{Relation, Requirement, Taint},
     objects::Node,
     snapshot::{Kind, Snapshot},
+    text::listing,
 };
 
 pub struct Found<'a> {

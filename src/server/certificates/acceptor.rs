@@ -12,7 +12,7 @@ use rustls::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use super::{Certificates, files::POLL};
+use super::{files::POLL, in_use::Certificates};
 use crate::source::Complaints;
 
 pub struct Acceptor {

@@ -5,7 +5,7 @@ use std::{convert::Infallible, fs, path::PathBuf, time::Duration};
 use anyhow::Context;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 
-use super::Certificates;
+use super::in_use::Certificates;
 use crate::source::Complaints;
 
 /// A Secret volume changes by a symlink swap, which a watch on the file misses, so it is polled.

@@ -8,32 +8,39 @@
 //! one loses, reads again and finds nothing left to do.
 
 use std::{
-    collections::BTreeMap,
     convert::Infallible,
     sync::atomic::Ordering,
     time::{Duration, Instant},
 };
 
 use anyhow::Context;
-use base64::{Engine, engine::general_purpose::STANDARD};
-use futures::future::select_all;
-use serde::Deserialize;
-use serde_json::{Value, json};
-use tokio::sync::Notify;
-
-use super::{
-    Certificates,
-    authority::{Authority, now, seconds},
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
 };
-use crate::{
-    objects::Identity,
-    source::{
-        Complaints,
-        cluster::{Change, Cluster, ClusterError, PatchKind, Resource, follow},
+use k8s_openapi::{
+    ByteString,
+    api::{
+        admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration},
+        core::v1::Secret,
     },
 };
+use kube::{
+    Api, ResourceExt,
+    api::{ObjectMeta, Patch},
+    runtime::{WatchStreamExt, watcher},
+};
+use serde_json::json;
 
-const CONFIGURATIONS: [&str; 2] = ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"];
+use super::{
+    authority::{Authority, now, seconds},
+    in_use::Certificates,
+};
+use crate::source::{
+    Complaints,
+    cluster::{Cluster, ClusterError, Typed},
+};
+
 const RETRY: Duration = Duration::from_millis(500);
 
 pub struct Settings {
@@ -47,6 +54,9 @@ pub struct Settings {
 
 pub struct Managed {
     cluster: Cluster,
+    secrets: Api<Secret>,
+    mutating: Api<MutatingWebhookConfiguration>,
+    validating: Api<ValidatingWebhookConfiguration>,
     settings: Settings,
     authorities: Option<Authorities>,
     /// Since when this replica has seen the current CA in every `caBundle`.
@@ -60,16 +70,15 @@ struct Authorities {
     previous: Option<Authority>,
 }
 
-#[derive(Deserialize)]
-struct Secret {
-    metadata: Identity,
-    #[serde(default)]
-    data: BTreeMap<String, String>,
-}
+/// Each webhook's name and `caBundle`.
+type Bundles<'a> = Vec<(&'a String, &'a Option<ByteString>)>;
 
 impl Managed {
     pub fn new(cluster: Cluster, settings: Settings) -> Self {
         Self {
+            secrets: Api::namespaced(cluster.client(), &settings.secret_namespace),
+            mutating: Api::all(cluster.client()),
+            validating: Api::all(cluster.client()),
             cluster,
             settings,
             authorities: None,
@@ -78,33 +87,12 @@ impl Managed {
         }
     }
 
-    fn secrets(&self) -> Resource {
-        Resource::new("", "secrets").within(&self.settings.secret_namespace)
-    }
-
     pub(super) async fn keep_current(mut self, certificates: &Certificates) -> Infallible {
-        let (cluster, changed) = (self.cluster.clone(), Notify::new());
-        let [mutating, validating] = CONFIGURATIONS
-            .map(|plural| configurations(plural).with_field("metadata.name", &self.settings.webhook_configuration));
-        let resources = [
-            self.secrets().with_field("metadata.name", &self.settings.secret_name),
-            mutating,
-            validating,
-        ];
-        let watches = resources.iter().map(|resource| {
-            Box::pin(follow(&cluster, resource, |change| {
-                if matches!(change, Change::ListEnded | Change::Applied(..) | Change::Deleted(_)) {
-                    changed.notify_one();
-                }
-            }))
-        });
-        tokio::select! {
-            (never, ..) = select_all(watches) => never,
-            never = self.reconcile(certificates, &changed) => never,
-        }
-    }
-
-    async fn reconcile(&mut self, certificates: &Certificates, changed: &Notify) -> Infallible {
+        let mut changes = stream::select_all([
+            changes_of(&self.secrets, &self.settings.secret_name),
+            changes_of(&self.mutating, &self.settings.webhook_configuration),
+            changes_of(&self.validating, &self.settings.webhook_configuration),
+        ]);
         let period =
             (self.settings.ca_lifetime.min(self.settings.leaf_lifetime) / 20).clamp(RETRY, Duration::from_secs(30));
         let mut complaints = Complaints::default();
@@ -123,7 +111,7 @@ impl Managed {
             if let Some(complaint) = complaints.if_new(result.as_ref().err().filter(|error| !lost_a_race(error))) {
                 tracing::warn!("the certificate cannot be brought up to date yet: {complaint}");
             }
-            let _ = tokio::time::timeout(if result.is_ok() { period } else { RETRY }, changed.notified()).await;
+            let _ = tokio::time::timeout(if result.is_ok() { period } else { RETRY }, changes.next()).await;
             // Two writers that disagree about caBundle must not spin.
             tokio::time::sleep(RETRY / 10).await;
         }
@@ -133,19 +121,19 @@ impl Managed {
         // The configurations are read first. Were the Secret read first, a replica could put an
         // old bundle over the one that another has just rotated to.
         let name = self.settings.webhook_configuration.clone();
-        let mut found = Vec::new();
-        for plural in CONFIGURATIONS {
-            found.push((plural, self.cluster.get(&configurations(plural), &name).await?));
-        }
-        let absent =
-            |plural| format!("{plural} {name:?} does not exist; install it, or correct --webhook-configuration");
+        let mutating = self.cluster.call(self.mutating.get_opt(&name)).await?;
+        let validating = self.cluster.call(self.validating.get_opt(&name)).await?;
+        let absent = |kind| {
+            format!(
+                "{kind}webhookconfigurations {name:?} does not exist; install it, or correct --webhook-configuration"
+            )
+        };
         // After an uninstall, a replica that still runs must not leave a new Secret behind.
-        anyhow::ensure!(found.iter().any(|(_, json)| json.is_some()), absent(CONFIGURATIONS[0]));
+        anyhow::ensure!(mutating.is_some() || validating.is_some(), absent("mutating"));
+
         let authorities = self.sync_secret().await?;
-        let pems = std::iter::once(&authorities.current)
-            .chain(&authorities.previous)
-            .map(|ca| ca.certificate_pem.as_str());
-        let bundle = STANDARD.encode(pems.collect::<String>());
+        let all = std::iter::once(&authorities.current).chain(&authorities.previous);
+        let bundle = ByteString(all.flat_map(|ca| ca.certificate_pem.bytes()).collect());
         if self
             .authorities
             .as_ref()
@@ -155,35 +143,55 @@ impl Managed {
         }
         self.authorities = Some(authorities);
 
-        for (plural, json) in &found {
-            if let Some(json) = json {
-                self.fill_bundle(plural, &serde_json::from_str(json)?, &bundle).await?;
-            }
+        if let Some(found) = &mutating {
+            let webhooks = found
+                .webhooks
+                .iter()
+                .flatten()
+                .map(|hook| (&hook.name, &hook.client_config.ca_bundle));
+            self.fill_bundle(&self.mutating, found, webhooks.collect(), &bundle)
+                .await?;
         }
-        if let Some((plural, _)) = found.iter().find(|(_, json)| json.is_none()) {
-            anyhow::bail!(absent(plural));
+        if let Some(found) = &validating {
+            let webhooks = found
+                .webhooks
+                .iter()
+                .flatten()
+                .map(|hook| (&hook.name, &hook.client_config.ca_bundle));
+            self.fill_bundle(&self.validating, found, webhooks.collect(), &bundle)
+                .await?;
         }
+        mutating.with_context(|| absent("mutating"))?;
+        validating.with_context(|| absent("validating"))?;
         self.trusted_since.get_or_insert_with(Instant::now);
         Ok(())
     }
 
     async fn sync_secret(&self) -> anyhow::Result<Authorities> {
-        let (name, path) = (
-            &self.settings.secret_name,
-            self.secrets().object_path(&self.settings.secret_name),
-        );
-        let json = if let Some(json) = self.cluster.get(&self.secrets(), name).await? {
-            json
+        let name = &self.settings.secret_name;
+        let secret = if let Some(secret) = self.cluster.call(self.secrets.get_opt(name)).await? {
+            secret
         } else {
             // Unlike a plain create, an apply can be granted for one name only.
-            let empty = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}});
-            self.cluster.patch(&path, PatchKind::Apply, &empty).await?
+            let metadata = ObjectMeta {
+                name: Some(name.clone()),
+                ..ObjectMeta::default()
+            };
+            self.cluster
+                .patch(
+                    &self.secrets,
+                    name,
+                    Patch::Apply(Secret {
+                        metadata,
+                        ..Secret::default()
+                    }),
+                )
+                .await?
         };
-        let secret: Secret = serde_json::from_str(&json)?;
         let unreadable = || format!("Secret {name:?} holds no usable CA; delete it to have a new one made");
-        let current = secret.authority("ca").with_context(unreadable)?;
+        let current = authority_in(&secret, "ca").with_context(unreadable)?;
         // A damaged earlier CA is no reason to stop: it would be dropped soon anyway.
-        let previous = secret.authority("previous").unwrap_or_default();
+        let previous = authority_in(&secret, "previous").unwrap_or_default();
         let is_alive = |authority: &Authority| authority.expiry > now();
 
         let wanted = match current.clone() {
@@ -198,41 +206,40 @@ impl Managed {
         };
         if current.as_ref() != Some(&wanted.current) || previous != wanted.previous {
             let previous = wanted.previous.as_ref();
+            let bytes = |pem: &String| ByteString(pem.clone().into());
+            // A `Secret` cannot hold the null that removes a key.
             let data = json!({
-                "ca.crt": STANDARD.encode(&wanted.current.certificate_pem),
-                "ca.key": STANDARD.encode(&wanted.current.key_pem),
-                "previous.crt": previous.map(|ca| STANDARD.encode(&ca.certificate_pem)),
-                "previous.key": previous.map(|ca| STANDARD.encode(&ca.key_pem)),
+                "ca.crt": bytes(&wanted.current.certificate_pem),
+                "ca.key": bytes(&wanted.current.key_pem),
+                "previous.crt": previous.map(|ca| bytes(&ca.certificate_pem)),
+                "previous.key": previous.map(|ca| bytes(&ca.key_pem)),
             });
-            let change = json!({"metadata": {"resourceVersion": secret.metadata.resource_version}, "data": data});
-            self.cluster.patch(&path, PatchKind::Merge, &change).await?;
+            let change = json!({"metadata": {"resourceVersion": secret.resource_version()}, "data": data});
+            self.cluster.patch(&self.secrets, name, Patch::Merge(change)).await?;
             tracing::info!(secret = name, "updated the CA");
         }
         Ok(wanted)
     }
 
     /// Touches nothing but `caBundle`: AKS, for one, edits other fields of the same object.
-    async fn fill_bundle(&self, plural: &'static str, configuration: &Value, bundle: &str) -> Result<(), ClusterError> {
-        let webhooks = configuration["webhooks"]
-            .as_array()
-            .map(Vec::as_slice)
-            .unwrap_or_default();
-        if webhooks
-            .iter()
-            .all(|webhook| webhook["clientConfig"]["caBundle"] == bundle)
-        {
+    async fn fill_bundle<K: Typed>(
+        &self,
+        api: &Api<K>,
+        found: &K,
+        webhooks: Bundles<'_>,
+        bundle: &ByteString,
+    ) -> Result<(), ClusterError> {
+        if webhooks.iter().all(|(_, stored)| stored.as_ref() == Some(bundle)) {
             return Ok(());
         }
         // Naming every webhook keeps their order, which a strategic merge takes from the patch.
-        let filled: Vec<_> = webhooks
-            .iter()
-            .map(|webhook| json!({"name": webhook["name"], "clientConfig": {"caBundle": bundle}}))
-            .collect();
-        let change =
-            json!({"metadata": {"resourceVersion": configuration["metadata"]["resourceVersion"]}, "webhooks": filled});
-        let path = configurations(plural).object_path(&self.settings.webhook_configuration);
-        self.cluster.patch(&path, PatchKind::Strategic, &change).await?;
-        tracing::info!(resource = plural, "filled in caBundle");
+        let fill = |(name, _)| json!({"name": name, "clientConfig": {"caBundle": bundle}});
+        let webhooks: Vec<_> = webhooks.into_iter().map(fill).collect();
+        let change = json!({"metadata": {"resourceVersion": found.resource_version()}, "webhooks": webhooks});
+        self.cluster
+            .patch(api, &found.name_any(), Patch::Strategic(change))
+            .await?;
+        tracing::info!(resource = &*K::plural(&()), "filled in caBundle");
         Ok(())
     }
 
@@ -263,19 +270,23 @@ impl Managed {
     }
 }
 
-fn configurations(plural: &'static str) -> Resource {
-    Resource::new("admissionregistration.k8s.io", plural)
+/// A watch that fails only wakes the loop, whose own reads then report the cause.
+fn changes_of<K: Typed>(api: &Api<K>, name: &str) -> BoxStream<'static, ()> {
+    let config = watcher::Config::default().fields(&format!("metadata.name={name}"));
+    watcher(api.clone(), config).default_backoff().map(drop).boxed()
 }
 
-impl Secret {
-    fn authority(&self, prefix: &str) -> anyhow::Result<Option<Authority>> {
-        let text = |ending: &str| {
-            let encoded = self.data.get(&format!("{prefix}.{ending}")).map_or("", String::as_str);
-            anyhow::Ok(String::from_utf8(STANDARD.decode(encoded)?)?)
-        };
-        let (certificate, key) = (text("crt")?, text("key")?);
-        (!certificate.is_empty() || !key.is_empty())
-            .then(|| Authority::from_pem(certificate, key))
-            .transpose()
+fn authority_in(secret: &Secret, prefix: &str) -> anyhow::Result<Option<Authority>> {
+    let text = |ending| {
+        let stored = secret
+            .data
+            .as_ref()
+            .and_then(|data| data.get(&format!("{prefix}.{ending}")));
+        String::from_utf8(stored.cloned().unwrap_or_default().0)
+    };
+    let (certificate, key) = (text("crt")?, text("key")?);
+    if certificate.is_empty() && key.is_empty() {
+        return Ok(None);
     }
+    Authority::from_pem(certificate, key).map(Some)
 }

@@ -1,25 +1,27 @@
 //! Requests to the API server, each with a deadline, and errors that say what to do.
 //!
-//! Objects stay JSON text here, so one that cannot be decoded never spoils a list or a watch.
+//! Lists and watches stay JSON text, so an object that cannot be decoded never spoils a list or a watch.
 
-use std::{error::Error, path::Path, pin::pin, time::Duration};
+use std::{error::Error, fmt::Debug, path::Path, pin::pin, time::Duration};
 
 use futures::{AsyncBufRead, AsyncReadExt};
-use hyper::{Method, Request, header::CONTENT_TYPE};
 use kube::{
+    Api,
+    api::{DynamicObject, GetParams, ListMeta, ListParams, Patch, PatchParams},
     config::{Config, KubeConfigOptions, Kubeconfig},
-    core::Status,
+    core::{Request, Status, request},
 };
-use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
 
-use super::Resource;
+use super::collection::Collection;
 use crate::{
     api,
     matching::{names, wire::nullable},
-    objects::printable,
+    text::printable,
 };
 
+const FIELD_MANAGER: &str = "usher";
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 const REQUEST_DEADLINE: Duration = Duration::from_secs(30);
 
@@ -46,33 +48,25 @@ pub enum ClusterError {
     #[error("the API server, or a proxy before it, ended the watch early")]
     WatchCut,
     #[error("the API server answered {code}: {message}")]
-    Refused { code: u16, message: String },
+    Rejected { code: u16, message: String },
 }
 
-#[derive(Clone, Copy)]
-pub enum PatchKind {
-    Merge,
-    Strategic,
-    Apply,
-}
+/// One of k8s-openapi's types.
+pub trait Typed: kube::Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static {}
+impl<K: kube::Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static> Typed for K {}
+
+type Built = Result<hyper::Request<Vec<u8>>, request::Error>;
 
 #[derive(Deserialize)]
 struct Page<'a> {
-    metadata: PageMeta,
+    metadata: ListMeta,
     #[serde(borrow, default, deserialize_with = "nullable")]
     items: Vec<&'a RawValue>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PageMeta {
-    resource_version: String,
-    r#continue: String,
-}
-
 /// Where a listing ended, and so where a watch goes on from.
 pub struct Listing {
-    pub resource: Resource,
+    pub request: Request,
     pub resource_version: String,
 }
 
@@ -81,7 +75,7 @@ impl ClusterError {
         match status.code {
             401 => Self::Unauthorized,
             403 => Self::Forbidden(printable(&status.message)),
-            code => Self::Refused {
+            code => Self::Rejected {
                 code,
                 message: printable(&status.message),
             },
@@ -99,7 +93,7 @@ impl ClusterError {
     }
 
     pub fn has_code(&self, wanted: u16) -> bool {
-        matches!(self, Self::Refused { code, .. } if *code == wanted)
+        matches!(self, Self::Rejected { code, .. } if *code == wanted)
     }
 }
 
@@ -139,6 +133,10 @@ impl Cluster {
         })
     }
 
+    pub fn client(&self) -> kube::Client {
+        self.client.clone()
+    }
+
     pub fn default_namespace(&self) -> &str {
         self.client.default_namespace()
     }
@@ -150,7 +148,7 @@ impl Cluster {
         }
     }
 
-    async fn in_time<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ClusterError> {
+    pub async fn call<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ClusterError> {
         let result = tokio::time::timeout(REQUEST_DEADLINE, request)
             .await
             .map_err(|late| self.unreachable(&late))?;
@@ -160,49 +158,35 @@ impl Cluster {
         })
     }
 
-    fn request(
-        &self,
-        method: Method,
-        path: &str,
-        content_type: &str,
-        body: Vec<u8>,
-    ) -> Result<Request<Vec<u8>>, ClusterError> {
-        let request = Request::builder()
-            .method(method)
-            .uri(path)
-            .header(CONTENT_TYPE, content_type)
-            .body(body);
-        request.map_err(|error| self.unreachable(&error))
+    async fn open(&self, request: Built) -> kube::Result<impl AsyncBufRead + use<>> {
+        self.client
+            .request_stream(request.map_err(kube::Error::BuildRequest)?)
+            .await
     }
 
-    async fn text(&self, path: &str) -> Result<String, ClusterError> {
-        let request = self.request(Method::GET, path, "application/json", Vec::new())?;
+    pub(super) async fn stream(&self, request: Built) -> Result<impl AsyncBufRead + use<>, ClusterError> {
+        self.call(self.open(request)).await
+    }
+
+    async fn text(&self, request: Built) -> Result<String, ClusterError> {
+        let mut bytes = Vec::new();
         let read = async {
-            let mut bytes = Vec::new();
-            pin!(self.client.request_stream(request).await?)
+            pin!(self.open(request).await?)
                 .read_to_end(&mut bytes)
                 .await
-                .map_err(kube::Error::ReadEvents)?;
-            Ok(bytes)
+                .map_err(kube::Error::ReadEvents)
         };
-        self.in_time(read).await.map(as_text)
+        self.call(read).await?;
+        Ok(as_text(bytes))
     }
 
-    pub(super) async fn stream(&self, path: &str) -> Result<impl AsyncBufRead + use<>, ClusterError> {
-        self.in_time(
-            self.client
-                .request_stream(self.request(Method::GET, path, "application/json", Vec::new())?),
-        )
-        .await
-    }
-
-    pub async fn get(&self, resource: &Resource, name: &str) -> Result<Option<String>, ClusterError> {
-        // The name may come from a pod that nobody has validated yet, and must not steer the path.
-        if !names::is_object_name(name) || resource.namespace.as_deref().is_some_and(|n| !names::is_object_name(n)) {
+    pub async fn get(&self, collection: &Collection, name: &str) -> Result<Option<String>, ClusterError> {
+        // The name may come from a pod that nobody has validated yet.
+        if !names::is_object_name(name) {
             return Ok(None);
         }
-        for resource in resource.versions() {
-            match self.text(&resource.object_path(name)).await {
+        for request in collection.requests() {
+            match self.text(request.get(name, &GetParams::default())).await {
                 Err(error) if error.has_code(404) => {}
                 result => return result.map(Some),
             }
@@ -213,20 +197,20 @@ impl Cluster {
     /// Visits each object, a page at a time. `None` means that the cluster lacks an optional API.
     pub async fn list(
         &self,
-        resource: &Resource,
+        collection: &Collection,
         mut visit: impl FnMut(&str),
     ) -> Result<Option<Listing>, ClusterError> {
-        'versions: for resource in resource.versions() {
-            let mut next = String::new();
+        'versions: for request in collection.requests() {
+            // A page is held in memory, and any tenant can make claims of a megabyte each.
+            let mut params = ListParams::default().limit(if collection.is_optional() { 25 } else { 250 });
             loop {
-                let text = match self
-                    .text(&resource.query(&[("limit", resource.page_size()), ("continue", &next)]))
-                    .await
-                {
-                    Err(error) if error.has_code(404) && resource.group == api::GROUP => {
+                let text = match self.text(request.list(&params)).await {
+                    Err(error) if error.has_code(404) && collection.resource().group == api::GROUP => {
                         return Err(ClusterError::MissingCrds);
                     }
-                    Err(error) if error.has_code(404) && resource.is_optional() && next.is_empty() => {
+                    Err(error)
+                        if error.has_code(404) && collection.is_optional() && params.continue_token.is_none() =>
+                    {
                         continue 'versions;
                     }
                     result => result?,
@@ -235,11 +219,12 @@ impl Cluster {
                 for item in page.items {
                     visit(item.get());
                 }
-                next = page.metadata.r#continue;
-                if next.is_empty() {
+                params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+                if params.continue_token.is_none() {
+                    let resource_version = page.metadata.resource_version.unwrap_or_default();
                     return Ok(Some(Listing {
-                        resource,
-                        resource_version: page.metadata.resource_version,
+                        request,
+                        resource_version,
                     }));
                 }
             }
@@ -248,18 +233,25 @@ impl Cluster {
     }
 
     /// A `metadata.resourceVersion` in the patch makes it fail with 409 if another writer came first.
-    pub async fn patch(&self, path: &str, kind: PatchKind, change: &Value) -> Result<String, ClusterError> {
-        let content_type = match kind {
-            PatchKind::Merge => "application/merge-patch+json",
-            PatchKind::Strategic => "application/strategic-merge-patch+json",
-            PatchKind::Apply => "application/apply-patch+yaml",
-        };
-        let request = self.request(
-            Method::PATCH,
-            &format!("{path}?fieldManager=usher"),
-            content_type,
-            change.to_string().into(),
-        )?;
-        self.in_time(self.client.request_text(request)).await
+    pub async fn patch<K: Typed>(
+        &self,
+        api: &Api<K>,
+        name: &str,
+        patch: Patch<impl Serialize + Debug>,
+    ) -> Result<K, ClusterError> {
+        self.call(api.patch(name, &PatchParams::apply(FIELD_MANAGER), &patch))
+            .await
+    }
+
+    /// The API server answers with the object, whose spec may be one that no type of Usher's can hold.
+    pub async fn patch_status(
+        &self,
+        collection: &Collection,
+        name: &str,
+        change: impl Serialize + Debug,
+    ) -> Result<DynamicObject, ClusterError> {
+        let api = Api::all_with(self.client(), collection.resource());
+        self.call(api.patch_status(name, &PatchParams::apply(FIELD_MANAGER), &Patch::Merge(change)))
+            .await
     }
 }

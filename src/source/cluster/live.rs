@@ -12,7 +12,12 @@ use arc_swap::ArcSwapOption;
 use futures::future::select_all;
 use tokio::sync::Notify;
 
-use super::{Change, Cluster, Reported, Resource, follow};
+use super::{
+    client::Cluster,
+    collection::Collection,
+    reported::Reported,
+    watch::{Change, follow},
+};
 use crate::{
     objects::Identity,
     snapshot::{Kind, Object, Options, Snapshot, Store},
@@ -120,7 +125,7 @@ impl Live {
         let reported = kind.is_rule().then(|| Reported::read(identity, json)).flatten();
         let mut state = self.state();
         let earlier = reported.and_then(|reported| state.reported.insert((kind, key.clone()), Arc::new(reported)));
-        // The last good version of a deleted object is no version of its namesake.
+        // A new UID means that it was created again, so the cached spec goes.
         if earlier.is_some_and(|earlier| earlier.uid != identity.uid) {
             state.store.remove(kind, &key);
         }
@@ -139,7 +144,7 @@ impl Live {
         // A listed object is stored at once, so a relist never holds the cluster twice. Pools and
         // policies wait for its end, since half a listing of them may grant what no whole one did.
         let (mut listed, mut waiting) = (HashSet::new(), Vec::new());
-        follow(&self.cluster, &Resource::of(kind), |change| {
+        follow(&self.cluster, &Collection::of(kind), |change| {
             let is_changed = match change {
                 Change::ListStarted => {
                     // Claims come and go, and those of listings that never end would pile up.

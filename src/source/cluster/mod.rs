@@ -2,13 +2,12 @@
 
 mod backoff;
 mod client;
+mod collection;
 mod live;
 mod reported;
-mod resource;
 mod watch;
 
-pub use client::{Cluster, ClusterError, PatchKind};
+pub use client::{Cluster, ClusterError, Typed};
+pub use collection::Collection;
 pub use live::Live;
 pub use reported::Reported;
-pub use resource::Resource;
-pub use watch::{Change, follow};

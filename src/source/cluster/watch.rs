@@ -1,26 +1,27 @@
 //! Lists a collection and follows its changes, for ever.
 //!
-//! kube's own watcher hides bookmarks and reconnections, so with it a quiet watch cannot be told
-//! from a dead one. Here each watch is short, and its orderly end is a heartbeat.
+//! kube's own watcher hides bookmarks and reconnections, so a quiet watch and a dead one look the
+//! same, and it fails on a claim that is not UTF-8. Here each watch is short, and its orderly end is a heartbeat.
 
 use std::{convert::Infallible, pin::pin, time::Duration};
 
 use futures::AsyncBufReadExt;
+use kube::api::WatchParams;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{
-    Cluster, ClusterError, Resource,
     backoff::{self, Backoff},
-    client::{Listing, as_text},
+    client::{Cluster, ClusterError, Listing, as_text},
+    collection::Collection,
 };
 use crate::{
     objects::{Identity, Named, parse},
     source::Complaints,
 };
 
-const WATCH_SECONDS: u64 = 15;
+const WATCH_SECONDS: u32 = 15;
 const SILENCE_LIMIT: Duration = Duration::from_secs(20);
 
 pub enum Change<'a> {
@@ -40,11 +41,14 @@ struct Event<'a> {
     object: &'a RawValue,
 }
 
-pub async fn follow(cluster: &Cluster, resource: &Resource, mut on_change: impl FnMut(Change<'_>)) -> Infallible {
-    let (mut backoff, mut complaints) = (Backoff::default(), Complaints::default());
+pub async fn follow(cluster: &Cluster, collection: &Collection, mut on_change: impl FnMut(Change<'_>)) -> Infallible {
+    let resource = &collection.resource().plural;
+    let mut backoff = Backoff::default();
+    let mut complaints = Complaints::default();
     loop {
-        let (started, mut listed) = (Instant::now(), None);
-        let result = list_and_watch(cluster, resource, &mut |change| {
+        let started = Instant::now();
+        let mut listed = None;
+        let result = list_and_watch(cluster, collection, &mut |change| {
             match change {
                 Change::ListEnded => listed = Some(Instant::now()),
                 Change::Heartbeat => complaints = Complaints::default(),
@@ -57,14 +61,11 @@ pub async fn follow(cluster: &Cluster, resource: &Resource, mut on_change: impl 
         match result {
             Ok(()) => sleep(backoff::LONGEST).await,
             Err(error) if error.has_code(410) => {
-                tracing::info!(resource = resource.plural, "the watch expired, so it is listed again");
+                tracing::info!(resource, "the watch expired, so it is listed again");
             }
             Err(error) => {
                 if let Some(complaint) = complaints.if_new(Some(error)) {
-                    tracing::warn!(
-                        resource = resource.plural,
-                        "the watch broke, and is being retried: {complaint}"
-                    );
+                    tracing::warn!(resource, "the watch broke, and is being retried: {complaint}");
                 }
             }
         }
@@ -76,12 +77,12 @@ pub async fn follow(cluster: &Cluster, resource: &Resource, mut on_change: impl 
 /// after an etcd restore, a watch from the old version would stay silent for ever.
 async fn list_and_watch(
     cluster: &Cluster,
-    resource: &Resource,
+    collection: &Collection,
     on_change: &mut impl FnMut(Change<'_>),
 ) -> Result<(), ClusterError> {
     on_change(Change::ListStarted);
     let listed = cluster
-        .list(resource, |json| on_change(Change::Listed(&identity_in(json), json)))
+        .list(collection, |json| on_change(Change::Listed(&identity_in(json), json)))
         .await?;
     on_change(Change::ListEnded);
     let Some(mut listed) = listed else { return Ok(()) };
@@ -96,14 +97,13 @@ async fn watch_once(
     from: &mut Listing,
     on_change: &mut impl FnMut(Change<'_>),
 ) -> Result<(), ClusterError> {
-    let path = from.resource.query(&[
-        ("watch", "true"),
-        ("allowWatchBookmarks", "true"),
-        ("timeoutSeconds", &WATCH_SECONDS.to_string()),
-        ("resourceVersion", &from.resource_version),
-    ]);
+    let params = WatchParams::default().timeout(WATCH_SECONDS);
     let started = Instant::now();
-    let mut stream = pin!(cluster.stream(&path).await?);
+    let mut stream = pin!(
+        cluster
+            .stream(from.request.watch(&params, &from.resource_version))
+            .await?
+    );
     loop {
         let mut line = Vec::new();
         let read = timeout(SILENCE_LIMIT, stream.read_until(b'\n', &mut line)).await;
@@ -113,7 +113,7 @@ async fn watch_once(
             == 0
         {
             // An early end may be a restart on a restored etcd, so it is no heartbeat.
-            let is_early = started.elapsed().as_secs() < WATCH_SECONDS - 1;
+            let is_early = started.elapsed().as_secs() < (WATCH_SECONDS - 1).into();
             return if is_early { Err(ClusterError::WatchCut) } else { Ok(()) };
         }
         let line = as_text(line);

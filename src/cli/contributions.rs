@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{Verdict, listing};
 use crate::{
     api::Mode,
+    decision::Verdict,
     matching::Pattern,
     snapshot::{Policy, Pool, PoolRef},
+    text::listing,
 };
 
-impl Verdict<'_> {
+impl Verdict {
     /// For each matching policy, first by precedence first, its name and what it brings.
     pub fn contributions(&self) -> Vec<(String, Vec<String>)> {
         let mut settled = Vec::new();
@@ -23,7 +24,7 @@ impl Verdict<'_> {
                 brings.insert(0, format!("in {} mode, only its grants count", policy.mode.as_str()));
             }
             if brings.is_empty() {
-                brings.push("refuses keyless tolerations, unless another policy says otherwise".to_owned());
+                brings.push("denies keyless tolerations, unless another policy says otherwise".to_owned());
             }
             (policy.name.clone(), brings)
         });
@@ -41,7 +42,7 @@ impl Verdict<'_> {
         brings.extend(policy.inject.iter().map(|toleration| format!("injects {toleration}")));
         let settings = [
             ("broad", policy.broad.map(|broad| format!("{broad:?}"))),
-            ("allow", policy.allow.as_ref().map(listing)),
+            ("allow", policy.allow.as_ref().map(|allow| listing(allow).to_string())),
             ("maxSeconds", policy.max_seconds.map(|seconds| seconds.to_string())),
             ("default priority", policy.default_priority.clone()),
             (
@@ -49,7 +50,7 @@ impl Verdict<'_> {
                 policy
                     .allowed_priorities
                     .as_ref()
-                    .map(|all| listing(all.iter().map(Pattern::as_str))),
+                    .map(|all| listing(all.iter().map(Pattern::as_str)).to_string()),
             ),
         ];
         for (name, value) in settings {

@@ -1,0 +1,184 @@
+//! The response to a review, and its JSON.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use json_patch::Patch;
+use serde::{Serialize, Serializer, ser::Error};
+
+use super::request::API_VERSION;
+use crate::{
+    api::Mode,
+    decision::{Change, Code, Verdict, Violation},
+    objects::PodCarrier,
+    text::listing,
+};
+
+/// A pod with thousands of faults gets a response that a person can still read.
+const MAX_LINES: usize = 100;
+
+#[derive(Default)]
+pub struct Response {
+    pub verdict: Verdict,
+    pub patch: Patch,
+    pub warnings: Vec<String>,
+}
+
+/// What one mode found.
+pub struct Found<'a> {
+    pub mode: Mode,
+    pub violations: &'a [Violation],
+    pub changes: &'a [Change],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct AdmissionReview<'a> {
+    api_version: &'static str,
+    kind: &'static str,
+    response: AdmissionResponse<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct AdmissionResponse<'a> {
+    uid: &'a str,
+    allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'static str>,
+    #[serde(serialize_with = "as_base64", skip_serializing_if = "<[_]>::is_empty")]
+    patch: &'a Patch,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    audit_annotations: BTreeMap<&'static str, String>,
+}
+
+#[derive(Serialize)]
+struct Status {
+    code: u16,
+    reason: &'static str,
+    message: String,
+}
+
+impl From<Verdict> for Response {
+    fn from(verdict: Verdict) -> Self {
+        Self {
+            warnings: verdict.warnings(PodCarrier::Pod),
+            verdict,
+            patch: Patch::default(),
+        }
+    }
+}
+
+impl Response {
+    pub(super) fn warning(lines: impl IntoIterator<Item: ToString>) -> Self {
+        Self {
+            warnings: lines.into_iter().map(|line| line.to_string()).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn denial(violation: Violation) -> Self {
+        Verdict {
+            violations: vec![violation],
+            ..Verdict::default()
+        }
+        .into()
+    }
+
+    pub fn is_allowed(&self) -> bool {
+        self.verdict.violations.is_empty()
+    }
+
+    pub fn found(&self) -> impl Iterator<Item = Found<'_>> {
+        let denied = (!self.is_allowed()).then(|| Found {
+            mode: Mode::Enforce,
+            violations: &self.verdict.violations,
+            changes: &[],
+        });
+        let dry_runs = self.verdict.dry_runs.iter();
+        denied.into_iter().chain(dry_runs.map(|run| Found {
+            mode: run.mode,
+            violations: &run.violations,
+            changes: &run.changes,
+        }))
+    }
+
+    pub fn to_review<'a>(&'a self, uid: &'a str) -> impl Serialize {
+        let response = AdmissionResponse {
+            uid,
+            allowed: self.is_allowed(),
+            status: (!self.is_allowed()).then(|| Status {
+                code: 403,
+                reason: "Forbidden",
+                message: first_lines(&self.verdict.violations).join("\n"),
+            }),
+            patch_type: (!self.patch.is_empty()).then_some("JSONPatch"),
+            patch: &self.patch,
+            warnings: first_lines(&self.warnings),
+            audit_annotations: self.audit_annotations(),
+        };
+        AdmissionReview {
+            api_version: API_VERSION,
+            kind: "AdmissionReview",
+            response,
+        }
+    }
+
+    fn audit_annotations(&self) -> BTreeMap<&'static str, String> {
+        let Verdict {
+            violations,
+            policies,
+            chosen,
+            dry_runs,
+            ..
+        } = &self.verdict;
+        let joined = |names: Vec<&str>| names.join(",");
+        let mut annotations = BTreeMap::from([
+            ("violations", codes(violations.iter())),
+            (
+                "policies",
+                joined(policies.iter().map(|policy| &*policy.name).collect()),
+            ),
+            ("pools", joined(chosen.iter().map(|pool| &*pool.name).collect())),
+            ("would-deny", codes(dry_runs.iter().flat_map(|run| &run.violations))),
+        ]);
+        annotations.retain(|_, value| !value.is_empty());
+        let changes: Vec<_> = dry_runs.iter().flat_map(|run| &run.changes).collect();
+        if !changes.is_empty() {
+            annotations.insert("would-change", listing(changes).to_string());
+        }
+        annotations
+    }
+}
+
+impl Found<'_> {
+    /// Metrics and logs count a change that was not made as `not-placed`.
+    pub fn codes(&self) -> BTreeSet<Code> {
+        let not_placed = self.changes.first().map(|_| Code::NotPlaced);
+        self.violations.iter().map(Violation::code).chain(not_placed).collect()
+    }
+}
+
+fn as_base64<S: Serializer>(patch: &Patch, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&STANDARD.encode(serde_json::to_vec(patch).map_err(S::Error::custom)?))
+}
+
+fn codes<'a>(violations: impl Iterator<Item = &'a Violation>) -> String {
+    let distinct: BTreeSet<_> = violations.map(|violation| violation.code().as_str()).collect();
+    Vec::from_iter(distinct).join(",")
+}
+
+fn first_lines(all: &[impl ToString]) -> Vec<String> {
+    let mut lines: Vec<_> = all.iter().take(MAX_LINES).map(ToString::to_string).collect();
+    if all.len() > MAX_LINES {
+        lines.push(format!(
+            "and {} more; `usher check` lists them all",
+            all.len() - MAX_LINES
+        ));
+    }
+    lines
+}

@@ -1,0 +1,91 @@
+//! One review from its body to its response. The server and the library both call this.
+
+use super::{
+    pods,
+    request::{Malformed, Request},
+    response::Response,
+    rules::{self, RuleChange},
+    task::{Hook, Task},
+    view::{Lookup, Unavailable, View},
+};
+use crate::{
+    decision::{Cause, Field, Violation},
+    matching::names::bounded,
+};
+
+pub struct Reviewed<'a> {
+    pub request: Request<'a>,
+    pub category: &'static str,
+    pub response: Response,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Undecided {
+    #[error(transparent)]
+    Malformed(#[from] Malformed),
+    #[error("Usher cannot decide: {0}")]
+    NoState(String),
+    #[error("Usher must fetch some objects first")]
+    Needs(Vec<Lookup>),
+}
+
+pub fn review<'a>(hook: Hook, body: &'a [u8], view: &View<'_>) -> Result<Reviewed<'a>, Undecided> {
+    let mut request = Request::read(body)?;
+    let task = Task::of(hook, &request, body);
+    if let Task::Pod(pod, None) = &task {
+        request.name.get_or_insert_with(|| pod.name.clone());
+    }
+    let response = match respond(hook, &request, &task, view) {
+        Ok(response) => response,
+        Err(Unavailable::NotFetched(lookups)) => return Err(Undecided::Needs(lookups)),
+        Err(Unavailable::Failed(cause)) => {
+            tracing::warn!(
+                kind = bounded(&request.kind.kind),
+                namespace = bounded(&request.namespace),
+                name = request.name.as_deref().map_or("", bounded),
+                "cannot be decided in full: {cause}"
+            );
+            response_when_state_unavailable(&task, view, cause)?
+        }
+    };
+    Ok(Reviewed {
+        request,
+        category: task.category(),
+        response,
+    })
+}
+
+/// What depends on no state is answered even while Usher is not ready.
+fn respond(hook: Hook, request: &Request<'_>, task: &Task, view: &View<'_>) -> Result<Response, Unavailable> {
+    match task {
+        Task::Allow => Ok(Response::default()),
+        Task::Pod(..) | Task::InvalidPod(_) | Task::Template(..) if view.options.is_exempt(&request.namespace) => {
+            Ok(Response::default())
+        }
+        Task::Pod(pod, old) => pods::respond_to_pod(hook, request, pod, old.as_ref(), view),
+        Task::InvalidPod(error) => {
+            let cause = Cause::InvalidPod(error.message.clone());
+            Ok(Response::denial(Violation::new(Field::of_error(error), cause)))
+        }
+        Task::Template(Ok(template), carrier) => pods::respond_to_template(hook, request, template, *carrier, view),
+        Task::Template(Err(error), _) => Ok(Response::warning([format!(
+            "Usher cannot read the pod template: {error}"
+        )])),
+        Task::Rule(change) => rules::respond(change, view),
+    }
+}
+
+/// Pods fail closed, and a pool's deletion goes by the cache. For the rest there is no response, which
+/// leaves the choice to the webhook's failure policy.
+fn response_when_state_unavailable(task: &Task, view: &View<'_>, cause: String) -> Result<Response, Undecided> {
+    match (task, view.snapshot()) {
+        (Task::Pod(..), _) => Ok(Response::denial(Violation::new(
+            Field::Object,
+            Cause::LookupFailed(cause),
+        ))),
+        (Task::Rule(RuleChange::DeletePool(pool)), Ok(snapshot)) => {
+            Ok(rules::deny_if_listed(pool, rules::users_of(pool, snapshot)))
+        }
+        _ => Err(Undecided::NoState(cause)),
+    }
+}

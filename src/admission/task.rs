@@ -1,0 +1,116 @@
+//! The one switch that says what a request asks of Usher.
+
+use super::{
+    request::{Operation, Request},
+    rules::RuleChange,
+    size,
+};
+use crate::{
+    decision::changes_tolerations,
+    objects::{FieldError, Named, Pod, PodCarrier, parse},
+    snapshot::Kind,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hook {
+    Mutate,
+    Validate,
+}
+
+impl Hook {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Mutate => "mutate",
+            Self::Validate => "validate",
+        }
+    }
+}
+
+#[expect(clippy::large_enum_variant, reason = "there is one for each request, on the stack")]
+pub enum Task {
+    /// Nothing that Usher decides on is made or changed.
+    Allow,
+    /// With the old pod, for an update.
+    Pod(Pod, Option<Pod>),
+    InvalidPod(FieldError),
+    Template(Result<Pod, FieldError>, PodCarrier),
+    Rule(RuleChange),
+}
+
+enum Target {
+    Pod,
+    Workload(PodCarrier),
+    Rule(Kind),
+    Other,
+}
+
+impl Task {
+    pub fn of(hook: Hook, request: &Request<'_>, body: &[u8]) -> Self {
+        use Operation::{Create, Delete, Other, Update};
+
+        let read_pod = |carrier: PodCarrier| size::check(body).and_then(|()| carrier.read_pod(request.object()));
+        match (Target::of(request), request.operation, hook) {
+            // An update that leaves Usher's part alone is never blocked, whatever else is in it.
+            (Target::Pod, Update, Hook::Validate) if request.keeps("/spec/tolerations") => Self::Allow,
+            (Target::Workload(carrier), Update, _) if request.keeps(carrier.pointer()) => Self::Allow,
+            (Target::Rule(_), Update, _) if request.keeps("/spec") => Self::Allow,
+
+            (Target::Pod, Create, _) => match read_pod(PodCarrier::Pod) {
+                Ok(pod) => Self::Pod(pod, None),
+                Err(error) => Self::InvalidPod(error),
+            },
+            (Target::Pod, Update, Hook::Validate) => {
+                match read_pod(PodCarrier::Pod).and_then(|new| Ok((new, parse(request.old_object())?))) {
+                    Ok((new, old)) if changes_tolerations(&old, &new) => Self::Pod(new, Some(old)),
+                    Ok(_) => Self::Allow,
+                    Err(error) => Self::InvalidPod(error),
+                }
+            }
+            (Target::Workload(carrier @ PodCarrier::DaemonSet), Create | Update, Hook::Mutate)
+            | (Target::Workload(carrier), Create | Update, Hook::Validate) => {
+                Self::Template(read_pod(carrier), carrier)
+            }
+            (Target::Rule(kind), Create | Update, Hook::Validate) => {
+                Self::Rule(RuleChange::read(kind, request.object()))
+            }
+            (Target::Rule(Kind::Pool), Delete, Hook::Validate) => {
+                // Deleting a collection sends no name, only each old object.
+                let name = parse::<Named>(request.old_object()).ok().map(|pool| pool.metadata.name);
+                Self::Rule(RuleChange::DeletePool(
+                    name.or(request.name.clone()).unwrap_or_default(),
+                ))
+            }
+
+            (Target::Pod, Update, Hook::Mutate)
+            | (Target::Workload(_) | Target::Rule(_), Create | Update, Hook::Mutate)
+            | (Target::Pod | Target::Workload(_) | Target::Rule(_), Delete | Other, _)
+            | (Target::Other, _, _) => Self::Allow,
+        }
+    }
+
+    /// One of a few fixed words, fit for a metric's label.
+    pub fn category(&self) -> &'static str {
+        match self {
+            Self::Allow => "Other",
+            Self::Pod(..) | Self::InvalidPod(_) => "Pod",
+            Self::Template(..) => "Workload",
+            Self::Rule(_) => "Policy",
+        }
+    }
+}
+
+impl Target {
+    fn of(request: &Request<'_>) -> Self {
+        if !request.sub_resource.is_empty() {
+            return Self::Other;
+        }
+        let (group, kind) = (&request.kind.group, &request.kind.kind);
+        match PodCarrier::of(group, kind) {
+            Some(PodCarrier::Pod) => Self::Pod,
+            Some(carrier) => Self::Workload(carrier),
+            None => Kind::of(group, kind)
+                .filter(|kind| kind.is_rule())
+                .map_or(Self::Other, Self::Rule),
+        }
+    }
+}

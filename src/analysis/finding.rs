@@ -1,0 +1,70 @@
+//! What an audit can find.
+
+use std::sync::Arc;
+
+use super::health::Fault;
+use crate::{
+    decision::{Change, Violation},
+    matching::Requirement,
+    objects::ObjectRef,
+    snapshot::Pool,
+    text::listing,
+};
+
+pub struct Finding {
+    pub subject: ObjectRef,
+    pub problem: Problem,
+    pub pods: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("Would be denied: {} {}", .0.field, .0.cause)]
+    Denied(Violation),
+    #[error("If made again, Usher would {}.", listing(.0))]
+    PlacedOtherwise(Vec<Change>),
+    #[error("Could not return to node {node:?}: {}. {}.", listing(obstacles), risk(*has_local_data))]
+    CannotReturn {
+        node: String,
+        obstacles: Vec<String>,
+        has_local_data: bool,
+    },
+    #[error(
+        "Runs on node {0:?} and asks for none of its GPUs or other reserved devices, which keeps the node from \
+         scaling down. Restart it once a reserved pool in Enforce mode holds the node."
+    )]
+    NoGpuOnGpuNode(String),
+    #[error("Matches the selector of pool {:?} but lacks its taints ({}), so any pod can land on it. Taint it, or \
+         relabel it.", .0.name, listing(&.0.taints))]
+    LacksTaints(Arc<Pool>),
+    #[error("Carries the taints of pool {:?} but misses its selector ({}), so the pool's pods never go there. Label \
+         it, or remove the taints.", .0.name, .0.nodes.selector)]
+    LacksLabels(Arc<Pool>),
+    #[error("Selects {}, which appears only after a node has booted, so an autoscaler cannot grow the pool from zero. \
+         Select a label that is declared on the provider's node pool.", listing(.0))]
+    LateLabels(Vec<Requirement>),
+    #[error(transparent)]
+    Rule(Fault),
+}
+
+impl Problem {
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Denied(violation) => violation.code().as_str(),
+            Self::PlacedOtherwise(_) => "placed-otherwise",
+            Self::CannotReturn { .. } => "cannot-return",
+            Self::NoGpuOnGpuNode(_) => "no-gpu-on-gpu-node",
+            Self::LacksTaints(_) | Self::LacksLabels(_) => "drifted-node",
+            Self::LateLabels(_) => "late-label",
+            Self::Rule(fault) => fault.names().1,
+        }
+    }
+}
+
+fn risk(has_local_data: bool) -> &'static str {
+    if has_local_data {
+        "Its data is on that node's disk: move the data, or keep the node open to it"
+    } else {
+        "It will move when it is made again"
+    }
+}

@@ -1,0 +1,292 @@
+//! Why a field is a violation. Each text follows the field's path, and ends with the remedy.
+
+use std::{fmt, sync::Arc};
+
+use super::code::Code;
+use crate::{
+    matching::{Pattern, Taint, Toleration, TolerationDuration, affinity::MAX_TERMS},
+    objects::FieldError,
+    snapshot::{Kind, NamespaceDefaults, Pool},
+    text::{Listing, and_more, listing},
+};
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Cause {
+    #[error(
+        "has no key, so it tolerates the taints of every pool, which PlacementPolicy {policy:?} forbids. \
+         Name the taint's key, or remove the toleration."
+    )]
+    Keyless { policy: String },
+    #[error("tolerates {taint}, which opens pool {:?}{}; namespace {namespace:?} is granted: {granted}. \
+         Remove the toleration, or {}.", pool.name, and_more(*further_pools), way_into(pool, *is_listed))]
+    OpensPool {
+        taint: Taint,
+        pool: Arc<Pool>,
+        further_pools: usize,
+        is_listed: bool,
+        namespace: String,
+        granted: Listing,
+    },
+    #[error("also opens pool {:?}, which is not granted, and an update cannot add the affinity that keeps the pod \
+         out of it. Create the pod with this toleration instead.", pool.name)]
+    OpensUnfencedPool { pool: Arc<Pool> },
+    /// With no policy, the list is the namespace's.
+    #[error("tolerates {toleration}, and {} allows: {allowed}. Remove or narrow the toleration, or have it allowed.",
+        owner_of_list(policy.as_deref()))]
+    NotAllowed {
+        toleration: Toleration,
+        policy: Option<String>,
+        allowed: Listing,
+    },
+    #[error(
+        "lets the pod stay {duration} under a NoExecute taint, and PlacementPolicy {policy:?} allows {limit}s. \
+         Give it the effect NoSchedule, or NoExecute with tolerationSeconds of {limit} or less."
+    )]
+    TooLong {
+        duration: TolerationDuration,
+        limit: i64,
+        policy: String,
+    },
+    #[error("lets the pod stay {0}, in place of the injected toleration {1}. Leave that one first and unchanged.")]
+    OutlastsInjected(TolerationDuration, Toleration),
+    #[error("has {1} more with this fault.")]
+    More(Code, usize),
+    #[error(
+        "asks for {needs}, and namespace {namespace:?} is granted no pool for that. Remove the request, or list \
+         one of these pools in a PlacementPolicy for this namespace: {}.",
+        listing(names(pools))
+    )]
+    NoPoolGranted {
+        needs: Listing,
+        namespace: String,
+        pools: Vec<Arc<Pool>>,
+    },
+    #[error(
+        "asks for {needs}, and it has not opted in to a pool for that. Add a toleration for the taint of one of \
+         these opt-in pools, or remove optIn from the policy: {}.",
+        with_taints(pools)
+    )]
+    NotOptedIn { needs: Listing, pools: Vec<Arc<Pool>> },
+    #[error(
+        "is under PlacementPolicy {policy:?}, which lists pool {pool:?}, and no such pool can be read. \
+         Create or fix the PlacementPool, or remove it from the policy."
+    )]
+    MissingPool { policy: String, pool: String },
+    #[error(
+        "lists pool {pool:?}, which does not exist. Create it: in Enforce mode the policy's pods are denied \
+         until then."
+    )]
+    ListsMissingPool { pool: String },
+    #[error("names {} {name:?}, which cannot be found, and the pod's pool depends on its device class. \
+         Create it before the pod.", kind.name())]
+    MissingClaim { kind: Kind, name: String },
+    #[error(
+        "sets {key} to {own:?}, and the node-selector annotation of namespace {namespace:?} demands \
+         {demanded:?}. Remove that label from the pod's selector."
+    )]
+    ConflictsWithNamespace {
+        key: String,
+        own: String,
+        demanded: String,
+        namespace: String,
+    },
+    #[error(
+        "leaves no node, so the pod would be Pending for ever: it {0}. Remove the conflicting requirement, \
+         or use a pool that has such nodes: opt in to it, or have it granted to this namespace."
+    )]
+    NoNodeLeft(Constraint),
+    #[error(
+        "would need more than {MAX_TERMS} terms to keep the pod to its pools. Use fewer terms, such as one \
+         with several values, or select the pool yourself in each."
+    )]
+    TooManyTerms,
+    #[error("names node {node:?}, {obstacle}. {}", way_off_node(*is_daemon))]
+    NodeNotAllowed {
+        node: String,
+        obstacle: Obstacle,
+        is_daemon: bool,
+    },
+    #[error(
+        "is {class:?}, and PlacementPolicy {policy:?} allows: {allowed}. Use one of those, or leave the field out."
+    )]
+    PriorityNotAllowed {
+        class: String,
+        policy: String,
+        allowed: Listing,
+    },
+    #[error(
+        "lacks {0}, which Usher adds. A later webhook removed it, the mutating webhook was not called, or a \
+         policy has just changed: try again, then check the cluster's other webhooks."
+    )]
+    NotPlaced(Addition),
+    #[error("{namespace:?} has a malformed annotation ({error}). Fix or remove the annotation.")]
+    BadAnnotation { namespace: String, error: FieldError },
+    #[error("cannot be decided: {0}. Try again; if it lasts, read Usher's log.")]
+    LookupFailed(String),
+    #[error("is under PlacementPolicy {policy:?}, which cannot be read ({error}). Fix or delete the policy.")]
+    UnreadablePolicy { policy: String, error: FieldError },
+    #[error("is invalid: {0}.")]
+    InvalidRule(String),
+    #[error("would be denied by Kubernetes itself: {0}.")]
+    InvalidToleration(String),
+    #[error(
+        "{pool:?} is listed by PlacementPolicy {}. Remove the pool there first.",
+        listing(policies)
+    )]
+    PoolInUse { pool: String, policies: Vec<String> },
+    #[error("is invalid: {0}. Fix this field.")]
+    InvalidPod(String),
+}
+
+/// Where the pod's node must be.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Constraint {
+    #[error("must run in pool {}", with_selectors(pools))]
+    Inside { pools: Vec<Arc<Pool>>, policy: String },
+    #[error("must stay out of pool {:?} ({})", .0.name, .0.nodes.selector)]
+    Outside(Arc<Pool>),
+}
+
+/// What keeps a pod from the node that it names.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Obstacle {
+    #[error("whose taint {0} belongs to pool {pool:?} and is not tolerated", pool = .1.name)]
+    Taint(Taint, Arc<Pool>),
+    #[error("but the pod {0}")]
+    Unmet(Constraint),
+    #[error("which does not exist, so Usher cannot check which pool it is in")]
+    NoSuchNode,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Addition {
+    #[error("the toleration {0}")]
+    Toleration(Toleration),
+    #[error("{0}={1}")]
+    NodeLabel(String, String),
+    #[error("the required terms for its pools")]
+    RequiredTerms,
+    #[error("the class {0:?}")]
+    PriorityClass(String),
+}
+
+impl Cause {
+    pub fn code(&self) -> Code {
+        match self {
+            Self::Keyless { .. } => Code::BroadToleration,
+            Self::OpensPool { .. } | Self::OpensUnfencedPool { .. } => Code::PoolNotGranted,
+            Self::NotAllowed { .. } => Code::TolerationNotAllowed,
+            Self::TooLong { .. } | Self::OutlastsInjected(..) => Code::TolerationTooLong,
+            Self::More(code, _) => *code,
+            Self::NoPoolGranted { .. } | Self::NotOptedIn { .. } => Code::NoPoolForResource,
+            Self::MissingPool { .. } | Self::ListsMissingPool { .. } => Code::MissingPool,
+            Self::MissingClaim { .. } => Code::MissingClaim,
+            Self::ConflictsWithNamespace { .. } | Self::NoNodeLeft(_) => Code::ConflictingAffinity,
+            Self::TooManyTerms => Code::TooComplex,
+            Self::NodeNotAllowed { .. } => Code::NodeNotAllowed,
+            Self::PriorityNotAllowed { .. } => Code::PriorityNotAllowed,
+            Self::NotPlaced(_) => Code::NotPlaced,
+            Self::BadAnnotation { .. } => Code::BadAnnotation,
+            Self::LookupFailed(_) => Code::LookupFailed,
+            Self::UnreadablePolicy { .. } | Self::InvalidRule(_) => Code::InvalidPolicy,
+            Self::InvalidToleration(_) => Code::InvalidToleration,
+            Self::PoolInUse { .. } => Code::PoolInUse,
+            Self::InvalidPod(_) => Code::Unreadable,
+        }
+    }
+
+    /// The policy whose rule is broken, if it is a policy's.
+    pub fn policy(&self) -> Option<&str> {
+        match (self, self.constraint()) {
+            (
+                Self::Keyless { policy }
+                | Self::NotAllowed {
+                    policy: Some(policy), ..
+                }
+                | Self::TooLong { policy, .. }
+                | Self::MissingPool { policy, .. }
+                | Self::PriorityNotAllowed { policy, .. }
+                | Self::UnreadablePolicy { policy, .. },
+                _,
+            )
+            | (_, Some(Constraint::Inside { policy, .. })) => Some(policy),
+            (Self::PoolInUse { policies, .. }, _) => policies.first().map(String::as_str),
+            _ => None,
+        }
+    }
+
+    pub fn pools(&self) -> Vec<&str> {
+        match (self, self.constraint()) {
+            (
+                Self::OpensPool { pool, .. }
+                | Self::OpensUnfencedPool { pool }
+                | Self::NodeNotAllowed {
+                    obstacle: Obstacle::Taint(_, pool),
+                    ..
+                },
+                _,
+            )
+            | (_, Some(Constraint::Outside(pool))) => vec![&pool.name],
+            (Self::NoPoolGranted { pools, .. } | Self::NotOptedIn { pools, .. }, _)
+            | (_, Some(Constraint::Inside { pools, .. })) => names(pools).collect(),
+            (Self::MissingPool { pool, .. } | Self::ListsMissingPool { pool } | Self::PoolInUse { pool, .. }, _) => {
+                vec![pool]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn constraint(&self) -> Option<&Constraint> {
+        match self {
+            Self::NoNodeLeft(unmet)
+            | Self::NodeNotAllowed {
+                obstacle: Obstacle::Unmet(unmet),
+                ..
+            } => Some(unmet),
+            _ => None,
+        }
+    }
+}
+
+fn names(pools: &[Arc<Pool>]) -> impl Iterator<Item = &str> {
+    pools.iter().map(|pool| pool.name.as_str())
+}
+
+fn with_taints(pools: &[Arc<Pool>]) -> impl fmt::Display {
+    listing(
+        pools
+            .iter()
+            .map(|pool| format!("{} ({})", pool.name, listing(&pool.taints))),
+    )
+}
+
+fn with_selectors(pools: &[Arc<Pool>]) -> impl fmt::Display {
+    listing(
+        pools
+            .iter()
+            .map(|pool| format!("{:?} ({})", pool.name, pool.nodes.selector)),
+    )
+}
+
+fn way_into(pool: &Pool, is_listed: bool) -> String {
+    if !is_listed {
+        return "list the pool in a PlacementPolicy for this namespace".to_owned();
+    }
+    let reserved = pool.resources.iter().chain(&pool.device_classes).map(Pattern::as_str);
+    format!("ask for what the pool is reserved for: {}", listing(reserved))
+}
+
+fn owner_of_list(policy: Option<&str>) -> String {
+    match policy {
+        Some(policy) => format!("PlacementPolicy {policy:?}"),
+        None => format!("the namespace's annotation {}", NamespaceDefaults::WHITELIST),
+    }
+}
+
+fn way_off_node(is_daemon: bool) -> &'static str {
+    if is_daemon {
+        "Run `kubectl rollout restart` on the DaemonSet so that Usher places its template, or exempt it."
+    } else {
+        "Let the scheduler choose. For `kubectl debug node`, use an exempt namespace, such as `-n kube-system`."
+    }
+}

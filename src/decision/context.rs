@@ -1,0 +1,84 @@
+//! All that a decision depends on, but for the pod.
+
+use std::sync::Arc;
+
+use crate::{
+    api::Mode,
+    objects::{Pod, PodCarrier, RuntimeClass},
+    snapshot::{NamespaceDefaults, NamespaceState, Policy, Snapshot},
+};
+
+/// What a pod is, as the identity of its sender proves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Ordinary,
+    Mirror,
+    Daemon,
+    DaemonTemplate,
+}
+
+impl Role {
+    /// The role of the pod or template in a manifest, which has no sender to prove anything.
+    pub fn of_manifest(carrier: PodCarrier) -> Self {
+        match carrier {
+            PodCarrier::DaemonSet => Self::DaemonTemplate,
+            _ => Self::Ordinary,
+        }
+    }
+
+    pub fn is_daemon(self) -> bool {
+        matches!(self, Self::Daemon | Self::DaemonTemplate)
+    }
+}
+
+#[derive(Clone)]
+pub struct Context<'a> {
+    pub snapshot: &'a Snapshot,
+    namespace: Arc<NamespaceState>,
+    pub role: Role,
+    /// The laxest mode that counts as enforced. The webhook uses `Enforce`, and an audit `Audit`.
+    pub level: Mode,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(snapshot: &'a Snapshot, namespace: &str, role: Role) -> Self {
+        Self {
+            snapshot,
+            namespace: snapshot.namespace_or_bare(namespace),
+            role,
+            level: Mode::Enforce,
+        }
+    }
+
+    pub(super) fn namespace(&self) -> &str {
+        &self.namespace.namespace.name
+    }
+
+    pub(super) fn defaults(&self) -> &NamespaceDefaults {
+        &self.namespace.defaults
+    }
+
+    pub(super) fn runtime_class(&self, pod: &Pod) -> Option<&'a RuntimeClass> {
+        self.snapshot.runtime_classes.get(&pod.runtime_class).map(Arc::as_ref)
+    }
+
+    pub(super) fn matching_policies(&self, pod: &Pod) -> Vec<Arc<Policy>> {
+        let of_namespace = self.snapshot.policies_of(&self.namespace).iter();
+        let is_matching = |policy: &&Arc<Policy>| policy.matches_pod(&pod.labels, self.role.is_daemon());
+        of_namespace.filter(is_matching).cloned().collect()
+    }
+
+    pub(super) fn is_exempt(&self, policies: &[Arc<Policy>]) -> bool {
+        self.role == Role::Mirror
+            || self.snapshot.options.is_exempt(self.namespace())
+            || policies.iter().any(|policy| policy.is_exempt)
+    }
+
+    /// The modes that are not enforced, and that some matching policy or guarded pool is in.
+    pub(super) fn dry_run_modes(&self, policies: &[Arc<Policy>]) -> impl Iterator<Item = Mode> {
+        [Mode::Warn, Mode::Audit].into_iter().filter(|&mode| {
+            let is_in_use = self.snapshot.rules.guards_in(mode) || policies.iter().any(|policy| policy.mode == mode);
+            is_in_use && !mode.is_enforced_at(self.level)
+        })
+    }
+}

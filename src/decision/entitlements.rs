@@ -1,0 +1,57 @@
+//! The tolerations that Usher or Kubernetes may give a pod. Each rule counts one of these sets:
+//!
+//! | Tolerations for | `for_spread` | `without_opt_in` | `addable` | `all` |
+//! |---|---|---|---|---|
+//! | `inject`, and pools that are neither reserved nor `optIn` | yes | yes | yes | yes |
+//! | extended resources, and granted reserved pools | | yes | yes | yes |
+//! | granted `optIn` pools | | | yes | yes |
+//! | pools that only a `Warn` or `Audit` policy grants | | | | yes |
+//!
+//! The check that a pool can be opted in to at all also counts `without_opt_in`.
+
+use std::sync::Arc;
+
+use super::settings::Entry;
+use crate::{matching::Toleration, snapshot::Pool};
+
+pub struct Entitlements<'a> {
+    /// The granted entries of the enforced policies.
+    pub entries: Vec<Entry<'a>>,
+    pub granted: Vec<&'a Arc<Pool>>,
+    /// The policies' tolerations to inject, then the namespace's.
+    pub injected: Vec<Toleration>,
+    /// What Kubernetes may add for the pod's extended resources, sorted by key.
+    pub for_resources: Vec<Toleration>,
+}
+
+/// A set of tolerations that can be walked many times.
+pub trait Tolerations<'a>: Iterator<Item = &'a Toleration> + Clone {}
+impl<'a, T: Iterator<Item = &'a Toleration> + Clone> Tolerations<'a> for T {}
+
+impl Entitlements<'_> {
+    /// What a DaemonSet need not repeat in order to spread to a further pool.
+    pub fn for_spread(&self) -> impl Tolerations<'_> {
+        self.of_entries(|entry| !entry.is_opt_in && !entry.pool.is_reserved())
+    }
+
+    /// What cannot set an `optIn` pool apart, since the pod may have it anyway.
+    pub fn without_opt_in(&self) -> impl Tolerations<'_> {
+        self.of_entries(|entry| !entry.is_opt_in).chain(&self.for_resources)
+    }
+
+    /// What may be added, and so may help the pod's own tolerations to open a pool.
+    pub fn addable(&self) -> impl Tolerations<'_> {
+        self.of_entries(|_| true).chain(&self.for_resources)
+    }
+
+    /// What the pod is never denied for. A pool that these open gets a fence.
+    pub fn all(&self) -> impl Tolerations<'_> {
+        let of_pools = self.granted.iter().flat_map(|pool| &pool.tolerations);
+        of_pools.chain(&self.injected).chain(&self.for_resources)
+    }
+
+    fn of_entries(&self, counts: fn(&Entry<'_>) -> bool) -> impl Tolerations<'_> {
+        let entries = self.entries.iter().filter(move |entry| counts(entry));
+        entries.flat_map(|entry| &entry.pool.tolerations).chain(&self.injected)
+    }
+}

@@ -1,0 +1,114 @@
+//! Takes back what Usher once added, and gives the pod what it needs today. It denies nothing.
+
+use std::{collections::HashMap, hash::Hash};
+
+use super::{
+    attraction,
+    choice::Choice,
+    context::{Context, Role},
+    effective::EffectivePolicy,
+    fence::Constraints,
+    injection, pinned, priority,
+    record::{self, Record},
+    time_limit,
+    tolerations::{self, Removal},
+};
+use crate::objects::{Pod, Scheduling, UsherAnnotations};
+
+pub struct Mutation {
+    pub scheduling: Scheduling,
+    pub removals: Vec<Removal>,
+}
+
+pub fn mutate(context: &Context<'_>, pod: &Pod) -> Mutation {
+    let policies = context.matching_policies(pod);
+    if !context.is_exempt(&policies) {
+        return run_steps(&EffectivePolicy::new(context, pod, &policies, context.level));
+    }
+    let mut scheduling = pod.scheduling.clone();
+    // Nobody else would ever clean the template of a DaemonSet that has become exempt.
+    if context.role == Role::DaemonTemplate && !context.snapshot.options.is_exempt(context.namespace()) {
+        record::take_back(context, &mut scheduling);
+        scheduling.annotations = UsherAnnotations::default();
+    }
+    Mutation {
+        scheduling,
+        removals: Vec::new(),
+    }
+}
+
+pub fn run_steps(effective: &EffectivePolicy<'_>) -> Mutation {
+    let EffectivePolicy {
+        context,
+        pod,
+        settings,
+        grants,
+        ..
+    } = effective;
+    let mut scheduling = pod.scheduling.clone();
+    record::take_back(context, &mut scheduling);
+
+    let removals = tolerations::remove_broad(effective, &mut scheduling.tolerations);
+    time_limit::shorten(context.role, settings, grants, &mut scheduling.tolerations);
+    let choice = Choice::new(effective, &scheduling.tolerations);
+
+    let mut record = Record::default();
+    injection::add_tolerations(effective, &choice, &mut scheduling.tolerations, &mut record);
+    record.node_selector = scheduling.node_selector.fill_in(&context.defaults().node_selector);
+    if pinned::takes_affinity(effective, &pod.scheduling) {
+        let constraints = Constraints::new(effective, &choice, &scheduling.tolerations);
+        attraction::add_affinity(&choice, &constraints, &mut scheduling, &mut record);
+    }
+    priority::add_default(effective, &mut scheduling.priority_class);
+
+    scheduling.annotations = annotations(effective, &choice, &record);
+    keep_existing_order(effective, &choice, &mut scheduling);
+    Mutation { scheduling, removals }
+}
+
+fn annotations(effective: &EffectivePolicy<'_>, choice: &Choice<'_>, record: &Record) -> UsherAnnotations {
+    let joined = |names: Vec<&str>| (!names.is_empty()).then(|| names.join(","));
+    let mut annotations = UsherAnnotations {
+        added: record.to_annotation(),
+        pools: joined(choice.pools().map(|pool| &*pool.name).collect()),
+        policies: None,
+    };
+    if annotations.added.is_some() || annotations.pools.is_some() {
+        annotations.policies = joined(effective.settings.enforced.iter().map(|policy| &*policy.name).collect());
+    }
+    annotations
+}
+
+/// Others append after Usher. Deciding again must not patch a pod just to move Usher's part last.
+fn keep_existing_order(effective: &EffectivePolicy<'_>, choice: &Choice<'_>, placed: &mut Scheduling) {
+    let existing = &effective.pod.scheduling;
+    if existing.annotations == placed.annotations
+        && injection::first_lacking(effective, choice, &existing.tolerations).is_none()
+    {
+        restore_order(&existing.tolerations, &mut placed.tolerations);
+    }
+    restore_order(&existing.preferred, &mut placed.preferred);
+    for (old, new) in existing
+        .required
+        .iter()
+        .flatten()
+        .zip(placed.required.iter_mut().flatten())
+    {
+        restore_order(&old.expressions, &mut new.expressions);
+    }
+}
+
+/// Puts back the old list, if the new one holds the same items.
+fn restore_order<T: Clone + Eq + Hash>(old: &[T], new: &mut [T]) {
+    if old.len() != new.len() || old == new {
+        return;
+    }
+    let mut balance = HashMap::<&T, isize>::new();
+    for (left, right) in old.iter().zip(&*new) {
+        *balance.entry(left).or_default() += 1;
+        *balance.entry(right).or_default() -= 1;
+    }
+    if balance.values().all(|&count| count == 0) {
+        new.clone_from_slice(old);
+    }
+}

@@ -1,0 +1,190 @@
+//! Finds every violation in a pod that can no longer be changed.
+//!
+//! It trusts nothing that mutation left behind, so another webhook cannot undo a guarantee.
+
+use super::{
+    attraction,
+    cause::{Addition, Cause},
+    change,
+    choice::Choice,
+    code::Code,
+    context::Context,
+    effective::EffectivePolicy,
+    fence::Constraints,
+    grants, injection, mutate, pinned, priority,
+    tolerations::{self, Occasion},
+    update,
+    verdict::Verdict,
+    violation::{Field, Violation},
+};
+use crate::{
+    objects::{Pod, Scheduling},
+    snapshot::Kind,
+};
+
+pub fn validate(context: &Context<'_>, pod: &Pod) -> Verdict {
+    let policies = context.matching_policies(pod);
+    if context.is_exempt(&policies) {
+        return Verdict {
+            is_exempt: true,
+            policies,
+            ..Verdict::default()
+        };
+    }
+    let mut stricter = EffectivePolicy::new(context, pod, &policies, context.level);
+    let mut verdict = run_steps(&stricter, &pod.scheduling);
+    // Decides again as if Warn, then Audit, rules were enforced.
+    for mode in context.dry_run_modes(&policies) {
+        let effective = EffectivePolicy::new(context, pod, &policies, mode);
+        let mutated = mutate::run_steps(&effective).scheduling;
+        let mut changes = change::between(&effective, &pod.scheduling, &mutated);
+        if !changes.is_empty() {
+            changes = change::between(&effective, &mutate::run_steps(&stricter).scheduling, &mutated);
+        }
+        verdict.add_dry_run(mode, run_steps(&effective, &mutated).violations, changes);
+        stricter = effective;
+    }
+    Verdict { policies, ..verdict }
+}
+
+/// Validates only the tolerations that an update adds, lengthens or moves up.
+pub fn validate_update(context: &Context<'_>, old: &Pod, new: &Pod) -> Verdict {
+    let policies = context.matching_policies(new);
+    let mut verdict = Verdict {
+        is_exempt: context.is_exempt(&policies),
+        ..Verdict::default()
+    };
+    let changes = update::toleration_changes(old, new);
+    if !verdict.is_exempt && changes.iter().any(Option::is_some) {
+        let violations_at = |level| {
+            let effective = EffectivePolicy::new(context, new, &policies, level);
+            let mut violations = unreadable_rules(&effective);
+            violations.extend(update::validate(&effective, &changes));
+            violations
+        };
+        verdict.violations = violations_at(context.level);
+        for mode in context.dry_run_modes(&policies) {
+            verdict.add_dry_run(mode, violations_at(mode), Vec::new());
+        }
+    }
+    Verdict { policies, ..verdict }
+}
+
+fn run_steps(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Verdict {
+    let choice = Choice::of_placed(effective, pod);
+    let constraints = Constraints::new(effective, &choice, &pod.tolerations);
+
+    let mut violations = unreadable_rules(effective);
+    for policy in &effective.settings.enforced {
+        for pool in &policy.missing_pools {
+            let cause = Cause::MissingPool {
+                policy: policy.name.clone(),
+                pool: pool.clone(),
+            };
+            violations.push(Violation::new(Field::Namespace, cause));
+        }
+    }
+    let mut unconfirmed = missing_claims(effective);
+    if !effective.context.snapshot.options.is_from_files {
+        violations.append(&mut unconfirmed);
+    }
+    violations.extend(tolerations::validate(
+        effective,
+        &pod.tolerations,
+        Occasion::Creation,
+        |_| true,
+    ));
+    violations.extend(choice.validate(effective));
+    violations.extend(attraction::validate_node_selector(
+        effective.context,
+        &pod.node_selector,
+    ));
+    if pinned::takes_affinity(effective, pod) {
+        violations.extend(attraction::validate_affinity(pod, &constraints));
+    }
+    violations.extend(pinned::validate(effective, pod, &constraints));
+    violations.extend(priority::validate(effective, &pod.priority_class));
+    if let Some(lacking) = injection::first_lacking(effective, &choice, &pod.tolerations) {
+        let cause = Cause::NotPlaced(Addition::Toleration(lacking.clone()));
+        violations.push(Violation::new(Field::Tolerations, cause));
+    }
+    // Trying again, as `not-placed` advises, is no use while anything else is wrong.
+    if violations.iter().any(|violation| violation.code() != Code::NotPlaced) {
+        violations.retain(|violation| violation.code() != Code::NotPlaced);
+    }
+    Verdict {
+        granted: effective.grants.pools.iter().copied().cloned().collect(),
+        chosen: choice.pools().cloned().collect(),
+        attraction: choice.attraction(),
+        violations,
+        unconfirmed,
+        ..Verdict::default()
+    }
+}
+
+/// Rules that are meant for this pod and cannot be read fail closed.
+fn unreadable_rules(effective: &EffectivePolicy<'_>) -> Vec<Violation> {
+    let broken = effective.settings.enforced.iter().filter(|policy| policy.is_broken);
+    let policies = broken.filter_map(|policy| {
+        Some(Cause::UnreadablePolicy {
+            policy: policy.name.clone(),
+            error: policy.error.clone()?,
+        })
+    });
+    let annotations = effective.context.defaults().errors.iter();
+    let annotations = annotations.map(|error| Cause::BadAnnotation {
+        namespace: effective.context.namespace().to_owned(),
+        error: error.clone(),
+    });
+    policies
+        .chain(annotations)
+        .map(|cause| Violation::new(Field::Namespace, cause))
+        .collect()
+}
+
+fn missing_claims(effective: &EffectivePolicy<'_>) -> Vec<Violation> {
+    let EffectivePolicy {
+        context, pod, settings, ..
+    } = effective;
+    let is_decisive = || {
+        context
+            .snapshot
+            .rules
+            .device_reservation()
+            .is_some_and(|mode| effective.enforces(mode))
+            || settings
+                .entries
+                .iter()
+                .any(|entry| !entry.pool.device_classes.is_empty())
+    };
+    let missing = grants::claims(context, pod).filter(|claim| claim.found.is_none() && is_decisive());
+    let violations = missing.map(|claim| {
+        let cause = Cause::MissingClaim {
+            kind: claim.kind,
+            name: claim.name.to_owned(),
+        };
+        Violation::new(Field::ResourceClaim(claim.index), cause)
+    });
+    violations.collect()
+}
+
+/// The nodes, claims and classes that deciding on this pod needs and the snapshot lacks.
+pub fn lacking_objects<'a>(context: &'a Context<'a>, pod: &'a Pod) -> Vec<(Kind, &'a str)> {
+    let missing = grants::claims(context, pod).filter(|claim| claim.found.is_none());
+    let mut lacking: Vec<_> = missing.map(|claim| (claim.kind, claim.name)).collect();
+    if let Some(node) = pinned::node_name(context.role, pod, &pod.scheduling)
+        && !context.snapshot.nodes.contains_key(node)
+    {
+        lacking.push((Kind::Node, node));
+    }
+    if !pod.runtime_class.is_empty() && context.runtime_class(pod).is_none() {
+        lacking.push((Kind::RuntimeClass, &pod.runtime_class));
+    }
+    if !lacking.is_empty() {
+        let policies = context.matching_policies(pod);
+        if context.is_exempt(&policies) || (context.snapshot.rules.pools.is_empty() && policies.is_empty()) {
+            lacking.clear();
+        }
+    }
+    lacking
+}

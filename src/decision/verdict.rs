@@ -1,0 +1,67 @@
+//! The result of validation.
+
+use std::{collections::HashSet, sync::Arc};
+
+use super::{change::Change, violation::Violation};
+use crate::{
+    api::{Attraction, Mode},
+    objects::PodCarrier,
+    snapshot::{Policy, Pool},
+    text::listing,
+};
+
+#[derive(Default)]
+pub struct Verdict {
+    pub is_exempt: bool,
+    /// The matching policies, in every mode.
+    pub policies: Vec<Arc<Policy>>,
+    pub granted: Vec<Arc<Pool>>,
+    pub chosen: Vec<Arc<Pool>>,
+    pub attraction: Attraction,
+    pub violations: Vec<Violation>,
+    /// What would be a violation if the state were a cluster's, and not some files'.
+    pub unconfirmed: Vec<Violation>,
+    pub dry_runs: Vec<DryRun>,
+}
+
+/// What enforcing the pools and policies of one more mode would add.
+pub struct DryRun {
+    pub mode: Mode,
+    pub violations: Vec<Violation>,
+    pub changes: Vec<Change>,
+}
+
+impl Verdict {
+    /// Keeps what no stricter mode has found already.
+    pub(super) fn add_dry_run(&mut self, mode: Mode, mut violations: Vec<Violation>, changes: Vec<Change>) {
+        let earlier = self
+            .violations
+            .iter()
+            .chain(self.dry_runs.iter().flat_map(|run| &run.violations));
+        let known: HashSet<_> = earlier.map(|known| (known.code(), &known.field)).collect();
+        violations.retain(|new| !known.contains(&(new.code(), &new.field)));
+        if !violations.is_empty() || !changes.is_empty() {
+            self.dry_runs.push(DryRun {
+                mode,
+                violations,
+                changes,
+            });
+        }
+    }
+
+    pub fn warnings(&self, carrier: PodCarrier) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for violation in &self.unconfirmed {
+            warnings.push(violation.within(carrier).to_string());
+        }
+        for run in self.dry_runs.iter().filter(|run| run.mode == Mode::Warn) {
+            for violation in &run.violations {
+                warnings.push(format!("Enforce would deny this: {}", violation.within(carrier)));
+            }
+            if !run.changes.is_empty() {
+                warnings.push(format!("Enforce would {}", listing(&run.changes)));
+            }
+        }
+        warnings
+    }
+}

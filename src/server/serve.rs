@@ -1,0 +1,88 @@
+//! Starts the listeners, and runs until shutdown.
+//!
+//! Everything vital runs in [`serve`]'s own future, and not on the runtime's workers. So a large relist
+//! delays no request, and a panic there ends the process.
+
+use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::{Context, bail};
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    admin,
+    app::App,
+    certificates::{Acceptor, Origin},
+    listener, reviews,
+    state::State,
+};
+use crate::snapshot::Options;
+
+const MAX_CONNECTIONS: usize = 1024;
+const MAX_ADMIN_CONNECTIONS: usize = 128;
+
+pub struct Config {
+    pub webhook: TcpListener,
+    pub admin: TcpListener,
+    pub options: Options,
+    pub state: State,
+    pub certificate: Origin,
+    pub client_ca: Option<PathBuf>,
+    pub shutdown_delay: Duration,
+}
+
+/// The unspecified IPv6 address takes both families, or IPv4 alone where there is no IPv6.
+pub async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
+    let mut result = TcpListener::bind(address).await;
+    if address.is_ipv6() && address.ip().is_unspecified() && result.is_err() {
+        result = TcpListener::bind((std::net::Ipv4Addr::UNSPECIFIED, address.port())).await;
+    }
+    result.with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))
+}
+
+/// Serves until SIGTERM or SIGINT. `on_start` is called once the configuration has proved sound.
+pub async fn serve(mut config: Config, on_start: impl FnOnce()) -> anyhow::Result<()> {
+    let app = Arc::new(App::new(config.options, config.state));
+    config.certificate.load(&app.certificates)?;
+    let tls = Arc::new(Acceptor::new(app.certificates.clone(), config.client_ca)?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+
+    tracing::info!(listen = %config.webhook.local_addr()?, admin = %config.admin.local_addr()?, "serving");
+    let stop = CancellationToken::new();
+    let routes = reviews::router(app.clone());
+    let webhook = listener::serve(config.webhook, Some(tls.clone()), routes, MAX_CONNECTIONS, stop.clone());
+    let routes = admin::router(app.clone());
+    let admin = listener::serve(
+        config.admin,
+        None,
+        routes,
+        MAX_ADMIN_CONNECTIONS,
+        CancellationToken::new(),
+    );
+    on_start();
+
+    let shutdown = async {
+        // Endpoints take a moment to drop this replica, and until then requests still come.
+        let delay = tokio::select! {
+            _ = terminate.recv() => config.shutdown_delay,
+            _ = interrupt.recv() => Duration::ZERO,
+        };
+        tracing::info!(?delay, "shutting down");
+        app.draining.cancel();
+        tokio::time::sleep(delay).await;
+        stop.cancel();
+        std::future::pending().await
+    };
+    tokio::select! {
+        drained = tokio::spawn(webhook) => drained.context("the webhook's listener died"),
+        _ = tokio::spawn(admin) => bail!("the admin listener died"),
+        never = shutdown => never,
+        never = app.state.keep_current() => match never {},
+        never = tls.keep_current() => match never {},
+        never = config.certificate.keep_current(&app.certificates) => match never {},
+    }
+}

@@ -1,0 +1,127 @@
+//! The snapshot itself.
+
+use std::sync::{Arc, OnceLock};
+
+use super::{
+    annotations::NamespaceDefaults,
+    kind::{Kind, Object},
+    policy::Policy,
+    rules::Rules,
+};
+use crate::objects::{Claim, Namespace, Node, PriorityClass, RuntimeClass};
+
+type Map<T> = imbl::HashMap<String, Arc<T>>;
+
+/// What the command line adds to the cluster's own state.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub exempt_namespaces: Vec<String>,
+    pub namespace_annotations: bool,
+    /// The state comes from files, which need not hold all that the cluster will.
+    pub is_from_files: bool,
+}
+
+impl Options {
+    pub fn is_exempt(&self, namespace: &str) -> bool {
+        matches!(namespace, "kube-system" | "kube-node-lease")
+            || self.exempt_namespaces.iter().any(|exempt| exempt == namespace)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub options: Arc<Options>,
+    pub rules: Arc<Rules>,
+    pub namespaces: Map<NamespaceState>,
+    pub nodes: Map<Node>,
+    pub priority_classes: Map<PriorityClass>,
+    pub runtime_classes: Map<RuntimeClass>,
+    /// Claims and their templates, by `namespace/name`.
+    pub(super) claims: Map<Claim>,
+    pub(super) claim_templates: Map<Claim>,
+    pub global_default_priority: Option<Arc<str>>,
+}
+
+/// A namespace, with what follows from it under one set of rules.
+#[derive(Debug)]
+pub struct NamespaceState {
+    pub namespace: Arc<Namespace>,
+    pub defaults: Arc<NamespaceDefaults>,
+    /// Filled on first use, so that a policy change does not cost namespaces times policies.
+    pub(super) policies: OnceLock<Vec<Arc<Policy>>>,
+}
+
+impl Snapshot {
+    /// Among files, a namespace that is not listed has only its name label.
+    pub fn namespace_or_bare(&self, name: &str) -> Arc<NamespaceState> {
+        self.namespaces
+            .get(name)
+            .cloned()
+            .unwrap_or_else(|| Arc::new(self.namespace_state(Namespace::bare(name))))
+    }
+
+    fn namespace_state(&self, namespace: Namespace) -> NamespaceState {
+        let defaults = if self.options.namespace_annotations {
+            NamespaceDefaults::read(&namespace.annotations)
+        } else {
+            NamespaceDefaults::default()
+        };
+        NamespaceState {
+            namespace: Arc::new(namespace),
+            defaults: Arc::new(defaults),
+            policies: OnceLock::new(),
+        }
+    }
+
+    /// The policies that match a namespace of this snapshot, first by precedence first.
+    pub fn policies_of<'a>(&self, state: &'a NamespaceState) -> &'a [Arc<Policy>] {
+        state.policies.get_or_init(|| {
+            let all = self.rules.policies.iter();
+            all.filter(|policy| policy.matches_namespace(&state.namespace))
+                .cloned()
+                .collect()
+        })
+    }
+
+    pub fn nodes_by_name(&self) -> Vec<&Node> {
+        let mut nodes: Vec<_> = self.nodes.values().map(Arc::as_ref).collect();
+        nodes.sort_unstable_by_key(|node| &node.name);
+        nodes
+    }
+
+    pub fn claim(&self, kind: Kind, namespace: &str, name: &str) -> Option<&Claim> {
+        let claims = if kind == Kind::Claim {
+            &self.claims
+        } else {
+            &self.claim_templates
+        };
+        claims.get(&kind.key(namespace, name)).map(Arc::as_ref)
+    }
+
+    /// Adds an object other than a pool or policy, and says whether that changed anything.
+    pub fn insert(&mut self, key: String, object: Object) -> bool {
+        fn set<T: PartialEq>(map: &mut Map<T>, key: String, value: T) -> bool {
+            let is_new = map.get(&key).is_none_or(|old| **old != value);
+            if is_new {
+                map.insert(key, Arc::new(value));
+            }
+            is_new
+        }
+
+        match object {
+            Object::Namespace(namespace) => {
+                let is_new = self.namespaces.get(&key).is_none_or(|old| *old.namespace != namespace);
+                if is_new {
+                    self.namespaces.insert(key, Arc::new(self.namespace_state(namespace)));
+                }
+                is_new
+            }
+            Object::Node(node) => set(&mut self.nodes, key, node),
+            Object::PriorityClass(class) => set(&mut self.priority_classes, key, class),
+            Object::RuntimeClass(class) => set(&mut self.runtime_classes, key, class),
+            Object::Claim(claim) => set(&mut self.claims, key, claim),
+            Object::ClaimTemplate(claim) => set(&mut self.claim_templates, key, claim),
+            Object::Pool(_) | Object::Policy(_) => false,
+        }
+    }
+}
