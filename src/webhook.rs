@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     admission::{self, Hook, View},
     snapshot::{Options, Snapshot, Store},
-    source::files::{self, StateFiles},
+    source::files::{self, Document, StateFiles},
 };
 
 /// Answers reviews exactly as `usher serve --from` does, with no server and no cluster.
@@ -17,6 +17,10 @@ pub struct Webhook(Arc<Snapshot>);
 #[error("{0}")]
 pub struct Error(String);
 
+fn error(cause: impl std::error::Error) -> Error {
+    Error(cause.to_string())
+}
+
 impl Webhook {
     /// Reads pools, policies, namespaces, nodes, classes and claims from YAML or JSON.
     ///
@@ -26,18 +30,12 @@ impl Webhook {
         Self::with_options(manifests, Options::default())
     }
 
-    pub(crate) fn with_options(manifests: &[u8], options: Options) -> Result<Self, Error> {
-        let (mut store, mut state) = (
-            Store::new(Options {
-                is_from_files: true,
-                ..options
-            }),
-            StateFiles::default(),
-        );
-        files::read_from("manifests", manifests, &mut |document| {
-            state.add(&mut store, &document, "default").map(drop)
-        })
-        .map_err(|error| Error(error.to_string()))?;
+    pub(crate) fn with_options(manifests: &[u8], mut options: Options) -> Result<Self, Error> {
+        options.is_from_files = true;
+        let mut store = Store::new(options);
+        let mut state = StateFiles::default();
+        let mut add = |document: Document<'_>| state.add(&mut store, &document, "default").map(drop);
+        files::read_from("manifests", manifests, &mut add).map_err(error)?;
         Ok(Self(store.snapshot().into()))
     }
 
@@ -59,8 +57,7 @@ impl Webhook {
 
     fn review(&self, hook: Hook, body: &[u8]) -> Result<Vec<u8>, Error> {
         let view = View::new(&self.0.options, Some(self.0.clone()));
-        let reviewed = admission::review(hook, body, &view).map_err(|error| Error(error.to_string()))?;
-        serde_json::to_vec(&reviewed.response.to_review(&reviewed.request.uid))
-            .map_err(|error| Error(error.to_string()))
+        let reviewed = admission::review(hook, body, &view).map_err(error)?;
+        serde_json::to_vec(&reviewed.response.to_review(&reviewed.request.uid)).map_err(error)
     }
 }

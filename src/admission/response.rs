@@ -24,13 +24,6 @@ pub struct Response {
     pub warnings: Vec<String>,
 }
 
-/// What one mode found.
-pub struct Found<'a> {
-    pub mode: Mode,
-    pub violations: &'a [Violation],
-    pub changes: &'a [Change],
-}
-
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct AdmissionReview<'a> {
@@ -93,18 +86,18 @@ impl Response {
         self.verdict.violations.is_empty()
     }
 
-    pub fn found(&self) -> impl Iterator<Item = Found<'_>> {
-        let denied = (!self.is_allowed()).then(|| Found {
-            mode: Mode::Enforce,
-            violations: &self.verdict.violations,
-            changes: &[],
-        });
-        let dry_runs = self.verdict.dry_runs.iter();
-        denied.into_iter().chain(dry_runs.map(|run| Found {
-            mode: run.mode,
-            violations: &run.violations,
-            changes: &run.changes,
-        }))
+    /// What each mode found, with the codes. A change that was not made counts as `not-placed`.
+    pub fn found(&self) -> impl Iterator<Item = (Mode, BTreeSet<Code>, &[Violation], &[Change])> {
+        let Verdict {
+            violations, dry_runs, ..
+        } = &self.verdict;
+        let dry_runs = dry_runs.iter().map(|run| (run.mode, &*run.violations, &*run.changes));
+        let all = [(Mode::Enforce, &**violations, &[][..])].into_iter().chain(dry_runs);
+        all.filter_map(|(mode, violations, changes)| {
+            let mut codes: BTreeSet<_> = violations.iter().map(Violation::code).collect();
+            codes.extend(changes.first().map(|_| Code::NotPlaced));
+            (!codes.is_empty()).then_some((mode, codes, violations, changes))
+        })
     }
 
     pub fn to_review<'a>(&'a self, uid: &'a str) -> impl Serialize {
@@ -152,14 +145,6 @@ impl Response {
             annotations.insert("would-change", listing(changes).to_string());
         }
         annotations
-    }
-}
-
-impl Found<'_> {
-    /// Metrics and logs count a change that was not made as `not-placed`.
-    pub fn codes(&self) -> BTreeSet<Code> {
-        let not_placed = self.changes.first().map(|_| Code::NotPlaced);
-        self.violations.iter().map(Violation::code).chain(not_placed).collect()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Refuses pods that would take far more memory to read than their JSON suggests.
+//! Denies pods that would take far more memory to read than their JSON suggests.
 //!
 //! `{},` is three bytes of JSON and over a hundred as a toleration, and the API server calls the
 //! mutating webhook before it validates a pod. No parser has such a limit, so this counts beforehand.
@@ -90,19 +90,43 @@ fn split_string(text: &[u8]) -> (&[u8], &[u8]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::objects::{Pod, parse};
 
     fn list(field: &str, item: &str, count: usize) -> String {
         format!(r#"{{"a":"\"{{","{field}":[{}]}}"#, vec![item; count].join(","))
     }
 
+    /// Ties the names above to what `Pod` reads.
+    #[test]
+    fn every_list_and_map_that_a_pod_keeps_is_counted() {
+        let pod: serde_json::Value = serde_saphyr::from_str(include_str!("../../tests/cases/full-pod.yaml")).unwrap();
+        let measure = |json: &str| {
+            (
+                count_kept(json.as_bytes()),
+                format!("{:?}", parse::<Pod>(json).unwrap()).len(),
+            )
+        };
+        let json = pod.to_string();
+        let (counted, kept) = measure(&json);
+        for (at, _) in json.match_indices("\":[{").chain(json.match_indices("\":{")) {
+            let more = if json[at + 2..].starts_with('[') {
+                "{},"
+            } else {
+                r#""z":"1","#
+            };
+            let (now_counted, now_kept) = measure(&[&json[..at + 3], more, &json[at + 3..]].concat());
+            assert!(now_kept == kept || now_counted > counted, "{}", &json[..at]);
+        }
+    }
+
     #[test]
     fn only_what_is_kept_counts() {
-        let is_refused = |json: String| check(json.as_bytes()).is_err();
-        assert!(!is_refused(list("tolerations", "{}", MAX_OBJECTS)));
-        assert!(is_refused(list("tolerations", "{}", MAX_OBJECTS + 1)));
-        assert!(is_refused(list("toleration\\u0073", "{}", MAX_OBJECTS + 1)));
-        assert!(is_refused(list("containers", "{}", MAX_OBJECTS + 1)));
-        assert!(is_refused(list("nodeAffinity", "\"\"", MAX_VALUES + 2)));
-        assert!(!is_refused(list("containers", &list("env", "{}", MAX_OBJECTS), 3)));
+        let is_denied = |json: String| check(json.as_bytes()).is_err();
+        assert!(!is_denied(list("tolerations", "{}", MAX_OBJECTS)));
+        assert!(is_denied(list("tolerations", "{}", MAX_OBJECTS + 1)));
+        assert!(is_denied(list("toleration\\u0073", "{}", MAX_OBJECTS + 1)));
+        assert!(is_denied(list("containers", "{}", MAX_OBJECTS + 1)));
+        assert!(is_denied(list("nodeAffinity", "\"\"", MAX_VALUES + 2)));
+        assert!(!is_denied(list("containers", &list("env", "{}", MAX_OBJECTS), 3)));
     }
 }

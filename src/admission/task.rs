@@ -11,19 +11,11 @@ use crate::{
     snapshot::Kind,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Hook {
     Mutate,
     Validate,
-}
-
-impl Hook {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Mutate => "mutate",
-            Self::Validate => "validate",
-        }
-    }
 }
 
 #[expect(clippy::large_enum_variant, reason = "there is one for each request, on the stack")]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{
-    census::{Census, Lacking},
+    census::{self, Lacking},
     finding::{Finding, Problem},
     fit, health,
     inventory::{Inventory, recreate, role_of},
@@ -111,18 +111,13 @@ fn is_squatting(running: &RunningPod, pools: &[&Pool]) -> bool {
 pub fn of_cluster(snapshot: &Snapshot) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut report = |kind: Kind, name: &str, problem| {
-        let subject = ObjectRef {
-            namespace: String::new(),
-            kind: kind.name().to_owned(),
-            name: name.to_owned(),
-        };
         findings.push(Finding {
-            subject,
+            subject: ObjectRef::new("", kind.name(), name),
             problem,
             pods: Vec::new(),
         });
     };
-    for (pool, members) in snapshot.rules.pools.iter().zip(Census::take(snapshot).pools) {
+    for (pool, members) in snapshot.rules.pools.iter().zip(census::take(snapshot)) {
         for (node, lacking) in members.drifted {
             let problem = match lacking {
                 Lacking::Taints => Problem::LacksTaints(pool.clone()),

@@ -3,16 +3,16 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
-    matching::{Effect, Quantity, Requirement, Taint, duration_under, tolerates},
+    matching::{Effect, PreferredTerm, Quantity, Requirement, Taint, Term, duration_under, tolerates},
     objects::{Node, Pod, Resources, RunningPod, Scheduling},
     snapshot::Snapshot,
-    text::listing,
+    text::{Listing, listing},
 };
 
 pub const NOT_MODELLED: &str =
     "inter-pod affinity, topology spread, volumes, host ports, DRA devices and disruption budgets";
 
-#[derive(serde::Serialize)]
+#[derive(Default, serde::Serialize)]
 pub struct NodeFit {
     pub name: String,
     pub fits: bool,
@@ -31,35 +31,34 @@ impl NodeFit {
         neighbours: &[&RunningPod],
         snapshot: &Snapshot,
     ) -> Self {
-        let (mut reasons, mut notes, mut preempts) = (obstacles(&pod.pod, node), Vec::new(), Vec::new());
-        if reasons.is_empty() {
-            notes = leanings(&pod.pod.scheduling, node);
-            let stay = duration_under(&pod.pod.scheduling.tolerations, &node.taints).seconds();
-            notes.extend(stay.map(|seconds| format!("evicted after {seconds}s by a NoExecute taint")));
-            match room(pod, allocatable, neighbours, snapshot) {
-                Room::Free => {}
-                Room::Unknown => notes.push("room unknown: the node reports nothing allocatable".to_owned()),
-                Room::Short(lacking, why) => reasons.push(format!("insufficient {}, and {why}", listing(lacking))),
-                Room::AfterPreempting(lacking, victims) => {
-                    preempts = victims
-                        .iter()
-                        .map(|victim| format!("{}/{}", victim.pod.namespace, victim.pod.name))
-                        .collect();
-                    notes.push(format!(
-                        "insufficient {} until it preempts {}",
-                        listing(lacking),
-                        listing(&preempts)
-                    ));
+        let mut fit = Self {
+            name: node.name.clone(),
+            reasons: obstacles(&pod.pod, node),
+            ..Self::default()
+        };
+        if !fit.reasons.is_empty() {
+            return fit;
+        }
+        fit.notes = leanings(&pod.pod.scheduling, node);
+        let Some(allocatable) = allocatable else {
+            fit.notes
+                .push("room unknown: the node reports nothing allocatable".into());
+            return Self { fits: true, ..fit };
+        };
+        match room(pod, allocatable, neighbours, snapshot) {
+            Room::Free => {}
+            Room::Short(lacking, why) => fit.reasons.push(format!("insufficient {lacking}, and {why}")),
+            Room::AfterPreempting(lacking, victims) => {
+                for RunningPod { pod, .. } in victims {
+                    fit.preempts.push(format!("{}/{}", pod.namespace, pod.name));
                 }
+                let victims = listing(&fit.preempts);
+                fit.notes
+                    .push(format!("insufficient {lacking} until it preempts {victims}"));
             }
         }
-        Self {
-            name: node.name.clone(),
-            fits: reasons.is_empty(),
-            reasons,
-            notes,
-            preempts,
-        }
+        fit.fits = fit.reasons.is_empty();
+        fit
     }
 }
 
@@ -84,7 +83,8 @@ pub fn is_open(scheduling: &Scheduling, node: &Node) -> bool {
 
 /// Every rule that shuts the node. A pod that names its node meets only the kubelet's rules.
 pub fn obstacles(pod: &Pod, node: &Node) -> Vec<String> {
-    let (scheduling, is_pinned) = (&pod.scheduling, !pod.node_name.is_empty());
+    let scheduling = &pod.scheduling;
+    let is_pinned = !pod.node_name.is_empty();
     if is_pinned && pod.node_name != node.name {
         return vec!["spec.nodeName names another node".to_owned()];
     }
@@ -92,56 +92,54 @@ pub fn obstacles(pod: &Pod, node: &Node) -> Vec<String> {
     if !is_pinned && is_shut_by_cordon(scheduling, node) {
         reasons.push("cordoned".to_owned());
     }
-    let counts = |taint: &&Taint| match taint.effect {
-        Effect::NoSchedule => !(is_pinned || (node.is_cordoned && taint.key == Taint::UNSCHEDULABLE)),
-        _ => taint.is_blocking(),
-    };
-    let untolerated = node
-        .taints
-        .iter()
-        .filter(counts)
-        .filter(|taint| !tolerates(&scheduling.tolerations, taint));
-    reasons.extend(untolerated.map(|taint| format!("taint {taint} is not tolerated")));
-
-    let unmet = scheduling
-        .node_selector
-        .iter()
-        .filter(|(key, value)| node.labels.get(key) != Some(value));
-    reasons.extend(unmet.map(|(key, value)| format!("nodeSelector needs {}", Requirement::equals(key, value))));
-
-    if let Some(terms) = scheduling
-        .required
-        .as_ref()
-        .filter(|terms| !terms.iter().any(|term| term.matches(&node.name, &node.labels)))
+    for taint in &node.taints {
+        let counts = match taint.effect {
+            Effect::NoSchedule => !(is_pinned || (node.is_cordoned && taint.key == Taint::UNSCHEDULABLE)),
+            _ => taint.is_blocking(),
+        };
+        if counts && !tolerates(&scheduling.tolerations, taint) {
+            reasons.push(format!("taint {taint} is not tolerated"));
+        }
+    }
+    for (key, value) in scheduling.node_selector.iter() {
+        if node.labels.get(key) != Some(value) {
+            reasons.push(format!("nodeSelector needs {}", Requirement::equals(key, value)));
+        }
+    }
+    if let Some(terms) = &scheduling.required
+        && !terms.iter().any(|term| term.matches(&node.name, &node.labels))
     {
-        let needs = terms
-            .iter()
-            .enumerate()
-            .map(|(index, term)| match term.first_unmet(&node.name, &node.labels) {
-                Some(requirement) => format!("term {index} needs {requirement}"),
-                None => format!("term {index} is empty"),
-            });
-        reasons.push(format!("affinity {}", listing(needs)));
+        let need = |(index, term): (_, &Term)| match term.first_unmet(&node.name, &node.labels) {
+            Some(requirement) => format!("term {index} needs {requirement}"),
+            None => format!("term {index} is empty"),
+        };
+        reasons.push(format!("affinity {}", listing(terms.iter().enumerate().map(need))));
     }
     reasons
 }
 
-/// What makes the scheduler like an open node more or less.
-fn leanings(scheduling: &Scheduling, node: &Node) -> Vec<String> {
-    let met = scheduling
+/// What makes an open node a better or worse place for the pod.
+fn leanings(pod: &Scheduling, node: &Node) -> Vec<String> {
+    let mut notes = Vec::new();
+    let is_met = |term: &&PreferredTerm| term.preference.matches(&node.name, &node.labels);
+    let weight: i64 = pod
         .preferred
         .iter()
-        .filter(|term| term.preference.matches(&node.name, &node.labels));
-    let weight: i64 = met.map(|term| i64::from(term.weight)).sum();
-    let discouraging = node
-        .taints
-        .iter()
-        .filter(|taint| taint.effect == Effect::PreferNoSchedule && !tolerates(&scheduling.tolerations, taint));
-    let preferred = (weight > 0).then(|| format!("preferred with weight {weight}"));
-    preferred
-        .into_iter()
-        .chain(discouraging.map(|taint| format!("avoided for taint {taint}")))
-        .collect()
+        .filter(is_met)
+        .map(|term| i64::from(term.weight))
+        .sum();
+    if weight > 0 {
+        notes.push(format!("preferred with weight {weight}"));
+    }
+    for taint in &node.taints {
+        if taint.effect == Effect::PreferNoSchedule && !tolerates(&pod.tolerations, taint) {
+            notes.push(format!("avoided for taint {taint}"));
+        }
+    }
+    if let Some(seconds) = duration_under(&pod.tolerations, &node.taints).seconds() {
+        notes.push(format!("evicted after {seconds}s by a NoExecute taint"));
+    }
+    notes
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -172,25 +170,20 @@ impl Priority {
 }
 
 enum Room<'a> {
-    /// The node reports nothing allocatable, as in a file written by hand.
-    Unknown,
     Free,
     /// Too little of these resources, until those pods are preempted.
-    AfterPreempting(Vec<&'a str>, Vec<&'a RunningPod>),
+    AfterPreempting(Listing, Vec<&'a RunningPod>),
     /// Too little of these, and why preempting is no way out.
-    Short(Vec<&'a str>, &'static str),
+    Short(Listing, &'static str),
 }
 
 /// Whether the pod's requests fit beside its neighbours, and else whom the scheduler would preempt.
 fn room<'a>(
     pod: &'a RunningPod,
-    allocatable: Option<&Resources>,
+    allocatable: &Resources,
     neighbours: &[&'a RunningPod],
     snapshot: &Snapshot,
 ) -> Room<'a> {
-    let Some(allocatable) = allocatable else {
-        return Room::Unknown;
-    };
     let uses = |of: &'a RunningPod| of.requests.iter().chain([("pods", Quantity::ONE)]);
     // What would be left of each resource that the pod asks for, once it is on the node.
     let asked = uses(pod).filter(|(_, amount)| amount.is_positive());
@@ -214,9 +207,9 @@ fn room<'a>(
     if lacking.is_empty() {
         return Room::Free;
     }
-    let (own, priority_of) = (Priority::of(pod, snapshot), |other: &RunningPod| {
-        Priority::of(other, snapshot).value
-    });
+    let lacking = listing(lacking);
+    let own = Priority::of(pod, snapshot);
+    let priority_of = |other: &RunningPod| Priority::of(other, snapshot).value;
     let (mut lower, others): (Vec<_>, Vec<_>) = neighbours.iter().partition(|other| priority_of(other) < own.value);
     let mut left = beside(empty, &others);
     if !pod.pod.node_name.is_empty() {

@@ -7,7 +7,7 @@ use std::{
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
-use super::census::Census;
+use super::census;
 use crate::{
     api::{PolicyStatus, PoolStatus},
     decision::pools_closed_to_opting_in,
@@ -95,7 +95,7 @@ pub fn of_pools(snapshot: &Snapshot) -> Vec<(String, PoolStatus)> {
         .rules
         .pools
         .iter()
-        .zip(Census::take(snapshot).pools)
+        .zip(census::take(snapshot))
         .map(|(pool, members)| {
             let found = |kind, reason, names: &BTreeSet<&str>, before, after| match names.len() {
                 0 => condition(kind, false, "NoneFound", ""),

@@ -8,7 +8,7 @@ use super::well_known;
 use crate::{
     api::Mode,
     decision::{self, Context, Preview, Role},
-    objects::{FieldError, Identity, Node, Resources, RunningPod, parse},
+    objects::{FieldError, Identity, Node, Pod, Resources, RunningPod, parse},
     snapshot::Snapshot,
 };
 
@@ -53,10 +53,9 @@ impl Inventory {
         }
 
         let node: NodeJson = parse(json)?;
-        self.allocatable.extend(
-            node.status
-                .and_then(|status| Some((node.metadata.name, status.allocatable?))),
-        );
+        if let Some(allocatable) = node.status.and_then(|status| status.allocatable) {
+            self.allocatable.insert(node.metadata.name, allocatable);
+        }
         Ok(())
     }
 
@@ -73,26 +72,21 @@ impl Inventory {
             host_path: Option<IgnoredAny>,
         }
 
-        let local = parse::<Volume>(json)?
-            .spec
-            .filter(|spec| spec.local.is_some() || spec.host_path.is_some());
-        self.local_claims.extend(
-            local
-                .and_then(|spec| spec.claim_ref)
-                .map(|claim| (claim.namespace, claim.name)),
-        );
+        if let Some(spec) = parse::<Volume>(json)?.spec
+            && let (Some(claim), Some(_)) = (spec.claim_ref, spec.local.or(spec.host_path))
+        {
+            self.local_claims.insert((claim.namespace, claim.name));
+        }
         Ok(())
     }
 
     /// Puts the pods in order, and keeps only the last of a pod that several files hold.
     pub fn settle(&mut self) {
         self.pods.reverse();
-        self.pods
-            .sort_by(|a, b| (&a.pod.namespace, &a.pod.name).cmp(&(&b.pod.namespace, &b.pod.name)));
-        self.pods
-            .dedup_by(|a, b| (&a.pod.namespace, &a.pod.name) == (&b.pod.namespace, &b.pod.name));
-        self.pods
-            .retain(|RunningPod { pod, .. }| !self.finished.contains(&(pod.namespace.clone(), pod.name.clone())));
+        self.pods.sort_by(|a, b| a.pod.id().cmp(&b.pod.id()));
+        self.pods.dedup_by(|a, b| a.pod.id() == b.pod.id());
+        let finished = |pod: &Pod| self.finished.contains(&(pod.namespace.clone(), pod.name.clone()));
+        self.pods.retain(|running| !finished(&running.pod));
     }
 
     pub fn accelerators_of(&self, node: &Node) -> impl Iterator<Item = &str> {

@@ -14,6 +14,7 @@ use crate::{
     snapshot::Snapshot,
 };
 
+#[derive(Default)]
 pub struct Outcome<'a> {
     /// Each pod on the changed nodes and how long it stays, the first to go first.
     pub pods: Vec<(&'a RunningPod, TolerationDuration)>,
@@ -27,48 +28,34 @@ pub fn change_taints<'a>(
     nodes: &[&Node],
     changes: &[TaintChange],
 ) -> Outcome<'a> {
-    let retainted: HashMap<_, _> = nodes
-        .iter()
-        .map(|&node| (node.name.as_str(), with_changes(node, changes)))
-        .collect();
-    let after: Vec<_> = snapshot
-        .nodes
-        .values()
-        .map(|node| retainted.get(node.name.as_str()).unwrap_or(node))
-        .collect();
-
-    let mut pods: Vec<_> = inventory
-        .pods
-        .iter()
-        .filter_map(|running| {
-            let node = retainted.get(running.pod.node_name.as_str())?;
-            // The kubelet keeps a static pod running, whatever happens to its mirror.
-            let is_static = role_of(running) == Role::Mirror;
-            Some((
-                running,
-                if is_static {
-                    TolerationDuration::ForEver
-                } else {
-                    duration_under(&running.pod.scheduling.tolerations, &node.taints)
-                },
-            ))
-        })
-        .collect();
-    pods.sort_by_key(|&(_, stay)| stay);
-
-    let mut seen = BTreeSet::new();
-    let movable = inventory
-        .pods
-        .iter()
-        .filter(|running| role_of(running) == Role::Ordinary && seen.insert(&running.workload));
-    let stranded = movable.filter(|running| {
-        let next = recreate(snapshot, running, Mode::Enforce).admitted.scheduling;
-        nodes.iter().any(|node| fit::is_open(&next, node)) && !after.iter().any(|node| fit::is_open(&next, node))
-    });
-    Outcome {
-        pods,
-        stranded: stranded.map(|running| &running.workload).collect(),
+    let mut retainted = HashMap::new();
+    for node in nodes {
+        retainted.insert(&node.name, with_changes(node, changes));
     }
+    let all = snapshot.nodes.values();
+    let after: Vec<_> = all.map(|node| retainted.get(&node.name).unwrap_or(node)).collect();
+
+    let mut outcome = Outcome::default();
+    let mut seen = BTreeSet::new();
+    for running in &inventory.pods {
+        if let Some(node) = retainted.get(&running.pod.node_name) {
+            // The kubelet keeps a static pod running, whatever happens to its mirror.
+            let duration = match role_of(running) {
+                Role::Mirror => TolerationDuration::ForEver,
+                _ => duration_under(&running.pod.scheduling.tolerations, &node.taints),
+            };
+            outcome.pods.push((running, duration));
+        }
+        if role_of(running) == Role::Ordinary && seen.insert(&running.workload) {
+            let next = recreate(snapshot, running, Mode::Enforce).admitted.scheduling;
+            let is_open = |node: &&Node| fit::is_open(&next, node);
+            if nodes.iter().any(is_open) && !after.iter().any(is_open) {
+                outcome.stranded.insert(&running.workload);
+            }
+        }
+    }
+    outcome.pods.sort_by_key(|&(_, duration)| duration);
+    outcome
 }
 
 fn with_changes(node: &Node, changes: &[TaintChange]) -> Node {

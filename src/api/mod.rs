@@ -12,7 +12,7 @@ mod status;
 mod text;
 
 pub use crds::crds;
-pub use parts::{LabelSelector, Mode, PoolTaint};
+pub use parts::{LabelSelector, Mode, PolicyToleration, PoolTaint};
 pub use policy::{Attraction, Broad, DaemonSets, Match, PlacementPolicySpec};
 pub use pool::PlacementPoolSpec;
 pub use spec::{API_VERSION, GROUP, Spec};

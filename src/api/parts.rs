@@ -4,18 +4,21 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{AsRefStr, IntoStaticStr};
 
 use super::{
     spec::{at_most, require},
     text::{Key, KeyOrEmpty, TolerationValue, Value, key_regex},
 };
 use crate::{
-    matching::{Effect, Operator, Relation, Requirement, Selector, Taint, Toleration, names},
+    matching::{Effect, Operator, Requirement, Selector, Taint, Toleration, names},
     objects::FieldError,
 };
 
 /// Stricter modes sort first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema, IntoStaticStr,
+)]
 pub enum Mode {
     #[default]
     Enforce,
@@ -34,11 +37,7 @@ impl Mode {
     }
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Enforce => "Enforce",
-            Self::Warn => "Warn",
-            Self::Audit => "Audit",
-        }
+        self.into()
     }
 }
 
@@ -75,7 +74,7 @@ struct Expression {
 
 const VALUES_RULE: &str = "In and NotIn need values; Exists and DoesNotExist take none";
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema, AsRefStr)]
 enum SelectorOperator {
     In,
     NotIn,
@@ -91,14 +90,8 @@ impl LabelSelector {
             .flatten()
             .map(|(k, v)| Requirement::equals(k, v));
         let expressions = self.match_expressions.iter().flatten().map(|expression| {
-            let relation = match expression.operator {
-                SelectorOperator::In => Relation::In,
-                SelectorOperator::NotIn => Relation::NotIn,
-                SelectorOperator::Exists => Relation::Exists,
-                SelectorOperator::DoesNotExist => Relation::DoesNotExist,
-            };
             let values = expression.values.iter().flatten().map(|value| (**value).into());
-            Requirement::new(&expression.key, relation, values.collect())
+            Requirement::new(&expression.key, expression.operator.as_ref().into(), values.collect())
         });
         Selector(labels.chain(expressions).collect())
     }
@@ -126,21 +119,11 @@ impl LabelSelector {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema, AsRefStr)]
 enum TaintEffect {
     NoSchedule,
     PreferNoSchedule,
     NoExecute,
-}
-
-impl From<TaintEffect> for Effect {
-    fn from(effect: TaintEffect) -> Self {
-        match effect {
-            TaintEffect::NoSchedule => Self::NoSchedule,
-            TaintEffect::PreferNoSchedule => Self::PreferNoSchedule,
-            TaintEffect::NoExecute => Self::NoExecute,
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -160,7 +143,7 @@ impl PoolTaint {
         Taint {
             key: self.key.to_string(),
             value,
-            effect: self.effect.into(),
+            effect: self.effect.as_ref().into(),
         }
     }
 }
@@ -202,7 +185,7 @@ pub struct PolicyToleration {
 
 const NUMBER_RULE: &str = "Gt and Lt, and only they, take a whole number of up to 18 digits that may be negative";
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema, AsRefStr)]
 enum TolerationOperator {
     Equal,
     Exists,
@@ -214,14 +197,9 @@ impl PolicyToleration {
     pub fn compile(&self) -> Toleration {
         Toleration {
             key: self.key.as_deref().unwrap_or_default().to_owned(),
-            stated_operator: Some(match self.operator {
-                None | Some(TolerationOperator::Equal) => Operator::Equal,
-                Some(TolerationOperator::Exists) => Operator::Exists,
-                Some(TolerationOperator::Gt) => Operator::Gt,
-                Some(TolerationOperator::Lt) => Operator::Lt,
-            }),
+            stated_operator: Some(self.operator.unwrap_or(TolerationOperator::Equal).as_ref().into()),
             value: self.value.as_deref().unwrap_or_default().to_owned(),
-            effect: self.effect.map(Effect::from).unwrap_or_default(),
+            effect: self.effect.map_or(Effect::Any, |effect| effect.as_ref().into()),
             seconds: self.toleration_seconds,
             ..Toleration::default()
         }

@@ -52,7 +52,7 @@ const EXEMPT_ALONE_RULE: &str =
     },
 ]))]
 pub struct PlacementPolicySpec {
-    /// Enforce changes and refuses pods. Warn and Audit grant the pools but change and refuse nothing: both record what Enforce would do, and Warn also tells the caller.
+    /// Enforce mutates and denies pods. Warn and Audit grant the pools but mutate and deny nothing: both record what Enforce would do, and Warn also tells the caller.
     #[serde(default, deserialize_with = "nullable")]
     pub mode: Mode,
     /// Where several policies match a pod, the higher precedence goes first, then the name.
@@ -124,7 +124,7 @@ pub enum Attraction {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct TolerationRules {
-    /// What happens to a toleration with no key. Deny refuses the pod, and applies if no matching policy sets this. Remove drops it, and any Exists toleration that opens a pool that is not granted. Allow lets it pass, unless it opens such a pool.
+    /// What happens to a toleration with no key. Deny denies the pod, and applies if no matching policy sets this. Remove drops it, and any Exists toleration that opens a pool that is not granted. Allow lets it pass, unless it opens such a pool.
     pub broad: Option<Broad>,
     /// Tolerations to add as written. They attract nothing and grant no pool, and add up over all matching policies.
     #[schemars(length(max = 128))]

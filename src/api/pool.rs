@@ -56,7 +56,7 @@ pub struct PlacementPoolSpec {
     pub node_selector: LabelSelector,
     /// Keeps the pool for pods that ask for one of these resources or device classes, such as GPUs. Needs a blocking taint.
     pub reserved_for: Option<Reservation>,
-    /// How other pods are kept out. Enforce refuses them, Warn admits them with a warning, and Audit only records them.
+    /// How other pods are kept out. Enforce denies them, Warn admits them with a warning, and Audit only records them.
     #[serde(default, deserialize_with = "nullable")]
     pub mode: Mode,
 }

@@ -17,7 +17,7 @@ pub const API_VERSION: &str = "kube-usher.io/v1alpha1";
 pub trait Spec: DeserializeOwned {
     fn check(&self) -> Result<(), FieldError>;
 
-    /// Reads a whole resource, refusing an unknown field rather than ignoring a misspelt rule.
+    /// Reads a whole resource, rejecting an unknown field rather than ignoring a misspelt rule.
     fn read(json: &str) -> Result<Self, FieldError> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields, rename_all = "camelCase")]

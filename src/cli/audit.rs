@@ -1,14 +1,17 @@
 //! `usher audit`.
 
-use std::path::PathBuf;
+use std::{fmt::Write, path::PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
-    output::{self, DOUBTFUL, Format, Report, counted, table},
+    output::{Format, Report, WARNING, counted, table},
     state::{ScopeArgs, StateArgs, Wanted, all_pods},
 };
-use crate::analysis::{Finding, audit};
+use crate::{
+    analysis::{Finding, audit},
+    objects::ObjectRef,
+};
 
 /// Find running pods, nodes, pools and policies that are out of line
 ///
@@ -33,13 +36,11 @@ pub struct Args {
 
 pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     let only = args.scope.only_namespace();
-    let pods = Some(all_pods().within(only));
     let mut state = state.load(&Wanted {
-        nodes: true,
-        pods,
+        pods: Some(all_pods().within(only)),
         volumes: true,
         may_lack_crds: !args.with.is_empty(),
-        named_pod: None,
+        ..Wanted::everything()
     })?;
     state.read_files(&args.with, &Wanted::default())?;
     let snapshot = state.store.snapshot();
@@ -49,57 +50,31 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     if only.is_none() {
         findings.extend(audit::of_cluster(&snapshot));
     }
-    let pods = state
-        .inventory
-        .pods
-        .iter()
-        .filter(|running| is_wanted(&running.pod.namespace))
-        .count();
-    let summary = format!(
-        "{} in {} and {}",
-        counted(findings.len(), "finding"),
-        counted(pods, "pod"),
-        counted(snapshot.nodes.len(), "node")
-    );
     let rows = findings.iter().map(|Finding { subject, problem, pods }| {
-        json!({
-            "code": problem.code(),
-            "namespace": subject.namespace,
-            "kind": subject.kind,
-            "name": subject.name,
-            "message": problem.to_string(),
-            "pods": pods,
-        })
+        let ObjectRef { namespace, kind, name } = subject;
+        let (code, message) = (problem.code(), problem.to_string());
+        json!({"code": code, "namespace": namespace, "kind": kind, "name": name, "message": message, "pods": pods})
     });
-    let data = json!({"findings": rows.collect::<Vec<_>>()});
-    Ok(Report {
-        text: args.output.render(&data, || text(&findings, summary))?,
-        is_fine: findings.is_empty(),
-    })
+    let text = args
+        .output
+        .render(&json!({"findings": rows.collect::<Value>()}), |out| {
+            if !findings.is_empty() {
+                *out += &table(["CODE", "OBJECT", "PODS", "MESSAGE"], findings.iter().map(row));
+            }
+            let all = state.inventory.pods.iter();
+            let pods = counted(all.filter(|running| is_wanted(&running.pod.namespace)).count(), "pod");
+            let nodes = counted(snapshot.nodes.len(), "node");
+            writeln!(out, "{} in {pods} and {nodes}", counted(findings.len(), "finding"))
+        })?;
+    let is_fine = findings.is_empty();
+    Ok(Report { text, is_fine })
 }
 
-fn text(findings: &[Finding], summary: String) -> String {
-    let mut lines = Vec::new();
-    if !findings.is_empty() {
-        let rows = findings.iter().map(|Finding { subject, problem, pods }| {
-            let pods = if pods.is_empty() {
-                "-".to_owned()
-            } else {
-                pods.len().to_string()
-            };
-            (
-                DOUBTFUL,
-                [
-                    problem.code().to_owned(),
-                    subject.to_string(),
-                    pods,
-                    problem.to_string(),
-                ],
-            )
-        });
-        lines = table(["CODE", "OBJECT", "PODS", "MESSAGE"], rows);
-        lines.push(String::new());
-    }
-    lines.push(summary);
-    output::lines(lines)
+fn row(Finding { subject, problem, pods }: &Finding) -> (anstyle::Style, [String; 4]) {
+    let pods = match pods.len() {
+        0 => "-".to_owned(),
+        count => count.to_string(),
+    };
+    let code = problem.code().to_owned();
+    (WARNING, [code, subject.to_string(), pods, problem.to_string()])
 }

@@ -1,19 +1,26 @@
 //! `usher check`.
 
-use std::path::PathBuf;
+use std::{
+    fmt::{self, Write},
+    path::PathBuf,
+    time::Duration,
+};
 
-use serde_json::{Value, json};
+use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 
 use super::{
     checked::Checked,
-    diagnostics,
     manifests::Manifests,
-    output::{self, BAD, DOUBTFUL, GOOD, HEADING, Report, counted, paint},
+    output::{self, BAD, GOOD, Report, counted},
     sarif,
     state::{StateArgs, Wanted},
 };
-use crate::{objects::Scheduling, text::printable};
+use crate::{
+    admission::patch,
+    objects::{Pod, PodCarrier, Scheduling},
+    text::printable,
+};
 
 /// Show what each pod or workload will meet at admission
 #[derive(clap::Args)]
@@ -45,24 +52,16 @@ enum Format {
 
 pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     let manifests = Manifests::read(&args.paths)?;
-    let nodes = manifests
-        .carriers
-        .iter()
-        .any(|manifest| !manifest.pod.node_name.is_empty());
+    let mut pods = manifests.carriers.iter().map(|manifest| &manifest.pod);
+    let nodes = pods.any(|pod| !pod.node_name.is_empty());
     let mut state = state.load(&Wanted {
         nodes,
         ..Wanted::default()
     })?;
     let namespace = args.namespace.as_ref().unwrap_or(&state.default_namespace);
-    manifests.add_companions(&mut state.store, namespace)?;
-    let snapshot = state.store.snapshot();
-
-    let results = manifests
-        .carriers
-        .iter()
-        .map(|manifest| manifest.check(&snapshot, namespace))
-        .collect::<anyhow::Result<Vec<_>>>()?;
+    let (_, results) = manifests.check(&mut state.store, namespace)?;
     manifests.remark_on_skipped();
+
     let data = || json!({"results": results, "skipped": manifests.skipped});
     let text = match args.output {
         Format::Text => text(&results)?,
@@ -70,84 +69,44 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
         Format::Yaml => output::yaml(&data())?,
         Format::Sarif => output::json(&sarif::log(&results))?,
     };
-    Ok(Report {
-        text,
-        is_fine: results.iter().all(|checked| checked.allowed),
-    })
+    let is_fine = results.iter().all(|checked| checked.allowed);
+    Ok(Report { text, is_fine })
 }
 
 fn text(results: &[Checked]) -> anyhow::Result<String> {
-    let mut lines = Vec::new();
+    let mut out = String::new();
     for checked in results {
-        lines.extend(verdict_lines(checked));
+        write!(out, "{checked}")?;
         if checked.allowed {
-            lines.extend(diff(&checked.change.0, &checked.change.1)?);
+            write_diff(&mut out, &as_yaml(&checked.change.0)?, &as_yaml(&checked.change.1)?)?;
         }
-        lines.push(String::new());
+        writeln!(out)?;
     }
     let denied = results.iter().filter(|checked| !checked.allowed).count();
-    lines.push(format!(
-        "{} checked, {denied} denied",
-        counted(results.len(), "workload")
-    ));
-    Ok(output::lines(lines))
+    writeln!(out, "{} checked, {denied} denied", counted(results.len(), "workload"))?;
+    Ok(out)
 }
 
-pub fn verdict_lines(checked: &Checked) -> Vec<String> {
-    let summary = paint(if checked.allowed { GOOD } else { BAD }, checked.summary());
-    let mut lines = vec![format!("{}: {summary}", paint(HEADING, checked.subject()))];
-    lines.extend(checked.violations.iter().map(|violation| match violation.place.line {
-        0 => format!(
-            "{}: {}",
-            paint(BAD, format!("error[{}]", violation.code)),
-            printable(&violation.message)
-        ),
-        _ => diagnostics::render(Some(violation.code), &violation.message, &violation.place),
-    }));
-    lines.extend(
-        checked
-            .warnings
-            .iter()
-            .map(|warning| format!("{}: {}", paint(DOUBTFUL, "warning"), printable(warning))),
-    );
-    lines
-}
-
-/// What Usher changes, as a diff of the pod's scheduling fields.
-fn diff(before: &Scheduling, after: &Scheduling) -> anyhow::Result<Vec<String>> {
-    let (before, after) = (scheduling_yaml(before)?, scheduling_yaml(after)?);
+fn write_diff(out: &mut String, before: &str, after: &str) -> fmt::Result {
     if before == after {
-        return Ok(Vec::new());
+        return Ok(());
     }
     let diff = TextDiff::configure()
-        .timeout(std::time::Duration::from_secs(1))
-        .diff_lines(&before, &after);
-    let lines = diff.iter_all_changes().map(|change| {
+        .timeout(Duration::from_secs(1))
+        .diff_lines(before, after);
+    for change in diff.iter_all_changes() {
         let line = printable(change.value().trim_end());
         match change.tag() {
-            ChangeTag::Equal => format!("    {line}"),
-            ChangeTag::Insert => paint(GOOD, format_args!("  + {line}")),
-            ChangeTag::Delete => paint(BAD, format_args!("  - {line}")),
+            ChangeTag::Equal => writeln!(out, "    {line}")?,
+            ChangeTag::Insert => writeln!(out, "{GOOD}  + {line}{GOOD:#}")?,
+            ChangeTag::Delete => writeln!(out, "{BAD}  - {line}{BAD:#}")?,
         }
-    });
-    Ok(lines.collect())
+    }
+    Ok(())
 }
 
-fn scheduling_yaml(scheduling: &Scheduling) -> anyhow::Result<String> {
-    let mut spec = json!({"tolerations": scheduling.tolerations});
-    if !scheduling.node_selector.is_empty() {
-        spec["nodeSelector"] = json!(scheduling.node_selector);
-    }
-    if let Some(terms) = &scheduling.required {
-        spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
-            json!({"nodeSelectorTerms": terms});
-    }
-    if !scheduling.preferred.is_empty() {
-        spec["affinity"]["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"] =
-            json!(scheduling.preferred);
-    }
-    if !scheduling.priority_class.is_empty() {
-        spec["priorityClassName"] = Value::from(scheduling.priority_class.as_str());
-    }
-    output::yaml(&spec)
+fn as_yaml(scheduling: &Scheduling) -> anyhow::Result<String> {
+    let mut pod = json!({});
+    json_patch::patch(&mut pod, &patch::between(&Pod::default(), scheduling, PodCarrier::Pod))?;
+    output::yaml(&pod["spec"])
 }

@@ -1,22 +1,28 @@
 //! What one pod or workload will meet, as `check` and `explain` report it.
 
+use std::fmt;
+
 use serde::Serialize;
 use serde_json::Value;
 
+use super::{
+    contributions::contributions,
+    diagnostics,
+    output::{BAD, GOOD, HEADING, WARNING, paint},
+};
 use crate::{
-    decision::{Field, Preview, Violation},
+    decision::{Field, Preview},
     objects::{ObjectRef, PodCarrier, Scheduling},
     source::files::Place,
-    text::listing,
+    text::{listing, printable},
 };
 
 /// One entry of `results`.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Checked {
-    pub kind: String,
-    pub namespace: String,
-    pub name: String,
+    #[serde(flatten)]
+    pub subject: ObjectRef,
     pub allowed: bool,
     pub exempt: bool,
     pub violations: Vec<Located>,
@@ -50,57 +56,50 @@ impl Checked {
         locate: impl Fn(&Field) -> Place,
     ) -> Self {
         let verdict = &preview.verdict;
+        let violations = verdict.violations.iter().map(|violation| Located {
+            code: violation.code().as_str(),
+            field: violation.field.within(carrier),
+            message: format!("{} {}", violation.field.within(carrier), violation.cause),
+            place: locate(&violation.field),
+        });
         Self {
-            kind: subject.kind,
-            namespace: subject.namespace,
-            name: subject.name,
+            subject,
             allowed: verdict.violations.is_empty(),
             exempt: verdict.is_exempt,
-            violations: verdict
-                .violations
-                .iter()
-                .map(|violation| Located::new(violation, carrier, &locate))
-                .collect(),
+            violations: violations.collect(),
             warnings: preview.warnings(carrier),
             policies: verdict.policies.iter().map(|policy| policy.name.clone()).collect(),
             pools: verdict.chosen.iter().map(|pool| pool.name.clone()).collect(),
             pod_spec: Value::Null,
-            contributions: verdict.contributions(),
+            contributions: contributions(verdict),
             place: Place::default(),
             change: (preview.submitted.clone(), preview.admitted.scheduling.clone()),
         }
     }
-
-    pub fn subject(&self) -> ObjectRef {
-        ObjectRef {
-            namespace: self.namespace.clone(),
-            kind: self.kind.clone(),
-            name: self.name.clone(),
-        }
-    }
-
-    pub fn summary(&self) -> String {
-        match (self.allowed, self.exempt, self.pools.len()) {
-            (false, ..) => "denied".to_owned(),
-            (_, true, _) => "allowed, as exempt".to_owned(),
-            (_, _, 0) => "allowed".to_owned(),
-            (_, _, count) => format!(
-                "allowed, to pool{} {}",
-                if count == 1 { "" } else { "s" },
-                listing(&self.pools)
-            ),
-        }
-    }
 }
 
-impl Located {
-    fn new(violation: &Violation, carrier: PodCarrier, locate: impl Fn(&Field) -> Place) -> Self {
-        let field = violation.field.within(carrier);
-        Self {
-            code: violation.code().as_str(),
-            message: format!("{field} {}", violation.cause),
-            field,
-            place: locate(&violation.field),
+impl fmt::Display for Checked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let summary = match self.pools.as_slice() {
+            _ if !self.allowed => paint(BAD, "denied"),
+            _ if self.exempt => paint(GOOD, "allowed, as exempt"),
+            [] => paint(GOOD, "allowed"),
+            [pool] => paint(GOOD, format!("allowed, to pool {pool}")),
+            pools => paint(GOOD, format!("allowed, to pools {}", listing(pools))),
+        };
+        writeln!(f, "{}: {summary}", paint(HEADING, &self.subject))?;
+        for Located {
+            code, message, place, ..
+        } in &self.violations
+        {
+            match place.line {
+                0 => writeln!(f, "{}: {}", paint(BAD, format!("error[{code}]")), printable(message))?,
+                _ => writeln!(f, "{}", diagnostics::render(Some(code), message, place))?,
+            }
         }
+        for warning in &self.warnings {
+            writeln!(f, "{}: {}", paint(WARNING, "warning"), printable(warning))?;
+        }
+        Ok(())
     }
 }

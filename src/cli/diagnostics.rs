@@ -19,12 +19,8 @@ pub fn render(code: Option<&str>, message: &str, place: &Place) -> String {
             let offset = |characters| line.char_indices().nth(characters).map_or(line.len(), |(at, _)| at);
             let start = place.column.saturating_sub(1);
             let marked = AnnotationKind::Primary.span(offset(start)..offset(start + place.width));
-            group.element(
-                Snippet::source(line)
-                    .path(&place.file)
-                    .line_start(place.line)
-                    .annotation(marked),
-            )
+            let snippet = Snippet::source(line).path(&place.file).line_start(place.line);
+            group.element(snippet.annotation(marked))
         }
         None => group.element(Origin::path(&place.file).line(place.line).char_column(place.column)),
     };

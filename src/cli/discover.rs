@@ -2,17 +2,12 @@
 
 use super::{
     output::{self, Report, counted, remark},
-    state::{StateArgs, Wanted, all_pods},
+    state::{StateArgs, Wanted},
 };
 use crate::{analysis::discover, text::printable};
 
 pub fn run(state: &StateArgs) -> anyhow::Result<Report> {
-    let state = state.load(&Wanted {
-        nodes: true,
-        pods: Some(all_pods()),
-        may_lack_crds: true,
-        ..Wanted::default()
-    })?;
+    let state = state.load(&Wanted::everything())?;
     let proposal = discover::propose(state.store, &state.inventory);
 
     let mut text = comment(
@@ -49,5 +44,5 @@ fn comment(text: &str) -> String {
             None => lines.push(format!("# {word}")),
         }
     }
-    output::lines(lines)
+    lines.join("\n") + "\n"
 }

@@ -2,19 +2,19 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    fmt::{self, Write},
     path::PathBuf,
 };
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    check::verdict_lines,
     checked::Checked,
     manifests::Manifests,
-    output::{self, BAD, Format, GOOD, Report, counted, table},
-    state::{State, StateArgs, Wanted, all_pods},
+    output::{BAD, Format, GOOD, Report, counted, table},
+    state::{StateArgs, Wanted},
 };
 use crate::{
     analysis::{
@@ -23,11 +23,11 @@ use crate::{
         recreate,
     },
     api::Mode,
-    matching::{Effect, Taint, first_match_duration},
-    objects::{Node, ObjectRef, PodCarrier, RunningPod, parse},
+    matching::{Effect, Taint, TolerationDuration, first_match_duration},
+    objects::{ObjectRef, PodCarrier, RunningPod, parse},
     snapshot::Snapshot,
     source::files::Place,
-    text::{listing, printable},
+    text::printable,
 };
 
 /// Show which nodes a pod can land on, and why not the others
@@ -56,8 +56,8 @@ struct Explained {
     checked: Checked,
     /// For each matching policy, first by precedence first, what it brings.
     contributions: Value,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    runs_on: Option<String>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    runs_on: String,
     priority: i32,
     may_preempt: bool,
     /// Null means for ever.
@@ -73,231 +73,155 @@ struct Scene<'a> {
 }
 
 pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
-    let pod_name = match args.targets.as_slice() {
-        [only] if !only.exists() => only
-            .to_str()
-            .and_then(|text| ["pod/", "pods/", "po/"].iter().find_map(|kind| text.strip_prefix(kind))),
-        _ => None,
-    };
-    if let Some(absent) = args
-        .targets
-        .iter()
-        .find(|path| pod_name.is_none() && !path.exists() && path.as_os_str() != "-")
-    {
-        bail!(
-            "there is no file {}; name a manifest, or one pod as pod/NAME",
-            absent.display()
-        );
-    }
-    let manifests = if pod_name.is_some() {
-        Manifests::default()
-    } else {
-        Manifests::read(&args.targets)?
-    };
-    let named_pod = pod_name.map(|name| (args.namespace.as_deref(), name));
-    let wanted = Wanted {
-        nodes: true,
-        pods: Some(all_pods()),
-        named_pod,
-        ..Wanted::default()
-    };
-    let State {
-        mut store,
-        inventory,
-        default_namespace,
-        named_pod,
-    } = state.load(&wanted)?;
-    let namespace = args.namespace.as_ref().unwrap_or(&default_namespace);
-    manifests.add_companions(&mut store, namespace)?;
+    let pod_name = pod_named_by(&args.targets)?;
+    let manifests = Manifests::read(if pod_name.is_some() { &[] } else { &args.targets })?;
+    let mut state = state.load(&Wanted {
+        named_pod: pod_name.map(|name| (args.namespace.as_deref(), name)),
+        may_lack_crds: false,
+        ..Wanted::everything()
+    })?;
+    let namespace = args.namespace.as_ref().unwrap_or(&state.default_namespace);
+    let (snapshot, checked) = manifests.check(&mut state.store, namespace)?;
     let scene = Scene {
-        snapshot: &store.snapshot(),
-        inventory: &inventory,
-        pods_by_node: inventory.pods_by_node(),
+        snapshot: &snapshot,
+        inventory: &state.inventory,
+        pods_by_node: state.inventory.pods_by_node(),
     };
 
     let mut results = Vec::new();
-    if let Some(name) = pod_name {
-        let json = named_pod.with_context(|| {
-            format!("there is no pod {name:?} in namespace {namespace:?}; name its namespace with -n")
-        })?;
-        results.push(scene.explain_existing(&json, namespace)?);
+    for checked in checked {
+        results.push(scene.explain_new(checked)?);
     }
-    for manifest in &manifests.carriers {
-        results.push(scene.explain_new(manifest.check(scene.snapshot, namespace)?)?);
+    match (pod_name, &state.named_pod) {
+        (None, _) => manifests.remark_on_skipped(),
+        (Some(_), Some(json)) => results.push(scene.explain_existing(json, namespace)?),
+        (Some(name), None) => bail!("there is no pod {name:?} in namespace {namespace:?}; name its namespace with -n"),
     }
-    if pod_name.is_none() {
-        manifests.remark_on_skipped();
+    let data = json!({"results": results, "notModelled": fit::NOT_MODELLED});
+    let text = args.output.render(&data, |out| {
+        results.iter().try_for_each(|explained| explained.write(out))?;
+        writeln!(out, "Not modelled: {}.", fit::NOT_MODELLED)
+    })?;
+    let is_fine = results.iter().all(|explained| explained.checked.allowed);
+    Ok(Report { text, is_fine })
+}
+
+fn pod_named_by(targets: &[PathBuf]) -> anyhow::Result<Option<&str>> {
+    let Some(absent) = targets.iter().find(|path| !path.exists() && path.as_os_str() != "-") else {
+        return Ok(None);
+    };
+    match absent.to_str().and_then(|text| text.split_once('/')) {
+        Some(("pod" | "pods" | "po", name)) if targets.len() == 1 => Ok(Some(name)),
+        _ => bail!(
+            "there is no file {}; name a manifest, or one pod as pod/NAME",
+            absent.display()
+        ),
     }
-    let text = args
-        .output
-        .render(&json!({"results": results, "notModelled": fit::NOT_MODELLED}), || {
-            text(&results)
-        })?;
-    Ok(Report {
-        text,
-        is_fine: results.iter().all(|explained| explained.checked.allowed),
-    })
 }
 
 impl Scene<'_> {
     fn explain_new(&self, checked: Checked) -> anyhow::Result<Explained> {
         let mut spec = checked.pod_spec.clone();
-        let class = spec["runtimeClassName"]
-            .as_str()
-            .and_then(|name| self.snapshot.runtime_classes.get(name));
-        if let Some(class) = class.filter(|_| spec["overhead"].is_null()) {
-            spec["overhead"] = class
-                .overhead
-                .iter()
-                .map(|(name, amount)| (name, amount.to_string()))
-                .collect();
+        if spec["overhead"].is_null()
+            && let Some(name) = spec["runtimeClassName"].as_str()
+            && let Some(class) = self.snapshot.runtime_classes.get(name)
+        {
+            let overhead = class.overhead.iter();
+            spec["overhead"] = overhead.map(|(name, amount)| (name, amount.to_string())).collect();
         }
         // Under its own name, a pod that exists already does not compete with itself for room.
-        let name = if checked.kind == "Pod" {
-            checked.name.as_str()
-        } else {
-            ""
-        };
-        let pod =
-            RunningPod::deserialize(json!({"metadata": {"name": name, "namespace": checked.namespace}, "spec": spec}))?;
-        let is_refused = !checked.allowed;
-        Ok(self.explain(checked, &pod, is_refused))
+        let ObjectRef { namespace, kind, name } = &checked.subject;
+        let metadata = json!({"name": (kind == "Pod").then_some(name), "namespace": namespace});
+        let pod = RunningPod::deserialize(json!({"metadata": metadata, "spec": spec}))?;
+        let mut explained = self.explain(checked, &pod);
+        for node in &mut explained.nodes {
+            if node.fits && !explained.checked.allowed {
+                node.fits = false;
+                node.reasons.push("the pod is denied at admission".to_owned());
+            }
+        }
+        Ok(explained)
     }
 
-    /// The nodes are judged for the pod as it is stored, and the verdict is for a replacement.
+    /// The nodes are tried for the pod as it is stored, and the verdict is for a replacement.
     fn explain_existing(&self, json: &str, namespace: &str) -> anyhow::Result<Explained> {
-        let mut pod: RunningPod = parse(json)?;
-        namespace.clone_into(&mut pod.pod.namespace);
-
-        let subject = ObjectRef {
-            namespace: namespace.to_owned(),
-            kind: "Pod".to_owned(),
-            name: pod.pod.name.clone(),
-        };
-        let mut checked = Checked::of(
-            subject,
-            &recreate(self.snapshot, &pod, Mode::Enforce),
-            PodCarrier::Pod,
-            |_| Place::default(),
-        );
+        let mut running: RunningPod = parse(json)?;
+        namespace.clone_into(&mut running.pod.namespace);
+        let subject = ObjectRef::new(namespace, "Pod", &running.pod.name);
+        let preview = recreate(self.snapshot, &running, Mode::Enforce);
+        let mut checked = Checked::of(subject, &preview, PodCarrier::Pod, |_| Place::default());
         checked.pod_spec = parse::<Value>(json)?["spec"].take();
-        let runs_on = Some(std::mem::take(&mut pod.pod.node_name)).filter(|node| !node.is_empty());
+        let runs_on = std::mem::take(&mut running.pod.node_name);
         Ok(Explained {
             runs_on,
-            ..self.explain(checked, &pod, false)
+            ..self.explain(checked, &running)
         })
     }
 
-    fn explain(&self, checked: Checked, pod: &RunningPod, is_refused: bool) -> Explained {
-        let priority = Priority::of(pod, self.snapshot);
-        let survives =
-            |key| first_match_duration(&pod.pod.scheduling.tolerations, &Taint::bare(key, Effect::NoExecute)).seconds();
+    fn explain(&self, checked: Checked, running: &RunningPod) -> Explained {
+        let priority = Priority::of(running, self.snapshot);
+        let tolerations = &running.pod.scheduling.tolerations;
+        let survives = |key| first_match_duration(tolerations, &Taint::bare(key, Effect::NoExecute)).seconds();
+        let nodes = self.snapshot.nodes_by_name().into_iter().map(|node| {
+            let mut neighbours = self.pods_by_node.get(node.name.as_str()).cloned().unwrap_or_default();
+            neighbours.retain(|other| other.pod.id() != running.pod.id());
+            let allocatable = self.inventory.allocatable.get(&node.name);
+            NodeFit::of(running, node, allocatable, &neighbours, self.snapshot)
+        });
         Explained {
             contributions: checked.contributions.iter().cloned().collect(),
             checked,
-            runs_on: None,
+            runs_on: String::new(),
             priority: priority.value,
             may_preempt: priority.may_preempt,
             not_ready_seconds: survives(Taint::NOT_READY),
             unreachable_seconds: survives(Taint::UNREACHABLE),
-            nodes: self
-                .snapshot
-                .nodes_by_name()
-                .into_iter()
-                .map(|node| self.fit(pod, node, is_refused))
-                .collect(),
+            nodes: nodes.collect(),
         }
-    }
-
-    fn fit(&self, pod: &RunningPod, node: &Node, is_refused: bool) -> NodeFit {
-        let mut neighbours = self.pods_by_node.get(node.name.as_str()).cloned().unwrap_or_default();
-        neighbours.retain(|other| (&other.pod.namespace, &other.pod.name) != (&pod.pod.namespace, &pod.pod.name));
-        let mut fit = NodeFit::of(
-            pod,
-            node,
-            self.inventory.allocatable.get(&node.name),
-            &neighbours,
-            self.snapshot,
-        );
-        if is_refused && fit.fits {
-            (fit.fits, fit.reasons) = (false, vec!["the pod is refused at admission".to_owned()]);
-        }
-        fit
     }
 }
 
-fn text(results: &[Explained]) -> String {
-    let mut lines = Vec::new();
-    for explained in results {
-        lines.extend(verdict_lines(&explained.checked));
-        lines.extend(explained.runs_on.iter().map(|node| {
-            format!(
-                "It runs on {}. The verdict above is for a replacement.",
-                printable(node)
-            )
-        }));
-        lines.push(String::new());
-        if explained.checked.policies.is_empty() {
-            lines.push("No policy matches.".to_owned());
-        } else {
-            let rows = explained
-                .checked
-                .contributions
-                .iter()
-                .map(|(policy, brings)| (anstyle::Style::new(), [policy.clone(), brings.join("; ")]));
-            lines.extend(table(["POLICY", "CONTRIBUTES"], rows));
+impl Explained {
+    fn write(&self, out: &mut String) -> fmt::Result {
+        write!(out, "{}", self.checked)?;
+        if !self.runs_on.is_empty() {
+            let node = printable(&self.runs_on);
+            writeln!(out, "It runs on {node}. The verdict above is for a replacement.")?;
         }
-        lines.push(String::new());
-        lines.extend(node_table(&explained.nodes));
-        let stay = |seconds: Option<i64>| seconds.map_or("for ever".to_owned(), |seconds| format!("for {seconds}s"));
-        lines.extend([
-            String::new(),
-            format!(
-                "It fits {} of {}.",
-                explained.nodes.iter().filter(|node| node.fits).count(),
-                counted(explained.nodes.len(), "node")
-            ),
-            format!(
-                "It survives a not-ready node {}, and an unreachable one {}.",
-                stay(explained.not_ready_seconds),
-                stay(explained.unreachable_seconds)
-            ),
-            format!(
-                "Its priority is {}, and it {} preempt.",
-                explained.priority,
-                if explained.may_preempt { "may" } else { "may not" }
-            ),
-            String::new(),
-        ]);
+        if self.checked.policies.is_empty() {
+            *out += "\nNo policy matches.\n\n";
+        } else {
+            let policies = self.checked.contributions.iter();
+            let rows = policies.map(|(policy, brings)| (anstyle::Style::new(), [policy.clone(), brings.join("; ")]));
+            write!(out, "\n{}", table(["POLICY", "CONTRIBUTES"], rows))?;
+        }
+        *out += &node_table(&self.nodes);
+        let fitting = self.nodes.iter().filter(|node| node.fits).count();
+        writeln!(out, "It fits {fitting} of {}.", counted(self.nodes.len(), "node"))?;
+        let [not_ready, unreachable] = [self.not_ready_seconds, self.unreachable_seconds].map(TolerationDuration::from);
+        writeln!(
+            out,
+            "It survives a not-ready node {not_ready}, and an unreachable one {unreachable}."
+        )?;
+        let may = if self.may_preempt { "may" } else { "may not" };
+        writeln!(out, "Its priority is {}, and it {may} preempt.\n", self.priority)
     }
-    lines.push(format!("Not modelled: {}.", fit::NOT_MODELLED));
-    output::lines(lines)
 }
 
 /// Nodes with the same story share a row, those that fit first.
-fn node_table(nodes: &[NodeFit]) -> Vec<String> {
+fn node_table(nodes: &[NodeFit]) -> String {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for node in nodes {
-        groups
-            .entry((!node.fits, if node.fits { &node.notes } else { &node.reasons }))
-            .or_default()
-            .push(&node.name);
+        let why = if node.fits { &node.notes } else { &node.reasons };
+        groups.entry((!node.fits, why)).or_default().push(node.name.as_str());
     }
     let rows = groups.into_iter().map(|((is_shut, why), names)| {
-        let more = if names.len() > 2 {
-            format!(" +{}", names.len() - 2)
-        } else {
-            String::new()
+        let names = match names.as_slice() {
+            [first, second, rest @ ..] if !rest.is_empty() => format!("{first}, {second} +{}", rest.len()),
+            _ => names.join(", "),
         };
         let (style, verdict) = if is_shut { (BAD, "no") } else { (GOOD, "yes") };
-        (
-            style,
-            [
-                verdict.to_owned(),
-                format!("{}{more}", listing(names.iter().take(2))),
-                why.join("; "),
-            ],
-        )
+        (style, [verdict.to_owned(), names, why.join("; ")])
     });
     table(["FITS", "NODES", "WHY"], rows)
 }

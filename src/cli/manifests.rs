@@ -9,7 +9,7 @@ use crate::{
     admission::patch,
     decision::{self, Cause, Context, Field, Role, Violation},
     matching::Toleration,
-    objects::{FieldError, Named, ObjectRef, Pod, PodCarrier, Scheduling, parse},
+    objects::{FieldError, Identity, Named, ObjectRef, Pod, PodCarrier, Scheduling, parse},
     snapshot::{Kind, Snapshot, Store},
     source::files::{self, Document, FileError, StateFiles},
 };
@@ -28,8 +28,7 @@ pub struct Manifest {
     document: Document<'static>,
     carrier: PodCarrier,
     pub pod: Pod,
-    name: String,
-    namespace: String,
+    metadata: Identity,
 }
 
 impl Manifests {
@@ -55,7 +54,7 @@ impl Manifests {
     }
 
     /// Claims among the files count. Namespaces and classes count only where the cluster lacks them.
-    pub fn add_companions(&self, store: &mut Store, default_namespace: &str) -> Result<(), FileError> {
+    pub fn check(&self, store: &mut Store, default_namespace: &str) -> anyhow::Result<(Snapshot, Vec<Checked>)> {
         let known = store.snapshot();
         for (kind, document) in &self.companions {
             let name = parse::<Named>(&document.json).unwrap_or_default().metadata.name;
@@ -69,7 +68,10 @@ impl Manifests {
                 StateFiles::default().add(store, document, default_namespace)?;
             }
         }
-        Ok(())
+        let snapshot = store.snapshot();
+        let check = |manifest: &Manifest| manifest.check(&snapshot, default_namespace);
+        let results = self.carriers.iter().map(check).collect::<Result<_, _>>()?;
+        Ok((snapshot, results))
     }
 
     pub fn remark_on_skipped(&self) {
@@ -77,15 +79,9 @@ impl Manifests {
             remark("note: the input holds no object");
         }
         if !self.skipped.is_empty() {
-            let kinds: Vec<_> = self
-                .skipped
-                .iter()
-                .map(|(kind, count)| format!("{count} {}", kind.escape_debug()))
-                .collect();
-            remark(format_args!(
-                "note: skipped, as no pod or built-in workload: {}",
-                kinds.join(", ")
-            ));
+            let counted = |(kind, count): (&String, _)| format!("{count} {}", kind.escape_debug());
+            let kinds = self.skipped.iter().map(counted).collect::<Vec<_>>().join(", ");
+            remark(format!("note: skipped, as no pod or built-in workload: {kinds}"));
         }
         if self.has_rules {
             remark("note: those pools and policies are valid; to put them in force, pass them with --from");
@@ -96,29 +92,16 @@ impl Manifests {
 impl Manifest {
     fn read(document: Document<'static>, carrier: PodCarrier) -> Result<Self, FileError> {
         let at = |error: FieldError| document.error(&error);
-        let (pod, metadata) = (
-            carrier.read_pod(&document.json).map_err(at)?,
-            parse::<Named>(&document.json).map_err(at)?.metadata,
-        );
-        let name = Some(metadata.name)
-            .filter(|name| !name.is_empty())
-            .or(metadata.generate_name)
-            .unwrap_or_default();
         Ok(Self {
+            pod: carrier.read_pod(&document.json).map_err(at)?,
+            metadata: parse::<Named>(&document.json).map_err(at)?.metadata,
             document,
             carrier,
-            pod,
-            name,
-            namespace: metadata.namespace,
         })
     }
 
-    pub fn check(&self, snapshot: &Snapshot, default_namespace: &str) -> anyhow::Result<Checked> {
-        let namespace = if self.namespace.is_empty() {
-            default_namespace
-        } else {
-            &self.namespace
-        };
+    fn check(&self, snapshot: &Snapshot, default_namespace: &str) -> anyhow::Result<Checked> {
+        let namespace = self.metadata.namespace_or(default_namespace);
         let context = Context::new(snapshot, namespace, Role::of_manifest(self.carrier));
         let mut preview = decision::preview(context, self.pod.clone());
         let of_dry_runs = preview.verdict.dry_runs.iter_mut().flat_map(|run| &mut run.violations);
@@ -129,11 +112,11 @@ impl Manifest {
         }
         preview.verdict.violations.splice(..0, self.invalid_tolerations());
 
-        let subject = ObjectRef {
-            namespace: namespace.to_owned(),
-            kind: self.document.kind.clone(),
-            name: self.name.clone(),
+        let name = match &self.metadata.generate_name {
+            Some(prefix) if self.metadata.name.is_empty() => prefix,
+            _ => &self.metadata.name,
         };
+        let subject = ObjectRef::new(namespace, &self.document.kind, name);
         let locate = self.document.locator();
         let prefix = self.carrier.field_prefix();
         let mut checked = Checked::of(subject, &preview, self.carrier, |field| {
@@ -146,18 +129,12 @@ impl Manifest {
     }
 
     fn invalid_tolerations(&self) -> impl Iterator<Item = Violation> {
-        self.pod
-            .scheduling
-            .tolerations
-            .iter()
-            .enumerate()
-            .filter_map(|(index, toleration)| {
-                let (part, remedy) = toleration.fault()?;
-                Some(Violation::new(
-                    Field::TolerationPart(index, part),
-                    Cause::InvalidToleration(remedy),
-                ))
-            })
+        let own = self.pod.scheduling.tolerations.iter().enumerate();
+        own.filter_map(|(index, toleration)| {
+            let (part, remedy) = toleration.fault()?;
+            let field = Field::TolerationPart(index, part);
+            Some(Violation::new(field, Cause::InvalidToleration(remedy)))
+        })
     }
 
     /// A violation counts tolerations in the admitted pod, where some may have come or gone.
@@ -177,30 +154,26 @@ impl Manifest {
     fn admitted_spec(&self, admitted: &Scheduling) -> anyhow::Result<Value> {
         let mut object: Value = parse(&self.document.json).map_err(|error| self.document.error(&error))?;
         json_patch::patch(&mut object, &patch::between(&self.pod, admitted, self.carrier))?;
-        let mut spec = object
-            .pointer_mut(&format!("{}/spec", self.carrier.pointer()))
-            .map(Value::take)
-            .unwrap_or_default();
+        let spec = object.pointer_mut(&format!("{}/spec", self.carrier.pointer()));
+        let mut spec = spec.map(Value::take).unwrap_or_default();
         for list in ["containers", "initContainers"] {
-            let containers = spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
-            containers
-                .filter_map(|container| container.get_mut("resources"))
-                .for_each(copy_limits_to_requests);
+            for container in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+                copy_limits_to_requests(container);
+            }
         }
         Ok(spec)
     }
 }
 
-fn copy_limits_to_requests(resources: &mut Value) {
-    for (name, limit) in resources
-        .get("limits")
+fn copy_limits_to_requests(container: &mut Value) {
+    let limits = container
+        .pointer("/resources/limits")
         .and_then(Value::as_object)
-        .cloned()
-        .into_iter()
-        .flatten()
-    {
-        if resources["requests"].get(&name).is_none() {
-            resources["requests"][name] = limit;
+        .cloned();
+    for (name, limit) in limits.unwrap_or_default() {
+        let requests = &mut container["resources"]["requests"];
+        if requests.get(&name).is_none() {
+            requests[name] = limit;
         }
     }
 }

@@ -1,7 +1,7 @@
 //! How results are written: formats, colour and tables.
 
 use std::{
-    fmt::Display,
+    fmt::{self, Display},
     io::{ErrorKind, Write},
     process::ExitCode,
 };
@@ -14,7 +14,7 @@ use crate::text::printable;
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
-pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub const WARNING: Style = AnsiColor::Yellow.on_default();
 pub const HEADING: Style = Style::new().bold();
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -46,13 +46,23 @@ impl Report {
 }
 
 impl Format {
-    pub fn render(self, data: &impl Serialize, text: impl FnOnce() -> String) -> anyhow::Result<String> {
+    pub fn render(
+        self,
+        data: &impl Serialize,
+        write: impl FnOnce(&mut String) -> fmt::Result,
+    ) -> anyhow::Result<String> {
         match self {
-            Self::Text => Ok(text()),
+            Self::Text => text(write),
             Self::Json => json(data),
             Self::Yaml => yaml(data),
         }
     }
+}
+
+pub fn text(write: impl FnOnce(&mut String) -> fmt::Result) -> anyhow::Result<String> {
+    let mut text = String::new();
+    write(&mut text)?;
+    Ok(text)
 }
 
 pub fn json(data: &impl Serialize) -> anyhow::Result<String> {
@@ -77,36 +87,20 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Lines of aligned columns, as kubectl prints them. A row's style colours its first cell.
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = (Style, [String; N])>) -> Vec<String> {
-    let rows = std::iter::once((Style::new(), header.map(str::to_owned))).chain(rows);
-    let rows: Vec<_> = rows
-        .map(|(style, cells)| (style, cells.map(|cell| printable(&cell))))
-        .collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|(_, cells)| cells[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    });
-    let lines = rows.iter().map(|(style, cells)| {
-        let padded = cells.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
-            let padding = " ".repeat(if column + 1 == N {
-                0
-            } else {
-                width + 3 - cell.chars().count()
-            });
-            if column == 0 {
-                paint(*style, cell) + &padding
-            } else {
-                format!("{cell}{padding}")
-            }
-        });
-        padded.collect::<String>().trim_end().to_owned()
-    });
-    lines.collect()
-}
-
-pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| line + "\n").collect()
+/// Aligned columns, as kubectl prints them, and an empty line. A row's style colours its first cell.
+pub fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = (Style, [String; N])>) -> String {
+    let mut all = vec![(Style::new(), header.map(str::to_owned))];
+    all.extend(rows.map(|(style, cells)| (style, cells.map(|cell| printable(&cell)))));
+    let width_of = |column: usize| all.iter().map(|(_, cells)| cells[column].chars().count()).max();
+    let widths: [_; N] = std::array::from_fn(|column| width_of(column).unwrap_or(0) + 3);
+    let mut text = String::new();
+    for (style, cells) in &all {
+        let mut line = paint(*style, &cells[0]);
+        for column in 1..N {
+            line += &" ".repeat(widths[column - 1] - cells[column - 1].chars().count());
+            line += &cells[column];
+        }
+        text.extend([line.trim_end(), "\n"]);
+    }
+    text + "\n"
 }

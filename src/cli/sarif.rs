@@ -11,18 +11,16 @@ use crate::source::files::Place;
 pub fn log(checked: &[Checked]) -> Value {
     let mut results = Vec::new();
     for one in checked {
-        let subject = one.subject();
-        let errors = one
-            .violations
-            .iter()
-            .map(|violation| (violation.code, "error", &violation.message, &violation.place));
-        let warnings = one
-            .warnings
-            .iter()
-            .map(|warning| ("warning", "warning", warning, &one.place));
-        results.extend(errors.chain(warnings).map(|(rule, level, message, place)| {
-            json!({"ruleId": rule, "level": level, "message": {"text": format!("{subject}: {message}")}, "locations": [location(place)]})
-        }));
+        let mut add = |rule, level, message, place| {
+            let message = json!({"text": format!("{}: {message}", one.subject)});
+            results.push(json!({"ruleId": rule, "level": level, "message": message, "locations": [location(place)]}));
+        };
+        for violation in &one.violations {
+            add(violation.code, "error", &violation.message, &violation.place);
+        }
+        for warning in &one.warnings {
+            add("warning", "warning", warning, &one.place);
+        }
     }
     let ids: BTreeSet<_> = results.iter().filter_map(|result| result["ruleId"].as_str()).collect();
     let rules: Vec<_> = ids.into_iter().map(|id| json!({"id": id})).collect();

@@ -1,13 +1,12 @@
 //! `usher serve`.
 
 use std::{
-    io::Write,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     path::PathBuf,
     time::Duration,
 };
 
-use anyhow::{bail, ensure};
+use anyhow::bail;
 use serde_json::json;
 use tracing::Level;
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
@@ -19,10 +18,8 @@ use crate::{
         self, Config, State,
         certificates::{Managed, Origin, PemFiles, Settings},
     },
-    snapshot::Snapshot,
+    snapshot::{PoolRef, Snapshot},
 };
-
-const SHUTDOWN_DELAY: Duration = Duration::from_secs(5);
 
 /// Run the admission webhook
 #[derive(clap::Args)]
@@ -110,18 +107,19 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn lifetime(text: &str) -> Result<Duration, &'static str> {
-    Some(duration(text)?)
-        .filter(|&given| given >= Duration::from_secs(10))
-        .ok_or("give at least 10s")
+    match duration(text)? {
+        given if given.as_secs() < 10 => Err("give at least 10s"),
+        given => Ok(given),
+    }
 }
 
 fn secret(text: &str) -> Result<(String, String), &'static str> {
-    let parts = text
-        .split_once('/')
-        .filter(|(namespace, name)| names::is_object_name(namespace) && names::is_object_name(name));
-    parts
-        .map(|(namespace, name)| (namespace.to_owned(), name.to_owned()))
-        .ok_or("write a namespace, a slash and a name")
+    match text.split_once('/') {
+        Some((namespace, name)) if names::is_object_name(namespace) && names::is_object_name(name) => {
+            Ok((namespace.into(), name.into()))
+        }
+        _ => Err("write a namespace, a slash and a name"),
+    }
 }
 
 pub fn run(args: Args, state: &StateArgs) -> anyhow::Result<Report> {
@@ -155,95 +153,72 @@ fn start_log(format: LogFormat, level: Level) {
     let _ = tracing_subscriber::registry().with(lines).with(shown).try_init();
 }
 
-async fn serve(args: Args, state_args: &StateArgs) -> anyhow::Result<()> {
-    let (tls, options, is_from_files) = (args.tls, state_args.options(), !state_args.from.is_empty());
-    let certificate = match (
-        tls.tls_cert.zip(tls.tls_key),
-        tls.ca_secret.zip(tls.webhook_configuration),
-    ) {
-        (Some((certificate, key)), _) => Origin::Files(PemFiles::new(certificate, key)),
-        (None, Some(((secret_namespace, secret_name), webhook_configuration))) => {
-            ensure!(
-                !is_from_files,
-                "--ca-secret needs a cluster; with --from, pass --tls-cert and --tls-key, or neither"
-            );
-            let (dns_names, ca_lifetime, leaf_lifetime) = (tls.dns_name, tls.ca_lifetime, tls.leaf_lifetime);
-            let settings = Settings {
-                secret_namespace,
-                secret_name,
-                webhook_configuration,
-                dns_names,
-                ca_lifetime,
-                leaf_lifetime,
-            };
-            Origin::Managed(Box::new(Managed::new(state_args.connect().await?, settings)))
+impl TlsArgs {
+    async fn origin(self, state: &StateArgs) -> anyhow::Result<Origin> {
+        if let (Some(certificate), Some(key)) = (self.tls_cert, self.tls_key) {
+            return Ok(Origin::Files(PemFiles::new(certificate, key)));
         }
-        (None, None) if is_from_files => Origin::ThrowAway,
-        (None, None) => {
-            bail!("there is no certificate; pass --tls-cert and --tls-key, or --ca-secret, or try Usher with --from")
-        }
-    };
-    let state = if is_from_files {
-        State::of_files(state_args.from.clone(), options.clone())?
-    } else {
-        State::of_cluster(state_args.connect().await?, options.clone())
-    };
+        let (secret_namespace, secret_name) = match (self.ca_secret, state.from.as_slice()) {
+            (Some(secret), []) => secret,
+            (Some(_), _) => {
+                bail!("--ca-secret needs a cluster; with --from, pass --tls-cert and --tls-key, or neither")
+            }
+            (None, []) => bail!(
+                "there is no certificate; pass --tls-cert and --tls-key, or --ca-secret, or try Usher with --from"
+            ),
+            (None, _) => return Ok(Origin::ThrowAway),
+        };
+        let settings = Settings {
+            secret_namespace,
+            secret_name,
+            webhook_configuration: self.webhook_configuration.unwrap_or_default(),
+            dns_names: self.dns_name,
+            ca_lifetime: self.ca_lifetime,
+            leaf_lifetime: self.leaf_lifetime,
+        };
+        Ok(Origin::Managed(Managed::new(state.connect().await?, settings).into()))
+    }
+}
 
-    let is_throw_away = matches!(certificate, Origin::ThrowAway);
-    let host = if is_throw_away {
-        IpAddr::from(Ipv4Addr::LOCALHOST)
-    } else {
-        Ipv6Addr::UNSPECIFIED.into()
+async fn serve(mut args: Args, source: &StateArgs) -> anyhow::Result<()> {
+    let client_ca = args.tls.client_ca.take();
+    let certificate = args.tls.origin(source).await?;
+    let state = match source.from.as_slice() {
+        [] => State::of_cluster(source.connect().await?, source.options()),
+        paths => State::of_files(paths.to_vec(), source.options())?,
+    };
+    let (host, shutdown_delay) = match certificate {
+        Origin::ThrowAway => (IpAddr::from(Ipv4Addr::LOCALHOST), Duration::ZERO),
+        _ => (Ipv6Addr::UNSPECIFIED.into(), Duration::from_secs(5)),
     };
     let listen = args.listen.unwrap_or((host, 8443).into());
+    let admin_listen = args.admin_listen.unwrap_or((listen.ip(), 8080).into());
     let webhook = server::bind(listen, "--listen").await?;
-    let admin = server::bind(
-        args.admin_listen.unwrap_or((listen.ip(), 8080).into()),
-        "--admin-listen",
-    )
-    .await?;
-    let address = webhook.local_addr()?;
-    let invitation = state
-        .snapshot()
-        .filter(|_| is_throw_away)
-        .map(|snapshot| curl_line(address, &snapshot));
-
-    let shutdown_delay = args
-        .shutdown_delay
-        .unwrap_or(if is_throw_away { Duration::ZERO } else { SHUTDOWN_DELAY });
+    let mut invitation = String::new();
+    if let (Origin::ThrowAway, Some(snapshot)) = (&certificate, state.snapshot()) {
+        let line = curl_line(webhook.local_addr()?, &snapshot);
+        invitation = format!("Serving with a throw-away certificate. Try:\n\n{line}\n\n");
+    }
     let config = Config {
         webhook,
-        admin,
-        options,
+        admin: server::bind(admin_listen, "--admin-listen").await?,
+        options: source.options(),
         state,
         certificate,
-        client_ca: tls.client_ca,
-        shutdown_delay,
+        client_ca,
+        shutdown_delay: args.shutdown_delay.unwrap_or(shutdown_delay),
     };
-    Box::pin(server::serve(config, || {
-        if let Some(line) = invitation {
-            let _ = writeln!(
-                std::io::stdout(),
-                "Serving with a throw-away certificate. Try:\n\n{line}\n"
-            );
-        }
-    }))
-    .await
+    Box::pin(server::serve(config, || drop(Report::fine(invitation).print()))).await
 }
 
 /// A request for a plain pod, in a namespace that has a pool if there is one.
 fn curl_line(address: SocketAddr, snapshot: &Snapshot) -> String {
-    let with_pools = snapshot.namespaces.iter().filter(|(_, state)| {
-        snapshot
-            .policies_of(state)
-            .iter()
-            .any(|policy| policy.pools.iter().any(|listed| !listed.pool.is_reserved()))
+    let is_ordinary = |listed: &PoolRef| !listed.pool.is_reserved();
+    let with_pools = snapshot.namespaces.iter().filter(|(name, state)| {
+        let mut listed = snapshot.policies_of(state).iter().flat_map(|policy| &policy.pools);
+        names::is_object_name(name) && listed.any(is_ordinary)
     });
-    let namespace = with_pools
-        .map(|(name, _)| name.as_str())
-        .filter(|name| names::is_object_name(name))
-        .min()
-        .unwrap_or("default");
+    let namespace = with_pools.map(|(name, _)| name.as_str()).min().unwrap_or("default");
     let review = json!({
         "apiVersion": "admission.k8s.io/v1",
         "kind": "AdmissionReview",

@@ -68,11 +68,24 @@ pub struct Wanted<'a> {
     pub named_pod: Option<(Option<&'a str>, &'a str)>,
 }
 
+#[derive(Default)]
 pub struct State {
     pub store: Store,
     pub inventory: Inventory,
     pub default_namespace: String,
     pub named_pod: Option<String>,
+}
+
+impl Wanted<'_> {
+    /// Nodes and pods, whether or not Usher is installed.
+    pub fn everything() -> Self {
+        Self {
+            nodes: true,
+            pods: Some(all_pods()),
+            may_lack_crds: true,
+            ..Self::default()
+        }
+    }
 }
 
 pub fn all_pods() -> Collection {
@@ -93,12 +106,10 @@ impl StateArgs {
     }
 
     pub fn load(&self, wanted: &Wanted<'_>) -> anyhow::Result<State> {
-        let store = Store::new(self.options());
         let mut state = State {
-            store,
-            inventory: Inventory::default(),
+            store: Store::new(self.options()),
             default_namespace: "default".to_owned(),
-            named_pod: None,
+            ..State::default()
         };
         if self.from.is_empty() {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -117,13 +128,11 @@ impl State {
         let mut set = StateFiles::default();
         files::read(paths, &mut |document| {
             set.add(&mut self.store, &document, "default")?;
-            let kind = if document.group().is_empty() {
-                document.kind.as_str()
-            } else {
-                ""
-            };
-            self.take_inventory(kind, &document.json, wanted)
-                .map_err(|error| document.error(&error))
+            if document.group().is_empty() {
+                let taken = self.take_inventory(&document.kind, &document.json, wanted);
+                taken.map_err(|error| document.error(&error))?;
+            }
+            Ok(())
         })
     }
 
@@ -134,12 +143,9 @@ impl State {
             "Pod" if wanted.pods.is_some() => {
                 if let Some((namespace, name)) = wanted.named_pod {
                     let found = parse::<Named>(json)?.metadata;
-                    let found_in = if found.namespace.is_empty() {
-                        "default"
-                    } else {
-                        &found.namespace
-                    };
-                    if found.name == name && found_in == namespace.unwrap_or(&self.default_namespace) {
+                    if found.name == name
+                        && found.namespace_or("default") == namespace.unwrap_or(&self.default_namespace)
+                    {
                         self.named_pod = Some(json.to_owned());
                     }
                 }
@@ -202,21 +208,21 @@ async fn list(
             let _ = write!(std::io::stderr(), "\r{text:50}\r");
         }
     };
-    let (mut count, mut first_error) = (0, Ok(()));
-    let listed = cluster
-        .list(collection, |json| {
-            if first_error.is_ok() {
-                first_error = add(json).with_context(|| {
-                    let name = parse::<Named>(json).unwrap_or_default().metadata.name;
-                    format!("cannot read {plural} {name:?}")
-                });
-            }
-            count += 1;
-            if count % STEP == 0 {
-                show(&format!("Listing {plural}: {count}"));
-            }
-        })
-        .await;
+    let mut count = 0;
+    let mut first_error = Ok(());
+    let listing = cluster.list(collection, |json| {
+        if first_error.is_ok()
+            && let Err(error) = add(json)
+        {
+            let name = parse::<Named>(json).unwrap_or_default().metadata.name;
+            first_error = Err(error).context(format!("cannot read {plural} {name:?}"));
+        }
+        count += 1;
+        if count % STEP == 0 {
+            show(&format!("Listing {plural}: {count}"));
+        }
+    });
+    let listed = listing.await;
     if count >= STEP {
         show("");
     }

@@ -1,6 +1,6 @@
 //! Why a field is a violation. Each text follows the field's path, and ends with the remedy.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 use super::code::Code;
 use crate::{
@@ -63,8 +63,7 @@ pub enum Cause {
     },
     #[error(
         "asks for {needs}, and it has not opted in to a pool for that. Add a toleration for the taint of one of \
-         these opt-in pools, or remove optIn from the policy: {}.",
-        with_taints(pools)
+         these opt-in pools, or remove optIn from the policy: {}.", listing(pools.iter().map(|pool| format!("{} ({})", pool.name, listing(&pool.taints))))
     )]
     NotOptedIn { needs: Listing, pools: Vec<Arc<Pool>> },
     #[error(
@@ -100,12 +99,16 @@ pub enum Cause {
          with several values, or select the pool yourself in each."
     )]
     TooManyTerms,
-    #[error("names node {node:?}, {obstacle}. {}", way_off_node(*is_daemon))]
-    NodeNotAllowed {
-        node: String,
-        obstacle: Obstacle,
-        is_daemon: bool,
-    },
+    #[error(
+        "names node {0:?}, {1}. Let the scheduler choose. For `kubectl debug node`, use an exempt namespace, \
+         such as `-n kube-system`."
+    )]
+    NodeNotAllowed(String, Obstacle),
+    #[error(
+        "names node {0:?}, {1}. Run `kubectl rollout restart` on the DaemonSet so that Usher places its \
+         template, or exempt it."
+    )]
+    DaemonNodeNotAllowed(String, Obstacle),
     #[error(
         "is {class:?}, and PlacementPolicy {policy:?} allows: {allowed}. Use one of those, or leave the field out."
     )]
@@ -141,7 +144,7 @@ pub enum Cause {
 /// Where the pod's node must be.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Constraint {
-    #[error("must run in pool {}", with_selectors(pools))]
+    #[error("must run in pool {}", listing(pools.iter().map(|pool| format!("{:?} ({})", pool.name, pool.nodes.selector))))]
     Inside { pools: Vec<Arc<Pool>>, policy: String },
     #[error("must stay out of pool {:?} ({})", .0.name, .0.nodes.selector)]
     Outside(Arc<Pool>),
@@ -183,7 +186,7 @@ impl Cause {
             Self::MissingClaim { .. } => Code::MissingClaim,
             Self::ConflictsWithNamespace { .. } | Self::NoNodeLeft(_) => Code::ConflictingAffinity,
             Self::TooManyTerms => Code::TooComplex,
-            Self::NodeNotAllowed { .. } => Code::NodeNotAllowed,
+            Self::NodeNotAllowed(..) | Self::DaemonNodeNotAllowed(..) => Code::NodeNotAllowed,
             Self::PriorityNotAllowed { .. } => Code::PriorityNotAllowed,
             Self::NotPlaced(_) => Code::NotPlaced,
             Self::BadAnnotation { .. } => Code::BadAnnotation,
@@ -195,77 +198,40 @@ impl Cause {
         }
     }
 
-    /// The policy whose rule is broken, if it is a policy's.
-    pub fn policy(&self) -> Option<&str> {
-        match (self, self.constraint()) {
-            (
-                Self::Keyless { policy }
-                | Self::NotAllowed {
-                    policy: Some(policy), ..
-                }
-                | Self::TooLong { policy, .. }
-                | Self::MissingPool { policy, .. }
-                | Self::PriorityNotAllowed { policy, .. }
-                | Self::UnreadablePolicy { policy, .. },
-                _,
-            )
-            | (_, Some(Constraint::Inside { policy, .. })) => Some(policy),
-            (Self::PoolInUse { policies, .. }, _) => policies.first().map(String::as_str),
-            _ => None,
-        }
-    }
-
-    pub fn pools(&self) -> Vec<&str> {
-        match (self, self.constraint()) {
-            (
-                Self::OpensPool { pool, .. }
-                | Self::OpensUnfencedPool { pool }
-                | Self::NodeNotAllowed {
-                    obstacle: Obstacle::Taint(_, pool),
-                    ..
-                },
-                _,
-            )
-            | (_, Some(Constraint::Outside(pool))) => vec![&pool.name],
-            (Self::NoPoolGranted { pools, .. } | Self::NotOptedIn { pools, .. }, _)
-            | (_, Some(Constraint::Inside { pools, .. })) => names(pools).collect(),
-            (Self::MissingPool { pool, .. } | Self::ListsMissingPool { pool } | Self::PoolInUse { pool, .. }, _) => {
-                vec![pool]
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    fn constraint(&self) -> Option<&Constraint> {
+    /// The policy whose rule is broken, if it is a policy's, and the pools concerned.
+    pub fn policy_and_pools(&self) -> (Option<&str>, Vec<&str>) {
         match self {
-            Self::NoNodeLeft(unmet)
-            | Self::NodeNotAllowed {
-                obstacle: Obstacle::Unmet(unmet),
-                ..
-            } => Some(unmet),
-            _ => None,
+            Self::Keyless { policy }
+            | Self::TooLong { policy, .. }
+            | Self::PriorityNotAllowed { policy, .. }
+            | Self::UnreadablePolicy { policy, .. } => (Some(policy), Vec::new()),
+            Self::NotAllowed { policy, .. } => (policy.as_deref(), Vec::new()),
+            Self::MissingPool { policy, pool } => (Some(policy), vec![pool]),
+            Self::PoolInUse { pool, policies } => (policies.first().map(String::as_str), vec![pool]),
+            Self::OpensPool { pool, .. } | Self::OpensUnfencedPool { pool } => (None, vec![&pool.name]),
+            Self::NoPoolGranted { pools, .. } | Self::NotOptedIn { pools, .. } => (None, names(pools).collect()),
+            Self::NoNodeLeft(unmet) => unmet.policy_and_pools(),
+            Self::NodeNotAllowed(_, obstacle) | Self::DaemonNodeNotAllowed(_, obstacle) => match obstacle {
+                Obstacle::Taint(_, pool) => (None, vec![&pool.name]),
+                Obstacle::Unmet(unmet) => unmet.policy_and_pools(),
+                Obstacle::NoSuchNode => (None, Vec::new()),
+            },
+            _ => (None, Vec::new()),
+        }
+    }
+}
+
+impl Constraint {
+    fn policy_and_pools(&self) -> (Option<&str>, Vec<&str>) {
+        match self {
+            Self::Inside { pools, policy } => (Some(policy), names(pools).collect()),
+            Self::Outside(pool) => (None, vec![&pool.name]),
         }
     }
 }
 
 fn names(pools: &[Arc<Pool>]) -> impl Iterator<Item = &str> {
     pools.iter().map(|pool| pool.name.as_str())
-}
-
-fn with_taints(pools: &[Arc<Pool>]) -> impl fmt::Display {
-    listing(
-        pools
-            .iter()
-            .map(|pool| format!("{} ({})", pool.name, listing(&pool.taints))),
-    )
-}
-
-fn with_selectors(pools: &[Arc<Pool>]) -> impl fmt::Display {
-    listing(
-        pools
-            .iter()
-            .map(|pool| format!("{:?} ({})", pool.name, pool.nodes.selector)),
-    )
 }
 
 fn way_into(pool: &Pool, is_listed: bool) -> String {
@@ -280,13 +246,5 @@ fn owner_of_list(policy: Option<&str>) -> String {
     match policy {
         Some(policy) => format!("PlacementPolicy {policy:?}"),
         None => format!("the namespace's annotation {}", NamespaceDefaults::WHITELIST),
-    }
-}
-
-fn way_off_node(is_daemon: bool) -> &'static str {
-    if is_daemon {
-        "Run `kubectl rollout restart` on the DaemonSet so that Usher places its template, or exempt it."
-    } else {
-        "Let the scheduler choose. For `kubectl debug node`, use an exempt namespace, such as `-n kube-system`."
     }
 }

@@ -5,14 +5,14 @@ use std::{cmp::Reverse, ptr, sync::Arc};
 use super::{
     cause::Cause,
     effective::EffectivePolicy,
-    entitlements::{Entitlements, Tolerations},
+    entitlements::Entitlements,
     record,
     settings::Entry,
     violation::{Field, Violation},
 };
 use crate::{
     api::Attraction,
-    matching::{Effect, Taint, Toleration},
+    matching::{Effect, Pattern, Taint, Toleration, Tolerations},
     objects::Scheduling,
     snapshot::{Policy, Pool, opens_taint},
     text::listing,
@@ -79,14 +79,8 @@ impl<'a> Choice<'a> {
         let (rules, needs) = (&effective.context.snapshot.rules, &effective.grants.needs);
         let is_enforced = |&need| rules.reservation(need).is_some_and(|mode| effective.enforces(mode));
         let serves = |pool: &&Arc<Pool>| needs.iter().any(|&need| pool.is_reserved_for(need));
-        if !self.entries.is_empty()
-            || !needs.iter().any(is_enforced)
-            || effective
-                .settings
-                .dry_run_entries
-                .iter()
-                .any(|entry| serves(&entry.pool))
-        {
+        let mut of_dry_runs = effective.settings.dry_run_entries.iter().map(|entry| entry.pool);
+        if !self.entries.is_empty() || !needs.iter().any(is_enforced) || of_dry_runs.any(|pool| serves(&pool)) {
             return None;
         }
         let pools: Vec<_> = effective.grants.pools.iter().copied().filter(serves).cloned().collect();
@@ -158,14 +152,11 @@ fn tolerates_each<'t>(own: &impl Tolerations<'t>, taints: &[&Taint]) -> bool {
 pub fn pools_closed_to_opting_in(policy: &Policy) -> impl Iterator<Item = &Pool> {
     let opt_in = policy.pools.iter().filter(|listed| listed.is_opt_in);
     opt_in.map(|listed| &*listed.pool).filter(|pool| {
+        let includes = |all: &[Pattern], some: &[Pattern]| some.iter().all(|name| all.contains(name));
         let is_granted_with_it = |other: &Pool| {
-            !other.is_reserved()
-                || (pool.is_reserved()
-                    && pool.resources.iter().all(|name| other.resources.contains(name))
-                    && pool
-                        .device_classes
-                        .iter()
-                        .all(|name| other.device_classes.contains(name)))
+            let serves_too =
+                includes(&other.resources, &pool.resources) && includes(&other.device_classes, &pool.device_classes);
+            !other.is_reserved() || (pool.is_reserved() && serves_too)
         };
         let entitlements = Entitlements {
             entries: Entry::all_of(policy)

@@ -2,16 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{
-    context::Context,
-    entitlements::{Entitlements, Tolerations},
-    grants::Grants,
-    settings::Settings,
-    time_limit,
-};
+use super::{context::Context, entitlements::Entitlements, grants::Grants, settings::Settings, time_limit};
 use crate::{
     api::{Broad, Mode},
-    matching::Toleration,
+    matching::{Toleration, Tolerations},
     objects::{Pod, defaults},
     snapshot::{Policy, Pool},
 };

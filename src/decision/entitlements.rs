@@ -12,7 +12,10 @@
 use std::sync::Arc;
 
 use super::settings::Entry;
-use crate::{matching::Toleration, snapshot::Pool};
+use crate::{
+    matching::{Toleration, Tolerations},
+    snapshot::Pool,
+};
 
 pub struct Entitlements<'a> {
     /// The granted entries of the enforced policies.
@@ -23,10 +26,6 @@ pub struct Entitlements<'a> {
     /// What Kubernetes may add for the pod's extended resources, sorted by key.
     pub for_resources: Vec<Toleration>,
 }
-
-/// A set of tolerations that can be walked many times.
-pub trait Tolerations<'a>: Iterator<Item = &'a Toleration> + Clone {}
-impl<'a, T: Iterator<Item = &'a Toleration> + Clone> Tolerations<'a> for T {}
 
 impl Entitlements<'_> {
     /// What a DaemonSet need not repeat in order to spread to a further pool.

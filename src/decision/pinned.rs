@@ -29,18 +29,11 @@ pub fn takes_affinity(effective: &EffectivePolicy<'_>, scheduling: &Scheduling) 
 
 pub fn validate(effective: &EffectivePolicy<'_>, pod: &Scheduling, constraints: &Constraints<'_>) -> Option<Violation> {
     let node = node_name(effective.context.role, effective.pod, pod)?;
-    let is_daemon = effective.context.role == Role::Daemon;
-    let cause = Cause::NodeNotAllowed {
-        obstacle: obstacle(effective, pod, constraints, node)?,
-        node: node.to_owned(),
-        is_daemon,
-    };
-    let field = if is_daemon {
-        Field::NodeAffinity
-    } else {
-        Field::NodeName
-    };
-    Some(Violation::new(field, cause))
+    let obstacle = obstacle(effective, pod, constraints, node)?;
+    Some(match effective.context.role {
+        Role::Daemon => Violation::new(Field::NodeAffinity, Cause::DaemonNodeNotAllowed(node.into(), obstacle)),
+        _ => Violation::new(Field::NodeName, Cause::NodeNotAllowed(node.into(), obstacle)),
+    })
 }
 
 fn obstacle(

@@ -101,15 +101,11 @@ impl Record {
             .as_deref()
             .filter(|text| text.len() <= MAX_BYTES)?;
         let record: Self = serde_json::from_str(text).ok()?;
+        let copies = || record.terms.iter().flatten();
         let is_sound = record.v == Version::default()
-            && record.terms.iter().map(Vec::len).sum::<usize>() <= MAX_TERMS
-            && record.terms.iter().all(|copies| !copies.is_empty())
-            && record
-                .terms
-                .iter()
-                .flatten()
-                .flatten()
-                .all(|&position| position < record.requirements.len());
+            && copies().count() <= MAX_TERMS
+            && !record.terms.iter().any(Vec::is_empty)
+            && copies().flatten().all(|&at| at < record.requirements.len());
         is_sound.then_some(record)
     }
 
@@ -121,23 +117,21 @@ impl Record {
     }
 
     pub fn set_terms(&mut self, narrowed: &[Copies<'_>]) {
-        let requirements = &mut self.requirements;
-        let mut position = |added: &&Requirement| {
-            requirements
-                .iter()
-                .position(|known| known == *added)
-                .unwrap_or_else(|| {
-                    requirements.push((*added).clone());
-                    requirements.len() - 1
-                })
-        };
-        let mut positions = |copies: &Copies<'_>| {
-            copies
-                .iter()
-                .map(|added| added.iter().map(&mut position).collect())
-                .collect()
-        };
-        self.terms = narrowed.iter().map(&mut positions).collect();
+        for copies in narrowed {
+            let mut of_term = Vec::new();
+            for added in copies {
+                of_term.push(added.iter().map(|added| self.position_of(added)).collect());
+            }
+            self.terms.push(of_term);
+        }
+    }
+
+    fn position_of(&mut self, added: &Requirement) -> usize {
+        if let Some(known) = self.requirements.iter().position(|known| known == added) {
+            return known;
+        }
+        self.requirements.push(added.clone());
+        self.requirements.len() - 1
     }
 
     fn take_back_tolerations(&self, context: &Context<'_>, tolerations: &mut Vec<Toleration>) {
@@ -146,14 +140,14 @@ impl Record {
             context.snapshot.rules.uses_toleration_key(&added.key) || of_namespace.iter().any(|t| t.key == added.key)
         }));
         let mut replaced: HashMap<_, _> = self.replaced.iter().map(|own| (own.identity(), own)).collect();
-        let kept = std::mem::take(tolerations).into_iter().filter_map(|toleration| {
+        for toleration in std::mem::take(tolerations) {
             if !is_recorded(&toleration) {
-                return Some(toleration);
+                tolerations.push(toleration);
+            } else if let Some(&own) = replaced.get(&toleration.identity()) {
+                replaced.remove(&own.identity());
+                tolerations.push(own.clone());
             }
-            let own = *replaced.get(&toleration.identity())?;
-            replaced.remove(&own.identity()).cloned()
-        });
-        *tolerations = kept.collect();
+        }
     }
 
     /// Strips Usher's part from the terms, unless that part is no longer all there. A pod whose author
@@ -207,23 +201,34 @@ impl Record {
 
     /// The term without those added requirements that pass the test; `None` if it lacks any of them.
     fn strip(&self, term: &Term, added: &[usize], should_go: &impl Fn(&Requirement) -> bool) -> Option<Term> {
-        let mut sought = added
-            .iter()
-            .rev()
-            .map(|&position| &self.requirements[position])
-            .peekable();
-        let kept = term
+        let mut sought = added.iter().rev().map(|&at| &self.requirements[at]).peekable();
+        let mut stripped = term.clone();
+        stripped.expressions.reverse();
+        stripped
             .expressions
-            .iter()
-            .rev()
-            .filter(|&found| sought.next_if_eq(&found).is_none() || !should_go(found));
-        let mut expressions: Vec<_> = kept.cloned().collect();
-        expressions.reverse();
-        let stripped = || Term {
-            expressions,
-            fields: term.fields.clone(),
-            unknown: term.unknown.clone(),
-        };
-        sought.peek().is_none().then(stripped)
+            .retain(|found| sought.next_if_eq(&found).is_none() || !should_go(found));
+        stripped.expressions.reverse();
+        sought.peek().is_none().then_some(stripped)
+    }
+}
+
+#[test]
+fn takes_back_what_the_table_says() {
+    use crate::{
+        objects::Pod,
+        snapshot::{Kind, Store},
+    };
+
+    let table: serde_json::Value = serde_saphyr::from_str(include_str!("../../tests/cases/records.yaml")).unwrap();
+    let mut store = Store::default();
+    store.insert("a".into(), Kind::Pool.read(&table["pool"].to_string()).unwrap());
+    let snapshot = store.snapshot();
+    let context = Context::new(&snapshot, "shop", super::context::Role::Ordinary);
+    for (name, case) in table["cases"].as_object().unwrap() {
+        let [mut has, mut own] = ["has", "own"].map(|pod| Pod::deserialize(&case[pod]).unwrap().scheduling);
+        has.annotations.added = Some(case["added"].to_string());
+        own.annotations = has.annotations.clone();
+        take_back(&context, &mut has);
+        assert_eq!(has, own, "{name}");
     }
 }

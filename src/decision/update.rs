@@ -154,3 +154,13 @@ pub fn validate(effective: &EffectivePolicy<'_>, changes: &[Option<TolerationCha
     }
     violations
 }
+
+#[test]
+fn finds_the_changes_that_the_table_says() {
+    type Table = HashMap<String, (Pod, Pod, String)>;
+    for (name, (old, new, expected)) in
+        serde_saphyr::from_str::<Table>(include_str!("../../tests/cases/updates.yaml")).unwrap()
+    {
+        assert_eq!(format!("{:?}", toleration_changes(&old, &new)), expected, "{name}");
+    }
+}

@@ -12,22 +12,35 @@ pub struct Violation {
 }
 
 /// A path within the pod or, for a pool or policy, within that object.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Field {
     Object,
+    #[strum(to_string = "metadata.name")]
     Name,
+    #[strum(to_string = "metadata.namespace")]
     Namespace,
     Spec,
+    #[strum(to_string = "spec.pools")]
     Pools,
+    #[strum(to_string = "spec.tolerations")]
     Tolerations,
+    #[strum(to_string = "spec.tolerations[{0}]")]
     Toleration(usize),
+    #[strum(to_string = "spec.tolerations[{0}].{1}")]
     TolerationPart(usize, &'static str),
+    #[strum(to_string = "spec.nodeSelector")]
     NodeSelector,
+    #[strum(to_string = "spec.affinity.nodeAffinity")]
     NodeAffinity,
+    #[strum(to_string = "spec.nodeName")]
     NodeName,
+    #[strum(to_string = "spec.priorityClassName")]
     PriorityClass,
+    #[strum(to_string = "spec.resourceClaims[{0}]")]
     ResourceClaim(usize),
     /// Where reading failed. It can hold the user's own keys.
+    #[strum(to_string = "{0}")]
     Unreadable(String),
 }
 
@@ -45,27 +58,6 @@ impl Field {
         match self {
             Self::Namespace => self.to_string(),
             _ => format!("{}{self}", carrier.field_prefix()),
-        }
-    }
-}
-
-impl fmt::Display for Field {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Object => f.write_str("object"),
-            Self::Name => f.write_str("metadata.name"),
-            Self::Namespace => f.write_str("metadata.namespace"),
-            Self::Spec => f.write_str("spec"),
-            Self::Pools => f.write_str("spec.pools"),
-            Self::Tolerations => f.write_str("spec.tolerations"),
-            Self::Toleration(index) => write!(f, "spec.tolerations[{index}]"),
-            Self::TolerationPart(index, part) => write!(f, "spec.tolerations[{index}].{part}"),
-            Self::NodeSelector => f.write_str("spec.nodeSelector"),
-            Self::NodeAffinity => f.write_str("spec.affinity.nodeAffinity"),
-            Self::NodeName => f.write_str("spec.nodeName"),
-            Self::PriorityClass => f.write_str("spec.priorityClassName"),
-            Self::ResourceClaim(index) => write!(f, "spec.resourceClaims[{index}]"),
-            Self::Unreadable(path) => f.write_str(path),
         }
     }
 }

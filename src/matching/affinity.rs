@@ -86,7 +86,9 @@ pub fn narrow<'a>(
         return Ok(None);
     }
     let mut narrowed = Vec::new();
-    let (mut any_alive, mut any_changed, mut last_fatal, mut count) = (false, false, 0, 0);
+    let [mut any_alive, mut any_changed] = [false; 2];
+    let mut last_fatal = 0;
+    let mut count = 0;
     let unconstrained = terms.is_none().then_some(None);
     for term in terms.into_iter().flatten().map(Some).chain(unconstrained) {
         // A dead term stays as it is: adding to an empty one would bring it to life.

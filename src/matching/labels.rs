@@ -1,13 +1,14 @@
 //! A set of labels.
 
-use std::fmt;
+use std::collections::BTreeMap;
 
 use compact_str::CompactString;
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Serialize, Serializer};
 
 /// Sorted by key. Every pod and node has some, and a list of short strings is one allocation where a
 /// map is a dozen.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+#[serde(from = "Json")]
 pub struct Labels(Vec<(CompactString, CompactString)>);
 
 impl Labels {
@@ -18,6 +19,10 @@ impl Labels {
 
     pub fn contains_key(&self, key: &str) -> bool {
         self.get(key).is_some()
+    }
+
+    pub fn includes(&self, other: &Self) -> bool {
+        other.iter().all(|(key, value)| self.get(key) == Some(value))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -39,25 +44,17 @@ impl Labels {
     /// Takes on the labels whose keys it lacks, and returns those.
     pub fn fill_in(&mut self, defaults: &Self) -> Self {
         let added: Self = defaults.iter().filter(|(key, _)| !self.contains_key(key)).collect();
-        self.extend(added.iter());
+        if !added.is_empty() {
+            self.extend(added.iter());
+        }
         added
     }
 
-    /// Of two equal keys, the later wins. The API server writes them sorted already.
-    fn sort(&mut self) {
-        if !self.0.is_sorted_by(|a, b| a.0 < b.0) {
-            self.0.reverse();
-            self.0.sort_by(|a, b| a.0.cmp(&b.0));
-            self.0.dedup_by(|a, b| a.0 == b.0);
-        }
-    }
-}
-
-impl<'a> Extend<(&'a str, &'a str)> for Labels {
-    fn extend<I: IntoIterator<Item = (&'a str, &'a str)>>(&mut self, labels: I) {
-        self.0
-            .extend(labels.into_iter().map(|(key, value)| (key.into(), value.into())));
-        self.sort();
+    /// Of two equal keys, the later wins.
+    pub fn extend<'a>(&mut self, labels: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        let added = labels.into_iter().map(|(key, value)| (key.into(), value.into()));
+        let all: BTreeMap<_, _> = self.0.drain(..).chain(added).collect();
+        self.0 = all.into_iter().collect();
     }
 }
 
@@ -75,33 +72,13 @@ impl Serialize for Labels {
     }
 }
 
-/// Reads a null map as empty, and a null value as the empty string, as the API server does.
-impl<'de> Deserialize<'de> for Labels {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Visitor;
+/// A null map is empty, and a null value the empty string, as for the API server.
+type Json = Option<BTreeMap<CompactString, Option<CompactString>>>;
 
-        impl<'de> de::Visitor<'de> for Visitor {
-            type Value = Labels;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a map of strings")
-            }
-
-            fn visit_unit<E>(self) -> Result<Labels, E> {
-                Ok(Labels::default())
-            }
-
-            fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Labels, A::Error> {
-                let mut labels = Labels(Vec::with_capacity(8));
-                while let Some((key, value)) = map.next_entry::<_, Option<_>>()? {
-                    labels.0.push((key, value.unwrap_or_default()));
-                }
-                labels.sort();
-                Ok(labels)
-            }
-        }
-
-        deserializer.deserialize_any(Visitor)
+impl From<Json> for Labels {
+    fn from(json: Json) -> Self {
+        let pairs = json.unwrap_or_default().into_iter();
+        Self(pairs.map(|(key, value)| (key, value.unwrap_or_default())).collect())
     }
 }
 

@@ -16,4 +16,6 @@ pub use pattern::Pattern;
 pub use quantity::Quantity;
 pub use selector::{PreferredTerm, Relation, Requirement, Selector, Term};
 pub use taint::{Effect, Taint, TaintChange};
-pub use toleration::{Operator, Toleration, TolerationDuration, duration_under, first_match_duration, tolerates};
+pub use toleration::{
+    Operator, Toleration, TolerationDuration, Tolerations, duration_under, first_match_duration, tolerates,
+};

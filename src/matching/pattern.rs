@@ -15,6 +15,10 @@ impl Pattern {
         }
     }
 
+    pub fn all(texts: &[impl std::ops::Deref<Target = str>]) -> Vec<Self> {
+        texts.iter().map(|text| Self::new(text)).collect()
+    }
+
     pub fn as_str(&self) -> &str {
         &self.text
     }

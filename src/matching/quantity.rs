@@ -193,7 +193,7 @@ mod tests {
     }
 
     #[test]
-    fn other_text_is_refused() {
+    fn other_text_is_denied() {
         for text in ["", "one", "1.2.3", "1K", "1 Gi", "1e", "--1", "１"] {
             assert!(text.parse::<Quantity>().is_err(), "{text}");
         }

@@ -52,10 +52,16 @@ impl Hash for Toleration {
     }
 }
 
+/// A set of tolerations that can be walked many times.
+pub trait Tolerations<'a>: Iterator<Item = &'a Toleration> + Clone {}
+impl<'a, T: Iterator<Item = &'a Toleration> + Clone> Tolerations<'a> for T {}
+
 /// How long a pod stays under a `NoExecute` taint. Shorter stays sort first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum TolerationDuration {
+    #[strum(to_string = "for {0}s")]
     Seconds(i64),
+    #[strum(to_string = "for ever")]
     ForEver,
 }
 
@@ -140,12 +146,10 @@ impl Toleration {
     }
 
     pub fn duration(&self) -> TolerationDuration {
-        self.seconds.map_or(TolerationDuration::ForEver, |seconds| {
-            TolerationDuration::Seconds(seconds.max(0))
-        })
+        self.seconds.into()
     }
 
-    /// Why the API server would refuse it: the field, and what to do.
+    /// Why the API server would reject it: the field, and what to do.
     pub fn fault(&self) -> Option<(&'static str, String)> {
         let (field, remedy) = match self.operator() {
             Operator::Other(word) => {
@@ -178,7 +182,7 @@ impl Toleration {
 fn decimal(text: &str) -> Option<i64> {
     let digits = text.strip_prefix('-').unwrap_or(text);
     let is_canonical = text == "0" || digits.starts_with(|c| matches!(c, '1'..='9'));
-    is_canonical.then(|| text.parse().ok())?
+    if is_canonical { text.parse().ok() } else { None }
 }
 
 pub fn tolerates(tolerations: &[Toleration], taint: &Taint) -> bool {
@@ -200,20 +204,17 @@ pub fn duration_under(tolerations: &[Toleration], taints: &[Taint]) -> Toleratio
         .unwrap_or(TolerationDuration::ForEver)
 }
 
+impl From<Option<i64>> for TolerationDuration {
+    fn from(seconds: Option<i64>) -> Self {
+        seconds.map_or(Self::ForEver, |seconds| Self::Seconds(seconds.max(0)))
+    }
+}
+
 impl TolerationDuration {
     pub fn seconds(self) -> Option<i64> {
         match self {
             Self::Seconds(seconds) => Some(seconds),
             Self::ForEver => None,
-        }
-    }
-}
-
-impl fmt::Display for TolerationDuration {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Seconds(seconds) => write!(f, "for {seconds}s"),
-            Self::ForEver => f.write_str("for ever"),
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Reading JSON the way the API server's Go types do.
 
-use std::{collections::BTreeMap, fmt, marker::PhantomData};
+use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 /// Fields that this release does not know. They are carried along so that a copy keeps them.
@@ -17,12 +17,7 @@ impl UnknownFields {
 
 impl<'de> Deserialize<'de> for UnknownFields {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let fields = BTreeMap::<String, Value>::deserialize(deserializer)?;
-        Ok(if fields.is_empty() {
-            Self::default()
-        } else {
-            Self(fields.into_iter().collect())
-        })
+        Ok(Self(BTreeMap::deserialize(deserializer)?.into_iter().collect()))
     }
 }
 
@@ -39,29 +34,6 @@ where
     T: Deserialize<'de> + Default,
 {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
-}
-
-/// Reads a string, or `null` as the empty one, without copying it.
-pub fn word<'de, D: Deserializer<'de>, T: for<'a> From<&'a str>>(deserializer: D) -> Result<T, D::Error> {
-    struct Visitor<T>(PhantomData<T>);
-
-    impl<T: for<'a> From<&'a str>> de::Visitor<'_> for Visitor<T> {
-        type Value = T;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("a string")
-        }
-
-        fn visit_str<E>(self, word: &str) -> Result<T, E> {
-            Ok(word.into())
-        }
-
-        fn visit_unit<E>(self) -> Result<T, E> {
-            Ok("".into())
-        }
-    }
-
-    deserializer.deserialize_any(Visitor(PhantomData))
 }
 
 /// Defines an enum of the words that Kubernetes allows in a field. An empty word is the first
@@ -111,7 +83,7 @@ macro_rules! open_enum {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                $crate::matching::wire::word(deserializer)
+                nullable(deserializer).map(|word: compact_str::CompactString| word.as_str().into())
             }
         }
     };

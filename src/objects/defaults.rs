@@ -67,11 +67,11 @@ fn daemon_tolerations(pod: &Pod) -> Vec<Toleration> {
     let evictions = NODE_FAILURES
         .into_iter()
         .map(|key| Toleration::exists(key, Effect::NoExecute));
-    let refusals = conditions
+    let conditions = conditions
         .into_iter()
         .chain(network)
         .map(|key| Toleration::exists(key, Effect::NoSchedule));
-    evictions.chain(refusals).collect()
+    evictions.chain(conditions).collect()
 }
 
 /// Whether it could be a default toleration. Clusters configure the seconds, but not to hours.

@@ -50,7 +50,10 @@ fn with_whole_numbers(json: &str) -> Option<String> {
         }
     }
 
-    let mut value = serde_json::from_str(Some(json).filter(|json| json.len() <= 1 << 20)?).ok()?;
+    if json.len() > 1 << 20 {
+        return None;
+    }
+    let mut value = serde_json::from_str(json).ok()?;
     respell(&mut value);
     Some(value.to_string())
 }
@@ -63,10 +66,15 @@ pub fn whole_if_it_is(number: f64) -> Value {
         .map_or_else(|_| number.into(), Value::from)
 }
 
+pub fn without_position(error: &serde_json::Error) -> String {
+    let mut text = error.to_string();
+    text.truncate(text.rfind(" at line ").unwrap_or(text.len()));
+    text
+}
+
 fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> FieldError {
     let field = error.path().to_string();
-    let full = error.inner().to_string();
-    let cause = full.rsplit_once(" at line ").map_or(full.as_str(), |(cause, _)| cause);
+    let cause = without_position(error.inner());
     let is_scalar = ["boolean", "integer", "floating point"]
         .iter()
         .any(|kind| cause.starts_with(&format!("invalid type: {kind}")));
@@ -75,7 +83,7 @@ fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> FieldError 
     } else {
         ""
     };
-    let cause: String = cause.chars().take(400).collect();
+    let cause = format!("{cause:.400}");
     FieldError::new(printable(field.trim_start_matches('.')), printable(&cause) + remedy)
 }
 
@@ -95,4 +103,14 @@ pub struct Identity {
     pub generate_name: Option<String>,
     pub resource_version: Option<String>,
     pub uid: Option<String>,
+}
+
+impl Identity {
+    pub fn namespace_or<'a>(&'a self, default: &'a str) -> &'a str {
+        if self.namespace.is_empty() {
+            default
+        } else {
+            &self.namespace
+        }
+    }
 }

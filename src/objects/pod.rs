@@ -94,16 +94,15 @@ pub struct ClaimSource {
 }
 
 impl Pod {
+    pub fn id(&self) -> (&str, &str) {
+        (&self.namespace, &self.name)
+    }
+
     /// Every request and limit of every container, init container and sidecar.
     pub fn resources(&self) -> impl Iterator<Item = (&str, Quantity)> {
         let containers = self.containers.iter().chain(&self.init_containers);
-        containers.flat_map(|container| {
-            container
-                .resources
-                .requests
-                .iter()
-                .chain(container.resources.limits.iter())
-        })
+        let all = containers.map(|container| &container.resources);
+        all.flat_map(|of_one| of_one.requests.iter().chain(of_one.limits.iter()))
     }
 
     /// The extended resources that it names, even at zero; sorted, each once.
@@ -119,13 +118,8 @@ impl Pod {
 impl Scheduling {
     /// Whether the node meets the `nodeSelector` and the required affinity.
     pub fn selects(&self, node_name: &str, labels: &Labels) -> bool {
-        self.node_selector
-            .iter()
-            .all(|(key, value)| labels.get(key) == Some(value))
-            && self
-                .required
-                .as_ref()
-                .is_none_or(|terms| terms.iter().any(|term| term.matches(node_name, labels)))
+        let is_met = |terms: &Vec<Term>| terms.iter().any(|term| term.matches(node_name, labels));
+        labels.includes(&self.node_selector) && self.required.as_ref().is_none_or(is_met)
     }
 }
 

@@ -1,14 +1,15 @@
 //! Amounts of resources, by name.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use compact_str::CompactString;
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 
 use crate::matching::Quantity;
 
 /// A list, since there are few: it takes a quarter of a map's memory, and every pod has several.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(from = "Json")]
 pub struct Resources(Vec<(CompactString, Quantity)>);
 
 impl Resources {
@@ -32,28 +33,10 @@ impl From<BTreeMap<&str, Quantity>> for Resources {
     }
 }
 
-impl<'de> Deserialize<'de> for Resources {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Visitor;
+type Json = Option<BTreeMap<CompactString, Quantity>>;
 
-        impl<'de> de::Visitor<'de> for Visitor {
-            type Value = Resources;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a map of resource names to quantities")
-            }
-
-            fn visit_unit<E>(self) -> Result<Resources, E> {
-                Ok(Resources::default())
-            }
-
-            fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Resources, A::Error> {
-                std::iter::from_fn(|| map.next_entry().transpose())
-                    .collect::<Result<_, _>>()
-                    .map(Resources)
-            }
-        }
-
-        deserializer.deserialize_any(Visitor)
+impl From<Json> for Resources {
+    fn from(json: Json) -> Self {
+        Self(json.unwrap_or_default().into_iter().collect())
     }
 }

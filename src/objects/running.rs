@@ -6,7 +6,7 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
     pod::{Container, ContainerResources, Pod},
-    pod_json::PodJson,
+    pod_json::{Owner, PodJson},
     resources::Resources,
 };
 use crate::matching::Quantity;
@@ -36,16 +36,18 @@ pub struct ObjectRef {
     pub name: String,
 }
 
+impl ObjectRef {
+    pub fn new(namespace: &str, kind: &str, name: &str) -> Self {
+        let [namespace, kind, name] = [namespace, kind, name].map(str::to_owned);
+        Self { namespace, kind, name }
+    }
+}
+
 impl fmt::Display for ObjectRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [namespace, kind, name] = [&self.namespace, &self.kind, &self.name].map(|text| text.escape_debug());
         let slash = if self.namespace.is_empty() { "" } else { "/" };
-        write!(
-            f,
-            "{} {}{slash}{}",
-            self.kind.escape_debug(),
-            self.namespace.escape_debug(),
-            self.name.escape_debug()
-        )
+        write!(f, "{kind} {namespace}{slash}{name}")
     }
 }
 
@@ -73,52 +75,42 @@ impl From<PodJson<Vec<Volume>, Status>> for RunningPod {
     fn from(mut json: PodJson<Vec<Volume>, Status>) -> Self {
         let status = json.status.take().unwrap_or_default();
         let owners = json.metadata.iter().flat_map(|metadata| &metadata.owner_references);
-        let owner = owners
-            .min_by_key(|owner| owner.controller != Some(true))
-            .filter(|owner| owner.kind != "Node")
-            .cloned();
+        let owner = owners.min_by_key(|owner| owner.controller != Some(true)).cloned();
         let spec = json.spec.get_or_insert_default();
-        let (volumes, overhead, of_whole_pod) = (
-            spec.volumes.take().unwrap_or_default(),
-            spec.overhead.take(),
-            spec.resources.take(),
-        );
-        let (priority, preemption_policy) = (spec.priority, spec.preemption_policy.clone().map(String::from));
+        let volumes = spec.volumes.take().unwrap_or_default();
+        let has_host_path = volumes.iter().any(|volume| volume.host_path.is_some());
+        let claims = volumes.into_iter().filter_map(|volume| volume.persistent_volume_claim);
+        let overhead = spec.overhead.take();
+        let of_whole_pod = spec.resources.take();
+        let priority = spec.priority;
+        let preemption_policy = spec.preemption_policy.clone().map(String::from);
 
         let mut pod = Pod::from(json);
         let requests = requests(&pod, of_whole_pod.as_ref(), overhead.as_ref());
         fold_containers(&mut pod);
-        let (kind, name) = owner.map_or_else(
-            || ("Pod".to_owned(), pod.name.clone()),
-            |owner| top_owner(&pod, owner.kind.into(), owner.name.into()),
-        );
         Self {
-            workload: ObjectRef {
-                namespace: pod.namespace.clone(),
-                kind,
-                name,
-            },
+            workload: top_owner(&pod, owner),
             pod,
             priority,
             preemption_policy,
             requests,
-            has_host_path: volumes.iter().any(|volume| volume.host_path.is_some()),
-            volume_claims: volumes
-                .into_iter()
-                .filter_map(|volume| Some(volume.persistent_volume_claim?.claim_name))
-                .collect(),
+            has_host_path,
+            volume_claims: claims.map(|claim| claim.claim_name).collect(),
             started: status.start_time,
             is_finished: matches!(status.phase.as_deref(), Some("Succeeded" | "Failed")),
         }
     }
 }
 
-/// A Deployment names each ReplicaSet after itself and the template's hash.
-fn top_owner(pod: &Pod, kind: String, name: String) -> (String, String) {
-    let hash = pod.labels.get("pod-template-hash").filter(|_| kind == "ReplicaSet");
-    match hash.and_then(|hash| name.strip_suffix(hash)?.strip_suffix('-')) {
-        Some(deployment) => ("Deployment".to_owned(), deployment.to_owned()),
-        None => (kind, name),
+fn top_owner(pod: &Pod, owner: Option<Owner>) -> ObjectRef {
+    let Some(owner) = owner.filter(|owner| owner.kind != "Node") else {
+        return ObjectRef::new(&pod.namespace, "Pod", &pod.name);
+    };
+    // A Deployment names each ReplicaSet after itself and the template's hash.
+    let hash = pod.labels.get("pod-template-hash");
+    match hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-')) {
+        Some(name) if owner.kind == "ReplicaSet" => ObjectRef::new(&pod.namespace, "Deployment", name),
+        _ => ObjectRef::new(&pod.namespace, &owner.kind, &owner.name),
     }
 }
 
@@ -150,13 +142,9 @@ fn requests(pod: &Pod, of_whole_pod: Option<&ContainerResources>, overhead: Opti
             combine(&mut peak, requests.into_iter().map(beside_sidecars), Quantity::max);
         }
     }
-    combine(
-        &mut running,
-        pod.containers
-            .iter()
-            .flat_map(|container| container.resources.effective_requests()),
-        add,
-    );
+    for container in &pod.containers {
+        combine(&mut running, container.resources.effective_requests(), add);
+    }
     combine(&mut running, peak, Quantity::max);
     if let Some(whole) = of_whole_pod {
         combine(&mut running, whole.limits.iter(), |of_containers, _| of_containers);
@@ -169,17 +157,10 @@ fn requests(pod: &Pod, of_whole_pod: Option<&ContainerResources>, overhead: Opti
 fn fold_containers(pod: &mut Pod) {
     let mut largest = Amounts::new();
     combine(&mut largest, pod.resources(), Quantity::max);
-    let resources = ContainerResources {
-        requests: largest.into(),
-        limits: Resources::default(),
-    };
-    (pod.containers, pod.init_containers) = (
-        vec![Container {
-            resources,
-            restart_policy: None,
-        }],
-        Vec::new(),
-    );
+    let mut folded = Container::default();
+    folded.resources.requests = largest.into();
+    pod.containers = vec![folded];
+    pod.init_containers = Vec::new();
 }
 
 #[cfg(test)]

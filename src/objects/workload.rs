@@ -65,16 +65,11 @@ impl PodCarrier {
     }
 
     pub fn read_pod(self, json: &str) -> Result<Pod, FieldError> {
-        Ok(match self {
-            Self::Pod => parse(json)?,
-            Self::DaemonSet | Self::Workload => parse::<WithSpec<WithTemplate>>(json)?.spec.template,
-            Self::CronJob => {
-                parse::<WithSpec<WithJobTemplate>>(json)?
-                    .spec
-                    .job_template
-                    .spec
-                    .template
-            }
-        })
+        let spec = match self {
+            Self::Pod => return parse(json),
+            Self::DaemonSet | Self::Workload => parse::<WithSpec<WithTemplate>>(json)?.spec,
+            Self::CronJob => parse::<WithSpec<WithJobTemplate>>(json)?.spec.job_template.spec,
+        };
+        Ok(spec.template)
     }
 }

@@ -6,10 +6,7 @@
 use std::{
     collections::HashMap,
     pin::pin,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -22,6 +19,7 @@ use hyper_util::{rt::TokioIo, service::TowerToHyperService};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
+    sync::watch,
     task::{AbortHandle, Id, JoinSet},
 };
 use tokio_rustls::TlsAcceptor;
@@ -38,41 +36,33 @@ const DRAIN_LIMIT: Duration = Duration::from_secs(15);
 const LINGER: Duration = Duration::from_secs(1);
 const MAX_HEADER_BYTES: usize = 32 * 1024;
 
-/// When a connection last sent a request's header.
-struct Activity {
+struct Connection {
+    task: AbortHandle,
     opened: Instant,
-    /// Milliseconds after `opened`, rounded up; zero before the first request.
-    last_request: AtomicU64,
+    /// When it last sent a request's header.
+    last_request: watch::Receiver<Option<Instant>>,
 }
 
-impl Activity {
-    fn note_request(&self) {
-        let since_opened = u64::try_from(self.opened.elapsed().as_millis()).unwrap_or(u64::MAX);
-        self.last_request
-            .store(since_opened.saturating_add(1), Ordering::Relaxed);
-    }
-
-    fn last(&self) -> Instant {
-        self.opened + Duration::from_millis(self.last_request.load(Ordering::Relaxed))
-    }
-
+impl Connection {
     fn is_opening(&self) -> bool {
-        self.last_request.load(Ordering::Relaxed) == 0
+        self.last_request.borrow().is_none()
+    }
+
+    fn last_active(&self) -> Instant {
+        self.last_request.borrow().unwrap_or(self.opened)
     }
 
     fn is_overdue(&self) -> bool {
-        let limit = if self.is_opening() { OPENING_LIMIT } else { IDLE_LIMIT };
-        self.last().elapsed() > limit
+        self.last_active().elapsed() > if self.is_opening() { OPENING_LIMIT } else { IDLE_LIMIT }
     }
 }
 
 /// The connection to close for a newcomer: the idlest. Where many have asked nothing yet, it is one of
 /// those, so that a flood of them cannot push out the API server's.
-fn connection_to_evict(open: &HashMap<Id, (AbortHandle, Arc<Activity>)>) -> Option<Id> {
-    let all = open.iter().map(|(id, (_, activity))| (*id, activity));
-    let is_flood = all.clone().filter(|(_, activity)| activity.is_opening()).count() > open.len() / 4;
-    let candidates = all.filter(|(_, activity)| !is_flood || activity.is_opening());
-    candidates.min_by_key(|(_, activity)| activity.last()).map(|(id, _)| id)
+fn connection_to_evict(open: &HashMap<Id, Connection>) -> Option<Id> {
+    let is_flood = open.values().filter(|one| one.is_opening()).count() > open.len() / 4;
+    let candidates = open.values().filter(|one| !is_flood || one.is_opening());
+    Some(candidates.min_by_key(|one| one.last_active())?.task.id())
 }
 
 /// Serves until `stop`, and then until the requests under way are answered.
@@ -84,76 +74,66 @@ pub async fn serve(
     stop: CancellationToken,
 ) {
     let mut tasks = JoinSet::new();
-    let mut open = HashMap::<Id, (AbortHandle, Arc<Activity>)>::new();
+    let mut open = HashMap::<Id, Connection>::new();
     let mut sweep = tokio::time::interval(Duration::from_secs(1));
     loop {
         tokio::select! {
             () = stop.cancelled() => break,
             Some(ended) = tasks.join_next_with_id() => drop(open.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id))),
             _ = sweep.tick() => {
-                for (_, (task, _)) in open.extract_if(|_, (_, activity)| activity.is_overdue()) {
-                    task.abort();
+                for (_, overdue) in open.extract_if(|_, one| one.is_overdue()) {
+                    overdue.task.abort();
                 }
             }
             accepted = listener.accept() => {
-                // Refusing the newcomer would let idle connections lock the API server out.
+                // Turning the newcomer away would let idle connections lock the API server out.
                 if (open.len() >= max_connections || accepted.is_err())
-                    && let Some((task, _)) = connection_to_evict(&open).and_then(|id| open.remove(&id))
+                    && let Some(evicted) = connection_to_evict(&open).and_then(|id| open.remove(&id))
                 {
-                    task.abort();
+                    evicted.task.abort();
                 }
                 let Ok((stream, _)) = accepted else {
                     // Most likely no file descriptor is left, and closing one takes a moment.
                     tokio::time::sleep(Duration::from_millis(5)).await;
                     continue;
                 };
-                let activity = Arc::new(Activity { opened: Instant::now(), last_request: AtomicU64::new(0) });
-                let tls = tls.as_deref().map(Acceptor::current);
-                let connection = connect(stream, tls, router.clone(), activity.clone(), stop.child_token());
-                let task = tasks.spawn(connection);
-                open.insert(task.id(), (task, activity));
+                let (activity, last_request) = watch::channel(None);
+                let http = Http { router: router.clone(), activity, stop: stop.child_token() };
+                let task = tasks.spawn(connect(stream, tls.as_deref().map(Acceptor::current), http));
+                open.insert(task.id(), Connection { task, opened: Instant::now(), last_request });
             }
         }
     }
     drop(listener);
-    if tokio::time::timeout(DRAIN_LIMIT, async { while tasks.join_next().await.is_some() {} })
-        .await
-        .is_err()
-    {
-        tracing::warn!(
-            connections = tasks.len(),
-            "closing connections that did not finish in time"
-        );
+    let drained = async { while tasks.join_next().await.is_some() {} };
+    if tokio::time::timeout(DRAIN_LIMIT, drained).await.is_err() {
+        let connections = tasks.len();
+        tracing::warn!(connections, "closing connections that did not finish in time");
     }
 }
 
-async fn connect(
-    stream: TcpStream,
-    tls: Option<TlsAcceptor>,
+struct Http {
     router: Router,
-    activity: Arc<Activity>,
+    activity: watch::Sender<Option<Instant>>,
     stop: CancellationToken,
-) {
+}
+
+async fn connect(stream: TcpStream, tls: Option<TlsAcceptor>, http: Http) {
     let _ = stream.set_nodelay(true);
     let Some(tls) = tls else {
-        return serve_http(stream, router, activity, stop).await;
+        return serve_http(stream, http).await;
     };
-    match stop.run_until_cancelled(Box::pin(tls.accept(stream))).await {
-        Some(Ok(stream)) => serve_http(stream, router, activity, stop).await,
+    match http.stop.run_until_cancelled(Box::pin(tls.accept(stream))).await {
+        Some(Ok(stream)) => serve_http(stream, http).await,
         Some(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
         None => {}
     }
 }
 
-async fn serve_http(
-    mut stream: impl AsyncRead + AsyncWrite + Unpin,
-    router: Router,
-    activity: Arc<Activity>,
-    stop: CancellationToken,
-) {
+async fn serve_http(mut stream: impl AsyncRead + AsyncWrite + Unpin, Http { router, activity, stop }: Http) {
     let router = TowerToHyperService::new(router);
     let service = service_fn(|request| {
-        activity.note_request();
+        activity.send_replace(Some(Instant::now()));
         router.call(request)
     });
     let mut builder = http1::Builder::new();

@@ -83,7 +83,7 @@ impl Metrics {
             metrics.rejections.get_or_create_owned(&[("reason", reason)]);
         }
         for hook in [Hook::Mutate, Hook::Validate] {
-            metrics.durations.get_or_create_owned(&[("webhook", hook.as_str())]);
+            metrics.durations.get_or_create_owned(&[("webhook", hook.into())]);
         }
         metrics
     }
@@ -94,15 +94,15 @@ impl Metrics {
             (true, true) => "allowed",
             (true, false) => "patched",
         };
-        let webhook = ("webhook", hook.as_str());
+        let webhook = ("webhook", hook.into());
         self.decisions
             .get_or_create(&[webhook, ("kind", category), ("outcome", outcome)])
             .inc();
         self.durations.get_or_create(&[webhook]).observe(duration.as_secs_f64());
-        for found in response.found() {
-            for code in found.codes() {
+        for (mode, codes, ..) in response.found() {
+            for code in codes {
                 self.violations
-                    .get_or_create(&[("code", code.as_str()), ("mode", found.mode.as_str())])
+                    .get_or_create(&[("code", code.as_str()), ("mode", mode.as_str())])
                     .inc();
             }
         }

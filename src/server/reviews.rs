@@ -25,7 +25,7 @@ use super::{
 use crate::{
     admission::{self, Hook, Reviewed, Undecided, View},
     api::Mode,
-    decision::{Change, Code, Field},
+    decision::{Code, Field, Violation},
     matching::names::bounded,
     text::listing,
 };
@@ -88,38 +88,36 @@ async fn respond(app: Arc<App>, hook: Hook, body: Received) -> Result<Response, 
 
 /// Only names, codes and Usher's own field paths are logged. A violation's text can quote the pod.
 fn log(Reviewed { request, response, .. }: &Reviewed<'_>) {
-    fn joined(items: impl Iterator<Item: ToString>) -> Option<String> {
-        let distinct: BTreeSet<_> = items.map(|item| item.to_string()).collect();
-        (!distinct.is_empty()).then(|| listing(distinct).joined_by(",").to_string())
-    }
-
-    for found in response.found() {
-        let (violations, changes) = (found.violations.iter(), found.changes.iter());
-        let fields = violations
-            .clone()
-            .map(|violation| violation.field.clone())
-            .chain(changes.clone().map(Change::field));
-        let causes = violations.map(|violation| &violation.cause);
-        let policies = changes.clone().filter_map(|change| change.policy.as_deref());
-        let pools = changes.flat_map(|change| &change.pools).map(|pool| pool.name.as_str());
+    let joined = |names: BTreeSet<String>| (!names.is_empty()).then(|| listing(names).joined_by(",").to_string());
+    for (mode, codes, violations, changes) in response.found() {
+        let [mut fields, mut policies, mut pools] = [const { BTreeSet::new() }; 3];
+        for Violation { field, cause } in violations {
+            if !matches!(field, Field::Unreadable(_)) {
+                fields.insert(field.to_string());
+            }
+            let (policy, concerned) = cause.policy_and_pools();
+            policies.extend(policy.map(str::to_owned));
+            pools.extend(concerned.into_iter().map(|pool| bounded(pool).to_owned()));
+        }
+        for change in changes {
+            fields.insert(change.field().to_string());
+            policies.extend(change.policy.clone());
+            pools.extend(change.pools.iter().map(|pool| pool.name.clone()));
+        }
+        let codes: Vec<_> = codes.into_iter().map(Code::as_str).collect();
         tracing::info!(
             kind = bounded(&request.kind.kind),
             namespace = bounded(&request.namespace),
             name = request.name.as_deref().map_or("", bounded),
             user = bounded(&request.user_info.username),
             uid = bounded(&request.uid),
-            mode = found.mode.as_str(),
-            codes = found
-                .codes()
-                .into_iter()
-                .map(Code::as_str)
-                .collect::<Vec<_>>()
-                .join(","),
-            fields = joined(fields.filter(|field| !matches!(field, Field::Unreadable(_)))),
-            policies = joined(causes.clone().filter_map(|cause| cause.policy()).chain(policies)),
-            pools = joined(causes.flat_map(|cause| cause.pools()).chain(pools).map(bounded)),
+            mode = mode.as_str(),
+            codes = codes.join(","),
+            fields = joined(fields),
+            policies = joined(policies),
+            pools = joined(pools),
             "{}",
-            if found.mode == Mode::Enforce {
+            if mode == Mode::Enforce {
                 "denied"
             } else {
                 "would be denied or changed"

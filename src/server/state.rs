@@ -66,13 +66,16 @@ async fn follow_files(paths: &[PathBuf], current: &ArcSwap<Snapshot>) -> Infalli
     if paths.iter().any(|path| !path.is_file() && !path.is_dir()) {
         return std::future::pending().await;
     }
-    let (mut last_seen, mut is_loaded) = (files::fingerprint(paths), false);
+    let mut last_seen = files::fingerprint(paths);
+    let mut is_loaded = false;
     loop {
         tokio::time::sleep(FILE_POLL).await;
         let now = files::fingerprint(paths);
         if now != last_seen {
-            (last_seen, is_loaded) = (now, false);
-        } else if !std::mem::replace(&mut is_loaded, true) {
+            last_seen = now;
+            is_loaded = false;
+        } else if !is_loaded {
+            is_loaded = true;
             match files::read_state(paths, Options::clone(&current.load().options)) {
                 Ok(snapshot) => current.store(Arc::new(snapshot)),
                 Err(error) => {

@@ -19,7 +19,7 @@ use crate::{
     snapshot::{Kind, Snapshot},
     source::{
         Complaints,
-        cluster::{Collection, Live, Reported},
+        cluster::{Live, Reported},
     },
 };
 
@@ -35,7 +35,7 @@ struct Progress<S> {
     /// The object's uid and generation.
     subject: (Option<String>, Option<i64>),
     /// The version that was last compared, so that a quiet second costs no parsing.
-    compared: String,
+    compared: Option<String>,
     /// When it last wrote, and how long it waits before it writes the same again. Replicas disagree
     /// where only one knows an unreadable object's last good version, and must not fight over it.
     written: Option<(Instant, Duration)>,
@@ -52,12 +52,13 @@ impl<S: Status> Progress<S> {
     }
 
     fn is_due(&mut self, reported: &Reported) -> bool {
-        let subject = (reported.uid.clone(), reported.generation);
+        let subject = (reported.metadata.uid.clone(), reported.metadata.generation);
         if self.subject != subject {
             self.subject = subject;
             self.written = None;
         }
-        self.compared != reported.resource_version && self.written.is_none_or(|(at, pause)| at.elapsed() >= pause)
+        self.compared != reported.metadata.resource_version
+            && self.written.is_none_or(|(at, pause)| at.elapsed() >= pause)
     }
 
     fn note_write(&mut self) {
@@ -69,7 +70,8 @@ impl<S: Status> Progress<S> {
 
     /// The status to write, unless it is stored already.
     fn difference(&self, reported: &Reported) -> Option<S> {
-        let mut stored: S = serde_json::from_str(&reported.status).unwrap_or_default();
+        let json = reported.status.as_ref().map_or("{}", |raw| raw.get());
+        let mut stored: S = serde_json::from_str(json).unwrap_or_default();
         let mut status = self.status.clone();
         for new in status.conditions().iter_mut().flatten() {
             let mut earlier = stored.conditions().iter().flatten();
@@ -77,7 +79,7 @@ impl<S: Status> Progress<S> {
                 Some(old) => old.last_transition_time.clone(),
                 None => Time(jiff::Timestamp::now()),
             };
-            new.observed_generation = reported.generation;
+            new.observed_generation = reported.metadata.generation;
         }
         (status != stored).then_some(status)
     }
@@ -127,12 +129,9 @@ async fn keep_kind<S: Status>(
                 continue;
             }
             if let Some(status) = progress.difference(reported) {
-                let change = json!({"metadata": {"resourceVersion": reported.resource_version}, "status": status});
-                let error = live
-                    .cluster
-                    .patch_status(&Collection::of(kind), name, change)
-                    .await
-                    .err();
+                let change =
+                    json!({"metadata": {"resourceVersion": reported.metadata.resource_version}, "status": status});
+                let error = live.cluster.patch_status(kind, name, change).await.err();
                 if error.is_none() {
                     progress.note_write();
                 }
@@ -147,7 +146,7 @@ async fn keep_kind<S: Status>(
                     break;
                 }
             }
-            progress.compared.clone_from(&reported.resource_version);
+            progress.compared.clone_from(&reported.metadata.resource_version);
         }
     }
 }
@@ -159,10 +158,7 @@ mod tests {
 
     #[test]
     fn a_status_that_another_replica_undid_waits_but_a_new_one_does_not() {
-        let undone = Reported {
-            resource_version: "2".to_owned(),
-            ..Reported::default()
-        };
+        let undone = serde_json::from_str(r#"{"metadata": {"resourceVersion": "2"}}"#).unwrap();
         let mut progress = Progress::default();
         for (nodes, is_due) in [(1, true), (1, false), (2, true)] {
             progress.aim_at(PoolStatus {

@@ -75,7 +75,7 @@ fn tolerations(text: &str) -> Result<Vec<Toleration>, String> {
     Ok(list)
 }
 
-/// These go into pods, which the API server would then refuse without naming the namespace.
+/// These go into pods, which the API server would then reject without naming the namespace.
 fn valid_tolerations(text: &str) -> Result<Vec<Toleration>, String> {
     let list = tolerations(text)?;
     for (index, toleration) in list.iter().enumerate() {

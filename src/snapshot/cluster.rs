@@ -43,7 +43,7 @@ pub struct Snapshot {
 }
 
 /// A namespace, with what follows from it under one set of rules.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct NamespaceState {
     pub namespace: Arc<Namespace>,
     pub defaults: Arc<NamespaceDefaults>,

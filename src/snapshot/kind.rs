@@ -43,13 +43,13 @@ pub enum StoredSpec<S> {
 
 impl<S: Spec> StoredSpec<S> {
     fn read(json: &str) -> Self {
-        S::read(json).map_or_else(
-            |error| {
-                let mut object: Value = serde_json::from_str(json).unwrap_or_default();
-                Self::Invalid(object.get_mut("spec").map(Value::take).unwrap_or_default(), error)
-            },
-            Self::Valid,
-        )
+        match S::read(json) {
+            Ok(spec) => Self::Valid(spec),
+            Err(error) => {
+                let object: Value = serde_json::from_str(json).unwrap_or_default();
+                Self::Invalid(object["spec"].clone(), error)
+            }
+        }
     }
 
     pub fn error(&self) -> Option<&FieldError> {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{kind::StoredSpec, pool::Pool};
 use crate::{
-    api::{Attraction, Broad, DaemonSets, LabelSelector, Match, Mode, PlacementPolicySpec},
+    api::{Attraction, Broad, DaemonSets, LabelSelector, Match, Mode, PlacementPolicySpec, PolicyToleration},
     matching::{Labels, Pattern, Selector, Toleration},
     objects::{FieldError, Namespace},
 };
@@ -30,7 +30,7 @@ pub struct Policy {
     pub default_priority: Option<String>,
     pub allowed_priorities: Option<Vec<Pattern>>,
     pub error: Option<FieldError>,
-    /// No version of it was ever readable, so the pods that it matches are refused.
+    /// No version of it was ever readable, so the pods that it matches are denied.
     pub is_broken: bool,
 }
 
@@ -74,7 +74,8 @@ impl Policy {
                 };
             }
         };
-        let (mut pools, mut missing_pools) = (Vec::new(), Vec::new());
+        let mut pools = Vec::new();
+        let mut missing_pools = Vec::new();
         for entry in spec.pools.iter().flatten() {
             match find_pool(&entry.name) {
                 Some(pool) => pools.push(PoolRef {
@@ -86,6 +87,7 @@ impl Policy {
             }
         }
         let tolerations = spec.tolerations.clone().unwrap_or_default();
+        let compile = |list: Vec<PolicyToleration>| list.iter().map(PolicyToleration::compile).collect();
         let priority = spec.priority_class.clone().unwrap_or_default();
         Self {
             mode: spec.mode,
@@ -96,38 +98,28 @@ impl Policy {
             missing_pools,
             attraction: spec.attraction,
             broad: tolerations.broad,
-            inject: tolerations.inject.into_iter().flatten().map(|t| t.compile()).collect(),
-            allow: tolerations
-                .allow
-                .map(|list| list.into_iter().map(|t| t.compile()).collect()),
+            inject: tolerations.inject.map(compile).unwrap_or_default(),
+            allow: tolerations.allow.map(compile),
             max_seconds: tolerations.max_seconds,
             default_priority: priority.default.map(|class| class.to_string()),
-            allowed_priorities: priority
-                .allow
-                .map(|list| list.iter().map(|p| Pattern::new(p)).collect()),
+            allowed_priorities: priority.allow.as_deref().map(Pattern::all),
             ..base
         }
     }
 
     pub fn matches_namespace(&self, namespace: &Namespace) -> bool {
-        self.scope.as_ref().is_some_and(|scope| {
-            scope
-                .namespaces
-                .as_ref()
-                .is_none_or(|all| all.iter().any(|p| p.matches(&namespace.name)))
-                && scope.namespace_selector.matches(&namespace.labels)
-        })
+        let Some(scope) = &self.scope else { return false };
+        let is_named = |all: &Vec<Pattern>| all.iter().any(|pattern| pattern.matches(&namespace.name));
+        scope.namespaces.as_ref().is_none_or(is_named) && scope.namespace_selector.matches(&namespace.labels)
     }
 
     pub fn matches_pod(&self, labels: &Labels, is_daemon: bool) -> bool {
-        self.scope.as_ref().is_some_and(|scope| {
-            let left_out = if is_daemon {
-                DaemonSets::Exclude
-            } else {
-                DaemonSets::Only
-            };
-            scope.daemon_sets != left_out && scope.pod_selector.matches(labels)
-        })
+        let Some(scope) = &self.scope else { return false };
+        let is_left_out = matches!(
+            (scope.daemon_sets, is_daemon),
+            (DaemonSets::Exclude, true) | (DaemonSets::Only, false)
+        );
+        !is_left_out && scope.pod_selector.matches(labels)
     }
 
     pub fn lists(&self, pool: &str) -> bool {
@@ -139,10 +131,7 @@ impl Scope {
     fn compile(scope: &Match) -> Self {
         let selector = |given: &Option<LabelSelector>| given.as_ref().map(LabelSelector::compile).unwrap_or_default();
         Self {
-            namespaces: scope
-                .namespaces
-                .as_ref()
-                .map(|all| all.iter().map(|p| Pattern::new(p)).collect()),
+            namespaces: scope.namespaces.as_deref().map(Pattern::all),
             namespace_selector: selector(&scope.namespace_selector),
             pod_selector: selector(&scope.pod_selector),
             daemon_sets: scope.daemon_sets,

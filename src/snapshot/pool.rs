@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::kind::StoredSpec;
 use crate::{
     api::{LabelSelector, Mode, PlacementPoolSpec, PoolTaint},
-    matching::{Operator, Pattern, Taint, Toleration, affinity::NodeSet},
+    matching::{Operator, Pattern, Taint, Toleration, Tolerations, affinity::NodeSet},
     objects::{FieldError, Node},
 };
 
@@ -82,13 +82,8 @@ impl Pool {
                 pool.taints = spec.taints.iter().flatten().map(PoolTaint::compile).collect();
                 pool.nodes = NodeSet::new(spec.node_selector.compile());
                 if let Some(reserved) = &spec.reserved_for {
-                    pool.resources = reserved.resources.iter().flatten().map(|p| Pattern::new(p)).collect();
-                    pool.device_classes = reserved
-                        .device_classes
-                        .iter()
-                        .flatten()
-                        .map(|p| Pattern::new(p))
-                        .collect();
+                    pool.resources = Pattern::all(reserved.resources.as_deref().unwrap_or_default());
+                    pool.device_classes = Pattern::all(reserved.device_classes.as_deref().unwrap_or_default());
                 }
             }
             StoredSpec::Invalid(spec, _) => {
@@ -126,7 +121,7 @@ impl Pool {
         }
     }
 
-    pub fn is_opened_by<'a>(&self, tolerations: &(impl Iterator<Item = &'a Toleration> + Clone)) -> bool {
+    pub fn is_opened_by<'a>(&self, tolerations: &impl Tolerations<'a>) -> bool {
         self.blocking_taints()
             .all(|taint| tolerations.clone().any(|t| opens_taint(t, taint)))
     }
@@ -136,7 +131,7 @@ impl Pool {
     }
 
     /// The taints that none of these tolerations opens.
-    pub fn taints_apart_from<'a>(&self, tolerations: &(impl Iterator<Item = &'a Toleration> + Clone)) -> Vec<&Taint> {
+    pub fn taints_apart_from<'a>(&self, tolerations: &impl Tolerations<'a>) -> Vec<&Taint> {
         self.taints
             .iter()
             .filter(|taint| !tolerations.clone().any(|t| opens_taint(t, taint)))

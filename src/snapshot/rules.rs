@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     api::{Mode, PlacementPolicySpec, PlacementPoolSpec},
-    matching::{Operator, Pattern, Taint, Toleration},
+    matching::{Operator, Pattern, Taint, Toleration, Tolerations},
 };
 
 #[derive(Debug, Default)]
@@ -118,11 +118,7 @@ impl Rules {
     }
 
     /// The guarded pools that count and that these tolerations open, by name.
-    pub fn opened_by<'a>(
-        &self,
-        tolerations: &(impl Iterator<Item = &'a Toleration> + Clone),
-        counts: impl Fn(&Pool) -> bool,
-    ) -> Vec<&Arc<Pool>> {
+    pub fn opened_by<'a>(&self, tolerations: &impl Tolerations<'a>, counts: impl Fn(&Pool) -> bool) -> Vec<&Arc<Pool>> {
         // Repeats are dropped first, so that each list in the index is walked once at most.
         let mut probes = Vec::new();
         for (key, operator, value, _) in tolerations.clone().map(Toleration::identity) {

@@ -3,11 +3,11 @@
 use std::{
     collections::{BTreeMap, HashSet},
     mem,
-    sync::{Arc, OnceLock},
+    sync::Arc,
 };
 
 use super::{
-    cluster::{NamespaceState, Options, Snapshot},
+    cluster::{Options, Snapshot},
     kind::{Kind, Object, StoredSpec},
     rules::Rules,
 };
@@ -23,13 +23,9 @@ pub struct Store {
 
 impl Store {
     pub fn new(options: Options) -> Self {
-        Self {
-            current: Snapshot {
-                options: Arc::new(options),
-                ..Snapshot::default()
-            },
-            ..Self::default()
-        }
+        let mut store = Self::default();
+        store.current.options = Arc::new(options);
+        store
     }
 
     /// Adds or replaces an object, and says whether that changed anything that Usher reads.
@@ -85,19 +81,12 @@ impl Store {
         if mem::take(&mut self.are_rules_outdated) {
             current.rules = Arc::new(Rules::compile(&self.pools, &self.policies));
             for (_, state) in current.namespaces.iter_mut() {
-                let (namespace, defaults) = (state.namespace.clone(), state.defaults.clone());
-                *state = Arc::new(NamespaceState {
-                    namespace,
-                    defaults,
-                    policies: OnceLock::new(),
-                });
+                Arc::make_mut(state).policies.take();
             }
         }
         // Of several global defaults, the API server takes the lowest.
-        let defaults = current
-            .priority_classes
-            .iter()
-            .filter(|(_, class)| class.global_default);
+        let all = current.priority_classes.iter();
+        let defaults = all.filter(|(_, class)| class.global_default);
         let lowest = defaults.min_by_key(|(name, class)| (class.value, *name));
         current.global_default_priority = lowest.map(|(name, _)| name.as_str().into());
         current.clone()

@@ -38,7 +38,7 @@ spec:
             properties:
               mode:
                 default: Enforce
-                description: How other pods are kept out. Enforce refuses them, Warn admits them with a warning, and Audit only records them.
+                description: How other pods are kept out. Enforce denies them, Warn admits them with a warning, and Audit only records them.
                 enum:
                 - Enforce
                 - Warn
@@ -396,7 +396,7 @@ spec:
                 type: object
               mode:
                 default: Enforce
-                description: "Enforce changes and refuses pods. Warn and Audit grant the pools but change and refuse nothing: both record what Enforce would do, and Warn also tells the caller."
+                description: "Enforce mutates and denies pods. Warn and Audit grant the pools but mutate and deny nothing: both record what Enforce would do, and Warn also tells the caller."
                 enum:
                 - Enforce
                 - Warn
@@ -502,7 +502,7 @@ spec:
                     maxItems: 128
                     type: array
                   broad:
-                    description: What happens to a toleration with no key. Deny refuses the pod, and applies if no matching policy sets this. Remove drops it, and any Exists toleration that opens a pool that is not granted. Allow lets it pass, unless it opens such a pool.
+                    description: What happens to a toleration with no key. Deny denies the pod, and applies if no matching policy sets this. Remove drops it, and any Exists toleration that opens a pool that is not granted. Allow lets it pass, unless it opens such a pool.
                     enum:
                     - Deny
                     - Remove

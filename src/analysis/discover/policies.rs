@@ -1,9 +1,6 @@
 //! Writes a policy for each namespace, from where its pods run and from its annotations.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
@@ -17,8 +14,8 @@ use crate::{
         well_known,
     },
     decision::Role,
-    matching::{Labels, Toleration, tolerates},
-    objects::{Node, Pod, RunningPod, Scheduling},
+    matching::{Toleration, tolerates},
+    objects::{Node, Pod},
     snapshot::{Kind, NamespaceDefaults, Snapshot},
 };
 
@@ -28,85 +25,50 @@ pub fn of_namespaces<'a>(
     pools: &mut Vec<Found<'a>>,
     proposal: &mut Proposal,
 ) {
-    let mut pods_of: BTreeMap<&str, Vec<&Pod>> = snapshot
-        .namespaces
-        .keys()
-        .map(|name| (name.as_str(), Vec::new()))
-        .collect();
-    // Where a wildcard let a pod land says nothing of where it belongs.
-    let is_telling = |running: &&RunningPod| {
-        let has_wildcard = running
-            .pod
-            .scheduling
-            .tolerations
-            .iter()
-            .any(|toleration| toleration.key.is_empty());
-        let is_let_in_by_name = |node: &Arc<Node>| {
-            let keyed = || {
-                running
-                    .pod
-                    .scheduling
-                    .tolerations
-                    .iter()
-                    .filter(|toleration| !toleration.key.is_empty())
-            };
-            lasting_taints(node)
-                .iter()
-                .all(|taint| keyed().any(|toleration| toleration.tolerates(taint)))
-        };
-        role_of(running) == Role::Ordinary
-            && snapshot
-                .nodes
-                .get(&running.pod.node_name)
-                .is_some_and(|node| !has_wildcard || is_let_in_by_name(node))
-    };
-    for running in inventory.pods.iter().filter(is_telling) {
-        pods_of.entry(&running.pod.namespace).or_default().push(&running.pod);
+    let names = snapshot.namespaces.keys();
+    let mut pods_of: BTreeMap<_, _> = names.map(|name| (name, Vec::new())).collect();
+    for running in &inventory.pods {
+        let node = snapshot.nodes.get(&running.pod.node_name);
+        if role_of(running) == Role::Ordinary && node.is_some_and(|node| is_let_in_by_name(&running.pod, node)) {
+            pods_of.entry(&running.pod.namespace).or_default().push(&running.pod);
+        }
     }
+    pods_of.retain(|namespace, _| !snapshot.options.is_exempt(namespace));
     let of_taints = pools.len();
-    for (namespace, pods) in pods_of
-        .into_iter()
-        .filter(|(namespace, _)| !snapshot.options.is_exempt(namespace))
-    {
+    for (namespace, pods) in pods_of {
         let mut defaults = NamespaceDefaults::read(&snapshot.namespace_or_bare(namespace).namespace.annotations);
-        proposal.comments.extend(
-            defaults
-                .errors
-                .iter()
-                .map(|error| format!("Namespace {namespace:?} has an annotation that cannot be converted: {error}.")),
-        );
+        for error in &defaults.errors {
+            let comment = format!("Namespace {namespace:?} has an annotation that cannot be converted: {error}.");
+            proposal.comments.push(comment);
+        }
         // As a grant, a wildcard would open every pool.
-        if defaults
-            .default_tolerations
-            .extract_if(.., |toleration| toleration.key.is_empty())
-            .count()
-            > 0
-        {
+        let keyless = defaults.default_tolerations.extract_if(.., |own| own.key.is_empty());
+        if keyless.count() > 0 {
             proposal.comments.push(format!(
                 "Namespace {namespace:?} gives its pods a toleration with no key, which is not converted. Grant it \
                  the pools that it needs, or exempt it."
             ));
         }
-        let home = (!defaults.node_selector.is_empty())
-            .then(|| pool_for_selector(snapshot, namespace, &defaults, pools, proposal));
+        let home = pool_for_selector(snapshot, namespace, &defaults, pools, proposal);
         let mut draft = Draft::from_pods(&pods, &pools[..of_taints]);
         draft.convert(&defaults, home, pools, of_taints);
         if let Some(spec) = draft.spec(namespace, pools, &defaults) {
-            let is_converted =
-                home.is_some() || !defaults.default_tolerations.is_empty() || !defaults.whitelist.is_empty();
-            let source = if is_converted {
-                "its annotations, which can go once this is enforced"
+            let comment = if home.is_none() && defaults.default_tolerations.is_empty() && defaults.whitelist.is_empty()
+            {
+                format!("Namespace {namespace}, from where its pods run.")
             } else {
-                "where its pods run"
+                format!("Namespace {namespace}, from its annotations, which can go once this is enforced.")
             };
-            proposal.add(
-                Kind::Policy,
-                namespace,
-                spec,
-                format!("Namespace {namespace}, from {source}."),
-            );
+            proposal.add(Kind::Policy, namespace, spec, comment);
         }
     }
+}
+
+/// Where a wildcard let a pod land says nothing of where it belongs.
+fn is_let_in_by_name(pod: &Pod, node: &Node) -> bool {
+    let mut keyed = pod.scheduling.tolerations.clone();
+    keyed.retain(|toleration| !toleration.key.is_empty());
+    keyed == pod.scheduling.tolerations || lasting_taints(node).iter().all(|taint| tolerates(&keyed, taint))
 }
 
 /// The pool whose nodes the annotation selects, made new if there is none.
@@ -116,39 +78,31 @@ fn pool_for_selector<'a>(
     defaults: &NamespaceDefaults,
     pools: &mut Vec<Found<'a>>,
     proposal: &mut Proposal,
-) -> usize {
-    let selector: &Labels = &defaults.node_selector;
-    let scheduling = Scheduling {
-        node_selector: selector.clone(),
-        ..Scheduling::default()
-    };
-    let selected: Vec<_> = snapshot
-        .nodes
-        .values()
-        .filter(|node| scheduling.selects(&node.name, &node.labels))
-        .collect();
+) -> Option<usize> {
+    let selector = &defaults.node_selector;
+    if selector.is_empty() {
+        return None;
+    }
+    let mut selected = snapshot.nodes_by_name();
+    selected.retain(|node| node.labels.includes(selector));
     let nodes: HashSet<_> = selected.iter().map(|node| node.name.as_str()).collect();
     if let Some(same) = pools.iter().position(|pool| pool.nodes == nodes && !nodes.is_empty()) {
-        return same;
+        return Some(same);
     }
     let mut taints = selected.first().map(|node| lasting_taints(node)).unwrap_or_default();
     taints.retain(|taint| {
         selected.iter().all(|node| node.taints.contains(taint)) && tolerates(&defaults.default_tolerations, taint)
     });
     let spec = json!({"mode": "Warn", "taints": taints, "nodeSelector": {"matchLabels": selector}});
-    let name = proposal.add(
-        Kind::Pool,
-        &format!("{namespace}-nodes"),
-        spec,
-        format!("The node-selector annotation of namespace {namespace}."),
-    );
+    let comment = format!("The node-selector annotation of namespace {namespace}.");
+    let name = proposal.add(Kind::Pool, &format!("{namespace}-nodes"), spec, comment);
     pools.push(Found {
         name,
         taints,
         nodes,
         is_reserved: false,
     });
-    pools.len() - 1
+    Some(pools.len() - 1)
 }
 
 /// Pools by their position among those found.
@@ -169,34 +123,23 @@ impl Found<'_> {
 impl Draft {
     /// Grants only the pools that pods run in. A toleration alone may be the very mistake to find.
     fn from_pods(pods: &[&Pod], pools: &[Found<'_>]) -> Self {
-        let pool_of = |pod: &Pod| {
-            pools
-                .iter()
-                .position(|pool| pool.nodes.contains(pod.node_name.as_str()))
-        };
-        let has_gpu = |pod: &Pod| well_known::accelerators(pod.resources()).next().is_some();
-        let (with_gpus, plain): (Vec<&Pod>, Vec<&Pod>) = pods.iter().partition(|pod| has_gpu(pod));
-        let homes: Vec<_> = plain
-            .iter()
-            .map(|pod| pool_of(pod).filter(|&pool| !pools[pool].is_reserved))
-            .collect();
-
-        let mut draft = Self {
-            usual: with_gpus.iter().filter_map(|pod| pool_of(pod)).collect(),
-            ..Self::default()
-        };
-        let used: BTreeSet<_> = homes.iter().flatten().copied().collect();
-        if used.len() == 1 && homes.iter().all(Option::is_some) {
-            draft.usual.extend(used);
-        } else {
-            let strays = |pod: &&Pod| {
-                pool_of(pod).is_none()
-                    && used
-                        .iter()
-                        .any(|&pool| pools[pool].is_tolerated_by(&pod.scheduling.tolerations))
-            };
-            draft.is_loose = plain.iter().any(strays);
-            draft.opt_in = used;
+        let mut draft = Self::default();
+        let mut elsewhere = Vec::new();
+        let mut is_mixed = false;
+        for pod in pods {
+            let pool = pools.iter().position(|pool| pool.nodes.contains(&*pod.node_name));
+            match pool {
+                _ if well_known::accelerators(pod.resources()).next().is_some() => draft.usual.extend(pool),
+                Some(pool) if pools[pool].is_reserved => is_mixed = true,
+                Some(pool) => draft.opt_in.extend([pool]),
+                None => elsewhere.push(&pod.scheduling.tolerations),
+            }
+        }
+        if draft.opt_in.len() == 1 && elsewhere.is_empty() && !is_mixed {
+            draft.usual.append(&mut draft.opt_in);
+        }
+        for &pool in &draft.opt_in {
+            draft.is_loose |= elsewhere.iter().any(|own| pools[pool].is_tolerated_by(own));
         }
         draft
     }
@@ -222,28 +165,16 @@ impl Draft {
     }
 
     fn spec(&self, namespace: &str, pools: &[Found<'_>], defaults: &NamespaceDefaults) -> Option<Value> {
-        let usual = self.usual.iter().map(|&pool| json!({"name": pools[pool].name}));
-        let entries: Vec<_> = usual
-            .chain(
-                self.opt_in
-                    .iter()
-                    .map(|&pool| json!({"name": pools[pool].name, "optIn": true})),
-            )
-            .collect();
-        let is_a_pools = |toleration: &&Toleration| {
-            toleration.seconds.is_none()
-                && self
-                    .usual
-                    .iter()
-                    .flat_map(|&pool| &pools[pool].taints)
-                    .any(|taint| toleration.tolerates(taint))
-        };
-        let inject: Vec<_> = defaults
-            .default_tolerations
-            .iter()
-            .filter(|toleration| !is_a_pools(toleration))
-            .collect();
-
+        let mut entries = Vec::new();
+        let mut inject = defaults.default_tolerations.clone();
+        for &pool in &self.usual {
+            let Found { name, taints, .. } = &pools[pool];
+            entries.push(json!({"name": name}));
+            inject.retain(|own| own.seconds.is_some() || !taints.iter().any(|taint| own.tolerates(taint)));
+        }
+        for &pool in &self.opt_in {
+            entries.push(json!({"name": pools[pool].name, "optIn": true}));
+        }
         let mut spec = json!({"mode": "Warn", "match": {"namespaces": [namespace]}});
         if !entries.is_empty() {
             spec["pools"] = json!(entries);

@@ -22,12 +22,8 @@ pub struct Found<'a> {
 }
 
 pub fn lasting_taints(node: &Node) -> Vec<Taint> {
-    let mut taints: Vec<_> = node
-        .taints
-        .iter()
-        .filter(|taint| taint.is_blocking() && !well_known::is_passing(taint))
-        .cloned()
-        .collect();
+    let mut taints = node.taints.clone();
+    taints.retain(|taint| taint.is_blocking() && !well_known::is_passing(taint));
     taints.sort();
     taints
 }
@@ -41,11 +37,8 @@ pub fn of_tainted_nodes<'a>(snapshot: &'a Snapshot, inventory: &Inventory, propo
     for (taints, nodes) in &groups {
         let names = |nodes: &[&Node]| listing(nodes.iter().map(|node| &node.name));
         if taints.is_empty() {
-            let with_gpus: Vec<_> = nodes
-                .iter()
-                .copied()
-                .filter(|node| !accelerators(inventory, &[node]).is_empty())
-                .collect();
+            let mut with_gpus = nodes.clone();
+            with_gpus.retain(|node| inventory.accelerators_of(node).next().is_some());
             if !with_gpus.is_empty() {
                 proposal.comments.push(format!("These nodes have GPUs and no taint, so any pod can land on them: {}. Taint them, and run discover again.", names(&with_gpus)));
             }
@@ -73,17 +66,11 @@ pub fn of_tainted_nodes<'a>(snapshot: &'a Snapshot, inventory: &Inventory, propo
         if !resources.is_empty() {
             spec["reservedFor"] = json!({"resources": resources});
         }
-        let late = if well_known::appears_after_boot(&requirement.key) {
-            " Its label appears only after boot, so the pool cannot grow from zero."
-        } else {
-            ""
-        };
-        let name = proposal.add(
-            Kind::Pool,
-            &name_for(taints, &requirement),
-            spec,
-            format!("Nodes: {}.{late}", names(nodes)),
-        );
+        let mut comment = format!("Nodes: {}.", names(nodes));
+        if well_known::appears_after_boot(&requirement.key) {
+            comment += " Its label appears only after boot, so the pool cannot grow from zero.";
+        }
+        let name = proposal.add(Kind::Pool, &name_for(taints, &requirement), spec, comment);
         let nodes = nodes.iter().map(|node| node.name.as_str()).collect();
         found.push(Found {
             name,
@@ -98,35 +85,25 @@ pub fn of_tainted_nodes<'a>(snapshot: &'a Snapshot, inventory: &Inventory, propo
 fn accelerators<'a>(inventory: &'a Inventory, nodes: &[&Node]) -> BTreeSet<&'a str> {
     let found = nodes.iter().flat_map(|node| inventory.accelerators_of(node));
     // A node's MIG layout can be changed at any time.
-    found
-        .map(|name| {
-            if name.starts_with("nvidia.com/mig-") {
-                "nvidia.com/mig-*"
-            } else {
-                name
-            }
-        })
-        .collect()
+    let general = |name: &'a str| {
+        name.strip_prefix("nvidia.com/mig-")
+            .map_or(name, |_| "nvidia.com/mig-*")
+    };
+    found.map(general).collect()
 }
 
 /// The best label whose values on these nodes occur on none of the others.
 fn distinguishing_label(taints: &[Taint], nodes: &[&Node], others: &[&Node]) -> Option<Requirement> {
-    let keys = nodes
-        .first()?
-        .labels
-        .keys()
-        .filter(|key| !well_known::is_incidental(key));
-    let candidates = keys.filter_map(|key| {
+    let candidates = nodes.first()?.labels.keys().filter_map(|key| {
         let values: BTreeSet<_> = nodes.iter().map(|node| node.labels.get(key)).collect::<Option<_>>()?;
         // A label with another value on each node names nodes, not a pool.
         let is_per_node = values.len() > 1 && values.len() == nodes.len() && !well_known::is_declared_by_provider(key);
-        let is_shared = || {
-            others
-                .iter()
-                .any(|other| other.labels.get(key).is_some_and(|value| values.contains(value)))
-        };
-        (!is_per_node && !is_shared())
-            .then(|| Requirement::new(key, Relation::In, values.into_iter().map(Into::into).collect()))
+        let mut elsewhere = others.iter().filter_map(|other| other.labels.get(key));
+        if well_known::is_incidental(key) || is_per_node || elsewhere.any(|value| values.contains(value)) {
+            return None;
+        }
+        let values = values.into_iter().map(Into::into).collect();
+        Some(Requirement::new(key, Relation::In, values))
     });
     candidates.min_by_key(|Requirement { key, values, .. }| {
         let mirrors_a_taint = taints.iter().any(|taint| taint.key == *key);
@@ -149,18 +126,16 @@ fn selector(requirement: &Requirement) -> Value {
 }
 
 fn name_for(taints: &[Taint], requirement: &Requirement) -> String {
-    let says_something = |value: &&str| !["", "true", "yes", "present", "1"].contains(value);
-    let mut words: Vec<_> = taints
-        .iter()
-        .map(|taint| {
-            let last_of_key = taint.key.rsplit('/').next().unwrap_or_default();
-            Some(taint.value.as_str()).filter(says_something).unwrap_or(last_of_key)
-        })
-        .collect();
+    let says_something = |value: &str| !["", "true", "yes", "present", "1"].contains(&value);
+    let mut words = Vec::new();
+    for Taint { key, value, .. } in taints {
+        let last_of_key = key.rsplit('/').next().unwrap_or_default();
+        words.push(if says_something(value) { value } else { last_of_key });
+    }
     words.dedup();
     match requirement.values.as_slice() {
         [pool] if well_known::is_declared_by_provider(&requirement.key) => pool.to_string(),
-        [value] if says_something(&value.as_str()) && taints.iter().all(|taint| taint.value != words[0]) => {
+        [value] if says_something(value) && taints.iter().all(|taint| taint.value != words[0]) => {
             let taints = words.join("-");
             if value.contains(&taints) {
                 value.to_string()

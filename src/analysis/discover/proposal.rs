@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api,
-    snapshot::{Kind, Snapshot, Store},
+    snapshot::{Kind, Object, Snapshot, Store},
 };
 
 #[derive(Default)]
@@ -30,19 +30,13 @@ impl Proposed {
 impl Proposal {
     /// Adds a resource under a valid name that is like the wanted one and not taken, and returns it.
     pub(super) fn add(&mut self, kind: Kind, wanted: &str, spec: Value, comment: String) -> String {
-        let words: Vec<_> = wanted
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .collect();
-        let base = words
-            .join("-")
-            .to_ascii_lowercase()
-            .chars()
-            .take(200)
-            .collect::<String>();
-        let base = Some(base.trim_end_matches('-'))
-            .filter(|base| !base.is_empty())
-            .unwrap_or("pool");
+        let words = wanted.split(|c: char| !c.is_ascii_alphanumeric());
+        let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+        let short = format!("{joined:.200}").to_ascii_lowercase();
+        let base = match short.trim_end_matches('-') {
+            "" => "pool",
+            base => base,
+        };
         let mut name = base.to_owned();
         for number in 2.. {
             if !self
@@ -63,24 +57,19 @@ impl Proposal {
         name
     }
 
-    /// Also drops, with a comment, whatever the API server would refuse.
+    /// Also drops, with a comment, whatever the API server would reject.
     pub(super) fn laid_over(&mut self, store: &mut Store) -> Snapshot {
-        self.resources.retain(|proposed| {
-            let object = proposed.kind.read(&proposed.manifest().to_string());
-            match object.and_then(|object| object.error().cloned().map_or(Ok(object), Err)) {
-                Ok(object) => {
-                    store.insert(proposed.name.clone(), object);
-                    true
-                }
-                Err(error) => {
-                    self.comments.push(format!(
-                        "{} {:?} is left out, and must be written by hand: {error}.",
-                        proposed.kind.name(),
-                        proposed.name
-                    ));
-                    false
-                }
+        self.resources.retain(|proposed @ Proposed { kind, name, .. }| {
+            let object = kind.read(&proposed.manifest().to_string());
+            if let Some(error) = object.as_ref().map_or_else(Some, Object::error) {
+                let comment = format!(
+                    "{} {name:?} is left out, and must be written by hand: {error}.",
+                    kind.name()
+                );
+                self.comments.push(comment);
+                return false;
             }
+            object.map(|object| store.insert(name.clone(), object)).is_ok()
         });
         store.snapshot()
     }

@@ -11,7 +11,7 @@ use crate::{
         finding::{Finding, Problem},
         inventory::Inventory,
     },
-    snapshot::{Kind, Store},
+    snapshot::{Kind, Snapshot, Store},
     text::listing,
 };
 
@@ -27,16 +27,11 @@ pub fn propose(mut store: Store, inventory: &Inventory) -> Proposal {
     policies::of_namespaces(&today, inventory, &mut found, &mut proposal);
 
     // The rest is not guessed: the proposal is tried on the running pods.
-    let findings = audit::of_pods(&proposal.laid_over(&mut store), inventory, |_| true);
     let mut agents = BTreeMap::<_, BTreeSet<_>>::new();
-    for finding in findings
-        .iter()
-        .filter(|finding| finding.subject.kind == "DaemonSet" && is_harmful(finding))
-    {
-        agents
-            .entry(&finding.subject.namespace)
-            .or_default()
-            .insert(&finding.subject.name);
+    for Finding { subject, .. } in harm(&proposal.laid_over(&mut store), inventory) {
+        if subject.kind == "DaemonSet" {
+            agents.entry(subject.namespace).or_default().insert(subject.name);
+        }
     }
     for (namespace, daemon_sets) in agents {
         proposal.add(
@@ -46,24 +41,16 @@ pub fn propose(mut store: Store, inventory: &Inventory) -> Proposal {
             format!("Node agents that reach beyond one team's nodes: {}. Whoever can create a DaemonSet here can run on any node.", listing(daemon_sets)),
         );
     }
-    for finding in audit::of_pods(&proposal.laid_over(&mut store), inventory, |_| true)
-        .iter()
-        .filter(|finding| is_harmful(finding))
-    {
-        proposal.comments.push(format!(
-            "In Enforce mode, {}: [{}] {}",
-            finding.subject,
-            finding.problem.code(),
-            finding.problem
-        ));
+    for Finding { subject, problem, .. } in harm(&proposal.laid_over(&mut store), inventory) {
+        let comment = format!("In Enforce mode, {subject}: [{}] {problem}", problem.code());
+        proposal.comments.push(comment);
     }
     proposal.resources.sort_by_key(|proposed| proposed.kind);
     proposal
 }
 
-fn is_harmful(finding: &Finding) -> bool {
-    !matches!(
-        finding.problem,
-        Problem::PlacedOtherwise(_) | Problem::NoGpuOnGpuNode(_)
-    )
+fn harm(snapshot: &Snapshot, inventory: &Inventory) -> Vec<Finding> {
+    let mut findings = audit::of_pods(snapshot, inventory, |_| true);
+    findings.retain(|found| !matches!(found.problem, Problem::PlacedOtherwise(_) | Problem::NoGpuOnGpuNode(_)));
+    findings
 }

@@ -12,8 +12,7 @@ use rustls::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use super::{files::POLL, in_use::Certificates};
-use crate::source::Complaints;
+use super::{files::poll, in_use::Certificates};
 
 pub struct Acceptor {
     certificates: Arc<Certificates>,
@@ -53,13 +52,7 @@ impl Acceptor {
     }
 
     pub async fn keep_current(&self) -> Infallible {
-        let mut complaints = Complaints::default();
-        loop {
-            tokio::time::sleep(POLL).await;
-            if let Some(complaint) = complaints.if_new(self.load_client_ca().err()) {
-                tracing::warn!("the last good client CA stays in use: {complaint}");
-            }
-        }
+        poll("client CA", || self.load_client_ca()).await
     }
 }
 

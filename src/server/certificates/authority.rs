@@ -47,7 +47,8 @@ fn params(names: &[String], common_name: &str, expiry: i64) -> anyhow::Result<Ce
 
 impl Authority {
     pub fn generate(lifetime: Duration) -> anyhow::Result<Self> {
-        let (key, expiry) = (KeyPair::generate()?, now().saturating_add(seconds(lifetime)));
+        let key = KeyPair::generate()?;
+        let expiry = now().saturating_add(seconds(lifetime));
         // Old and new stand in one bundle, so each has a name of its own.
         let mut params = params(&[], &format!("usher-ca-{}", now()), expiry)?;
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));

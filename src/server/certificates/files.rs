@@ -8,9 +8,6 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use super::in_use::Certificates;
 use crate::source::Complaints;
 
-/// A Secret volume changes by a symlink swap, which a watch on the file misses, so it is polled.
-pub(super) const POLL: Duration = Duration::from_secs(1);
-
 pub struct PemFiles {
     certificate: PathBuf,
     key: PathBuf,
@@ -48,14 +45,15 @@ impl PemFiles {
         tracing::info!("loaded the serving certificate");
         Ok(())
     }
+}
 
-    pub(super) async fn keep_current(mut self, certificates: &Certificates) -> Infallible {
-        let mut complaints = Complaints::default();
-        loop {
-            tokio::time::sleep(POLL).await;
-            if let Some(complaint) = complaints.if_new(self.load(certificates).err()) {
-                tracing::warn!("the last good certificate stays in use: {complaint}");
-            }
+/// A Secret volume changes by a symlink swap, which a watch on the file misses.
+pub async fn poll(what: &str, mut load: impl FnMut() -> anyhow::Result<()>) -> Infallible {
+    let mut complaints = Complaints::default();
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        if let Some(complaint) = complaints.if_new(load().err()) {
+            tracing::warn!("the last good {what} stays in use: {complaint}");
         }
     }
 }

@@ -26,7 +26,7 @@ pub struct Certificates {
 }
 
 impl Certificates {
-    /// A pair that does not belong together is refused, and the last good one stays.
+    /// A pair that does not belong together is rejected, and the last good one stays.
     pub fn install(&self, chain: Vec<CertificateDer<'static>>, key: PrivateKeyDer<'static>) -> anyhow::Result<()> {
         let expiry = authority::expiry_of(chain.first().context("there is no certificate")?)?;
         let pair = CertifiedKey::from_der(chain, key, &aws_lc_rs::default_provider())?;

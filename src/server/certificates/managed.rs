@@ -21,13 +21,15 @@ use futures::{
 use k8s_openapi::{
     ByteString,
     api::{
-        admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration},
+        admissionregistration::v1::{
+            MutatingWebhookConfiguration, ValidatingWebhookConfiguration, WebhookClientConfig,
+        },
         core::v1::Secret,
     },
 };
 use kube::{
     Api, ResourceExt,
-    api::{ObjectMeta, Patch},
+    api::Patch,
     runtime::{WatchStreamExt, watcher},
 };
 use serde_json::json;
@@ -70,9 +72,6 @@ struct Authorities {
     previous: Option<Authority>,
 }
 
-/// Each webhook's name and `caBundle`.
-type Bundles<'a> = Vec<(&'a String, &'a Option<ByteString>)>;
-
 impl Managed {
     pub fn new(cluster: Cluster, settings: Settings) -> Self {
         Self {
@@ -103,12 +102,9 @@ impl Managed {
             if self.trusted_since.is_some() {
                 certificates.is_trusted.store(true, Ordering::Relaxed);
             }
-            let lost_a_race = |error: &anyhow::Error| {
-                error
-                    .downcast_ref()
-                    .is_some_and(|error: &ClusterError| error.has_code(409))
-            };
-            if let Some(complaint) = complaints.if_new(result.as_ref().err().filter(|error| !lost_a_race(error))) {
+            let is_race =
+                |error: &anyhow::Error| matches!(error.downcast_ref(), Some(ClusterError::Rejected { code: 409, .. }));
+            if let Some(complaint) = complaints.if_new(result.as_ref().err().filter(|error| !is_race(error))) {
                 tracing::warn!("the certificate cannot be brought up to date yet: {complaint}");
             }
             let _ = tokio::time::timeout(if result.is_ok() { period } else { RETRY }, changes.next()).await;
@@ -134,32 +130,20 @@ impl Managed {
         let authorities = self.sync_secret().await?;
         let all = std::iter::once(&authorities.current).chain(&authorities.previous);
         let bundle = ByteString(all.flat_map(|ca| ca.certificate_pem.bytes()).collect());
-        if self
-            .authorities
-            .as_ref()
-            .is_none_or(|known| known.current != authorities.current)
-        {
+        if self.authorities.as_ref().map(|known| &known.current) != Some(&authorities.current) {
             self.trusted_since = None;
         }
         self.authorities = Some(authorities);
 
         if let Some(found) = &mutating {
-            let webhooks = found
-                .webhooks
-                .iter()
-                .flatten()
-                .map(|hook| (&hook.name, &hook.client_config.ca_bundle));
-            self.fill_bundle(&self.mutating, found, webhooks.collect(), &bundle)
-                .await?;
+            let all = found.webhooks.iter().flatten();
+            let hooks = all.map(|hook| (&hook.name, &hook.client_config)).collect();
+            self.fill_bundle(&self.mutating, found, hooks, &bundle).await?;
         }
         if let Some(found) = &validating {
-            let webhooks = found
-                .webhooks
-                .iter()
-                .flatten()
-                .map(|hook| (&hook.name, &hook.client_config.ca_bundle));
-            self.fill_bundle(&self.validating, found, webhooks.collect(), &bundle)
-                .await?;
+            let all = found.webhooks.iter().flatten();
+            let hooks = all.map(|hook| (&hook.name, &hook.client_config)).collect();
+            self.fill_bundle(&self.validating, found, hooks, &bundle).await?;
         }
         mutating.with_context(|| absent("mutating"))?;
         validating.with_context(|| absent("validating"))?;
@@ -173,20 +157,9 @@ impl Managed {
             secret
         } else {
             // Unlike a plain create, an apply can be granted for one name only.
-            let metadata = ObjectMeta {
-                name: Some(name.clone()),
-                ..ObjectMeta::default()
-            };
-            self.cluster
-                .patch(
-                    &self.secrets,
-                    name,
-                    Patch::Apply(Secret {
-                        metadata,
-                        ..Secret::default()
-                    }),
-                )
-                .await?
+            let mut empty = Secret::default();
+            empty.metadata.name = Some(name.clone());
+            self.cluster.patch(&self.secrets, name, Patch::Apply(empty)).await?
         };
         let unreadable = || format!("Secret {name:?} holds no usable CA; delete it to have a new one made");
         let current = authority_in(&secret, "ca").with_context(unreadable)?;
@@ -226,10 +199,10 @@ impl Managed {
         &self,
         api: &Api<K>,
         found: &K,
-        webhooks: Bundles<'_>,
+        webhooks: Vec<(&String, &WebhookClientConfig)>,
         bundle: &ByteString,
     ) -> Result<(), ClusterError> {
-        if webhooks.iter().all(|(_, stored)| stored.as_ref() == Some(bundle)) {
+        if webhooks.iter().all(|(_, to)| to.ca_bundle.as_ref() == Some(bundle)) {
             return Ok(());
         }
         // Naming every webhook keeps their order, which a strategic merge takes from the patch.
@@ -251,16 +224,11 @@ impl Managed {
         // Each API server learns of a new bundle through a watch of its own, which may lag.
         let pause = (self.settings.ca_lifetime / 12).min(Duration::from_mins(1));
         let has_spread = self.trusted_since.is_some_and(|since| since.elapsed() >= pause);
-        let signer = previous
-            .as_ref()
-            .filter(|old| !has_spread && old.expiry > now() + seconds(pause))
-            .unwrap_or(current);
-
-        if self
-            .leaf
-            .as_ref()
-            .is_none_or(|(signed_by, due)| signed_by != signer || now() >= *due)
-        {
+        let signer = match previous {
+            Some(old) if !has_spread && old.expiry > now() + seconds(pause) => old,
+            _ => current,
+        };
+        if !matches!(&self.leaf, Some((signed_by, due)) if signed_by == signer && now() < *due) {
             let (certificate, key) = signer.issue(&self.settings.dns_names, self.settings.leaf_lifetime)?;
             certificates.install(vec![certificate], key)?;
             self.leaf = Some((signer.clone(), now() + seconds(self.settings.leaf_lifetime) / 3 * 2));
@@ -277,13 +245,8 @@ fn changes_of<K: Typed>(api: &Api<K>, name: &str) -> BoxStream<'static, ()> {
 }
 
 fn authority_in(secret: &Secret, prefix: &str) -> anyhow::Result<Option<Authority>> {
-    let text = |ending| {
-        let stored = secret
-            .data
-            .as_ref()
-            .and_then(|data| data.get(&format!("{prefix}.{ending}")));
-        String::from_utf8(stored.cloned().unwrap_or_default().0)
-    };
+    let mut data = secret.data.clone().unwrap_or_default();
+    let mut text = |ending| String::from_utf8(data.remove(&format!("{prefix}.{ending}")).unwrap_or_default().0);
     let (certificate, key) = (text("crt")?, text("key")?);
     if certificate.is_empty() && key.is_empty() {
         return Ok(None);

@@ -2,7 +2,12 @@
 
 use std::{convert::Infallible, sync::atomic::Ordering, time::Duration};
 
-use super::{authority::Authority, files::PemFiles, in_use::Certificates, managed::Managed};
+use super::{
+    authority::Authority,
+    files::{PemFiles, poll},
+    in_use::Certificates,
+    managed::Managed,
+};
 
 pub enum Origin {
     Files(PemFiles),
@@ -18,10 +23,8 @@ impl Origin {
             Self::Managed(_) => return Ok(()),
             Self::Files(files) => files.load(certificates)?,
             Self::ThrowAway => {
-                let (lifetime, names) = (
-                    Duration::from_hours(24 * 30),
-                    ["localhost", "127.0.0.1", "::1"].map(str::to_owned),
-                );
+                let lifetime = Duration::from_hours(24 * 30);
+                let names = ["localhost", "127.0.0.1", "::1"].map(str::to_owned);
                 let (certificate, key) = Authority::generate(lifetime)?.issue(&names, lifetime)?;
                 certificates.install(vec![certificate], key)?;
             }
@@ -32,7 +35,7 @@ impl Origin {
 
     pub async fn keep_current(self, certificates: &Certificates) -> Infallible {
         match self {
-            Self::Files(files) => files.keep_current(certificates).await,
+            Self::Files(mut files) => poll("certificate", || files.load(certificates)).await,
             Self::Managed(managed) => managed.keep_current(certificates).await,
             Self::ThrowAway => std::future::pending().await,
         }

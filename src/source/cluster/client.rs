@@ -18,6 +18,7 @@ use super::collection::Collection;
 use crate::{
     api,
     matching::{names, wire::nullable},
+    snapshot::Kind,
     text::printable,
 };
 
@@ -246,11 +247,11 @@ impl Cluster {
     /// The API server answers with the object, whose spec may be one that no type of Usher's can hold.
     pub async fn patch_status(
         &self,
-        collection: &Collection,
+        kind: Kind,
         name: &str,
         change: impl Serialize + Debug,
     ) -> Result<DynamicObject, ClusterError> {
-        let api = Api::all_with(self.client(), collection.resource());
+        let api = Api::all_with(self.client(), Collection::of(kind).resource());
         self.call(api.patch_status(name, &PatchParams::apply(FIELD_MANAGER), &Patch::Merge(change)))
             .await
     }

@@ -10,16 +10,17 @@ use std::{
 
 use arc_swap::ArcSwapOption;
 use futures::future::select_all;
+use kube::api::ObjectMeta;
+use serde_json::value::RawValue;
 use tokio::sync::Notify;
 
 use super::{
     client::Cluster,
     collection::Collection,
-    reported::Reported,
     watch::{Change, follow},
 };
 use crate::{
-    objects::Identity,
+    objects::{Identity, parse},
     snapshot::{Kind, Object, Options, Snapshot, Store},
 };
 
@@ -34,6 +35,14 @@ pub struct Live {
     started: Instant,
 }
 
+/// What the API server holds of a pool or policy, beside its spec.
+#[derive(serde::Deserialize)]
+pub struct Reported {
+    pub metadata: ObjectMeta,
+    pub status: Option<Box<RawValue>>,
+}
+
+#[derive(Default)]
 struct State {
     store: Store,
     /// When the API server last answered for each kind. A kind is here once it is listed in full.
@@ -45,15 +54,13 @@ impl State {
     /// Trouble with the claims API need not keep a replica from starting where claims decide nothing.
     /// Once it serves, it fetches each claim that it lacks.
     fn whole_snapshot(&mut self, is_serving: bool) -> Option<Snapshot> {
-        let unlisted: Vec<_> = Kind::ALL
-            .into_iter()
-            .filter(|kind| !self.contact.contains_key(kind))
-            .collect();
-        let snapshot = unlisted
-            .iter()
-            .all(|kind| kind.is_claim())
-            .then(|| self.store.snapshot())?;
-        (unlisted.is_empty() || is_serving || snapshot.rules.device_reservation().is_none()).then_some(snapshot)
+        let is_listed = |kind: &Kind| self.contact.contains_key(kind);
+        if Kind::ALL.iter().any(|kind| !kind.is_claim() && !is_listed(kind)) {
+            return None;
+        }
+        let snapshot = self.store.snapshot();
+        let needs_claims = !is_serving && snapshot.rules.device_reservation().is_some();
+        (!needs_claims || Kind::ALL.iter().all(is_listed)).then_some(snapshot)
     }
 }
 
@@ -61,8 +68,7 @@ impl Live {
     pub fn new(cluster: Cluster, options: Options) -> Self {
         let state = State {
             store: Store::new(options),
-            contact: HashMap::new(),
-            reported: HashMap::new(),
+            ..State::default()
         };
         Self {
             cluster,
@@ -88,11 +94,11 @@ impl Live {
         (state.store.snapshot(), state.reported.clone())
     }
 
-    pub fn is_current(&self, key: &(Kind, String), reported: &Reported) -> bool {
+    pub fn is_current(&self, key: &(Kind, String), reported: &Arc<Reported>) -> bool {
         self.state()
             .reported
             .get(key)
-            .is_some_and(|now| now.resource_version == reported.resource_version)
+            .is_some_and(|now| Arc::ptr_eq(now, reported))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -120,14 +126,20 @@ impl Live {
 
     /// Stores an object, and says whether that changed anything that Usher reads.
     fn apply(&self, kind: Kind, identity: &Identity, json: &str) -> bool {
-        let (key, object) = (kind.key(&identity.namespace, &identity.name), kind.read(json));
+        let key = kind.key(&identity.namespace, &identity.name);
+        let object = kind.read(json);
         let error = object.as_ref().map_or_else(Some, Object::error).cloned();
-        let reported = kind.is_rule().then(|| Reported::read(identity, json)).flatten();
         let mut state = self.state();
-        let earlier = reported.and_then(|reported| state.reported.insert((kind, key.clone()), Arc::new(reported)));
-        // A new UID means that it was created again, so the cached spec goes.
-        if earlier.is_some_and(|earlier| earlier.uid != identity.uid) {
-            state.store.remove(kind, &key);
+        if kind.is_rule()
+            && let Ok(mut reported) = parse::<Reported>(json)
+        {
+            reported.metadata.managed_fields = None;
+            reported.metadata.annotations = None;
+            let earlier = state.reported.insert((kind, key.clone()), Arc::new(reported));
+            // A new UID means that it was created again, so the cached spec goes.
+            if earlier.is_some_and(|earlier| earlier.metadata.uid != identity.uid) {
+                state.store.remove(kind, &key);
+            }
         }
         // An unreadable object of a built-in kind is left out, so a pod that needs it fails its look-up.
         let is_changed = match object {
@@ -143,7 +155,8 @@ impl Live {
     async fn watch(&self, kind: Kind) -> Infallible {
         // A listed object is stored at once, so a relist never holds the cluster twice. Pools and
         // policies wait for its end, since half a listing of them may grant what no whole one did.
-        let (mut listed, mut waiting) = (HashSet::new(), Vec::new());
+        let mut listed = HashSet::new();
+        let mut waiting = Vec::new();
         follow(&self.cluster, &Collection::of(kind), |change| {
             let is_changed = match change {
                 Change::ListStarted => {
@@ -151,7 +164,8 @@ impl Live {
                     if kind.is_claim() && !listed.is_empty() {
                         self.state().store.retain(kind, &HashSet::new());
                     }
-                    (listed, waiting) = Default::default();
+                    listed.clear();
+                    waiting.clear();
                     return;
                 }
                 Change::Listed(identity, json) => {
@@ -167,7 +181,8 @@ impl Live {
                     for (identity, json) in mem::take(&mut waiting) {
                         self.apply(kind, &identity, &json);
                     }
-                    let (mut state, listed) = (self.state(), mem::take(&mut listed));
+                    let listed = mem::take(&mut listed);
+                    let mut state = self.state();
                     state.store.retain(kind, &listed);
                     state
                         .reported
@@ -176,7 +191,8 @@ impl Live {
                 }
                 Change::Applied(identity, json) => self.apply(kind, identity, json),
                 Change::Deleted(identity) => {
-                    let (mut state, key) = (self.state(), kind.key(&identity.namespace, &identity.name));
+                    let key = kind.key(&identity.namespace, &identity.name);
+                    let mut state = self.state();
                     state.reported.remove(&(kind, key.clone()));
                     state.store.remove(kind, &key)
                 }

@@ -4,10 +4,8 @@ mod backoff;
 mod client;
 mod collection;
 mod live;
-mod reported;
 mod watch;
 
 pub use client::{Cluster, ClusterError, Typed};
 pub use collection::Collection;
-pub use live::Live;
-pub use reported::Reported;
+pub use live::{Live, Reported};

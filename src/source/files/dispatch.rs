@@ -75,11 +75,7 @@ impl<'a, 'v> Dispatcher<'a, 'v> {
 
     fn deliver_item(&mut self, mut document: Document<'_>) -> Result<(), FileError> {
         if document.kind.is_empty() {
-            self.list_type
-                .kind
-                .strip_suffix("List")
-                .unwrap_or_default()
-                .clone_into(&mut document.kind);
+            document.kind = self.list_type.kind.strip_suffix("List").unwrap_or_default().into();
             document.api_version.clone_from(&self.list_type.api_version);
         }
         self.deliver(document)

@@ -12,6 +12,7 @@ use super::{
     place::{FileError, Place},
     tree::MAX_OBJECT_BYTES,
 };
+use crate::objects::without_position;
 
 const CHUNK_BYTES: usize = 1 << 20;
 
@@ -35,7 +36,8 @@ pub fn read(input: impl Read, dispatcher: &mut Dispatcher<'_, '_>) -> Result<(),
 }
 
 fn read_object(stream: &mut Stream<'_, impl Read>, dispatcher: &mut Dispatcher<'_, '_>) -> Result<(), FileError> {
-    let (mut list_type, mut is_list, mut has_spec, mut has_odd_items) = (TypeMeta::default(), false, false, false);
+    let mut list_type = TypeMeta::default();
+    let [mut is_list, mut has_spec, mut has_odd_items] = [false; 3];
     stream.sequence(b'{', b'}', |stream| {
         let key = stream.string()?;
         stream.expect(b':')?;
@@ -121,14 +123,7 @@ impl<R: Read> Stream<'_, R> {
 
     fn error_at(&self, offset: usize, message: &str) -> FileError {
         let (line, column) = self.place_at(offset);
-        FileError::at(
-            Place {
-                line,
-                column,
-                ..Place::of_file(self.file)
-            },
-            message,
-        )
+        FileError::at(Place::new(self.file, line, column), message)
     }
 
     fn origin(&self) -> Origin {
@@ -198,20 +193,15 @@ impl<R: Read> Stream<'_, R> {
                 self.taken += length;
                 return Ok(self.taken - length..self.taken);
             }
-            let line_start = |line: usize| {
-                line.checked_sub(2)
-                    .and_then(|n| memchr::memchr_iter(b'\n', self.rest()).nth(n))
-                    .map_or(0, |at| at + 1)
-            };
             if let Some(error) = error.filter(|error| !error.is_eof()) {
-                let at = line_start(error.line()) + error.column();
+                let lines_before = self
+                    .rest()
+                    .split_inclusive(|&byte| byte == b'\n')
+                    .take(error.line().saturating_sub(1));
+                let at = lines_before.map(<[u8]>::len).sum::<usize>() + error.column();
                 if at < self.rest().len() {
-                    let cause = error.to_string();
-                    let cause = cause.split(" at line ").next().unwrap_or_default();
-                    return Err(self.error_at(
-                        self.taken + at.saturating_sub(1),
-                        &format!("this is not valid JSON: {cause}"),
-                    ));
+                    let message = format!("this is not valid JSON: {}", without_position(&error));
+                    return Err(self.error_at(self.taken + at.saturating_sub(1), &message));
                 }
             }
             if !self.refill()? {

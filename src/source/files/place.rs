@@ -27,9 +27,11 @@ pub struct FileError {
 }
 
 impl Place {
-    pub(super) fn of_file(file: &str) -> Self {
+    pub(super) fn new(file: &str, line: usize, column: usize) -> Self {
         Self {
             file: file.to_owned(),
+            line,
+            column,
             ..Self::default()
         }
     }
@@ -49,11 +51,9 @@ impl Place {
             .or((to == text.len()).then_some(to));
         let end = text.floor_char_boundary(span.end).clamp(start, line_end.unwrap_or(to));
         Self {
-            file: file.to_owned(),
-            line: span.line,
-            column: span.column,
             excerpt: line_start.zip(line_end).map(|(from, to)| text[from..to].to_owned()),
             width: text[start..end].trim_end().chars().count().max(1),
+            ..Self::new(file, span.line, span.column)
         }
     }
 }
@@ -77,6 +77,6 @@ impl FileError {
     }
 
     pub(super) fn of_file(file: &str, message: impl fmt::Display) -> Self {
-        Self::at(Place::of_file(file), message)
+        Self::at(Place::new(file, 0, 0), message)
     }
 }

@@ -20,7 +20,7 @@ use super::{
 use crate::text::printable;
 
 /// YAML is held in memory while it is read. JSON is streamed, and has no such limit.
-const MAX_YAML_BYTES: usize = 1 << 30;
+const MAX_YAML_BYTES: u64 = 1 << 30;
 
 /// Visits every object in these files and folders. `-` is standard input.
 pub fn read(paths: &[PathBuf], visit: &mut Visit<'_>) -> Result<(), FileError> {
@@ -31,18 +31,13 @@ pub fn read(paths: &[PathBuf], visit: &mut Visit<'_>) -> Result<(), FileError> {
         }
         let files = files_at(path)?;
         if files.is_empty() {
-            return Err(FileError::of_file(
-                &name_of(path),
-                "the folder holds no .yaml, .yml or .json file",
-            ));
+            let cause = "the folder holds no .yaml, .yml or .json file";
+            return Err(FileError::of_file(&name_of(path), cause));
         }
         for file in files {
             let name = name_of(&file);
-            read_from(
-                &name,
-                File::open(&file).map_err(|error| FileError::of_file(&name, error))?,
-                visit,
-            )?;
+            let opened = File::open(&file).map_err(|error| FileError::of_file(&name, error))?;
+            read_from(&name, opened, visit)?;
         }
     }
     Ok(())
@@ -51,7 +46,7 @@ pub fn read(paths: &[PathBuf], visit: &mut Visit<'_>) -> Result<(), FileError> {
 /// Differs from an earlier result once any of the files has been changed, added or removed.
 pub fn fingerprint(paths: &[PathBuf]) -> impl PartialEq + use<> {
     let files = paths.iter().flat_map(|path| files_at(path).unwrap_or_default());
-    // Unlike the time of modification, this one also moves when a permission is mended.
+    // Unlike the time of modification, this one also moves when a permission is fixed.
     let stamp = |file: &Path| {
         fs::metadata(file)
             .ok()
@@ -85,18 +80,15 @@ fn manifests_in(folder: &Path, visited: &mut HashSet<PathBuf>) -> Result<Vec<Pat
         .map_err(failed)?;
     entries.sort_by_key(fs::DirEntry::file_name);
     let mut files = Vec::new();
-    for entry in entries
-        .iter()
-        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
-    {
+    for entry in entries {
         let path = entry.path();
+        let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+        if entry.file_name().as_encoded_bytes().starts_with(b".") {
+            continue;
+        }
         if path.is_dir() {
             files.extend(manifests_in(&path, visited)?);
-        } else if path.extension().is_some_and(|ending| {
-            ["yaml", "yml", "json"]
-                .iter()
-                .any(|known| ending.eq_ignore_ascii_case(known))
-        }) {
+        } else if matches!(ending.to_str(), Some("yaml" | "yml" | "json")) {
             files.push(path);
         }
     }
@@ -104,48 +96,34 @@ fn manifests_in(folder: &Path, visited: &mut HashSet<PathBuf>) -> Result<Vec<Pat
 }
 
 pub fn read_from(name: &str, input: impl Read, visit: &mut Visit<'_>) -> Result<(), FileError> {
-    const SAMPLE_BYTES: usize = 4 << 20;
+    const SAMPLE_BYTES: u64 = 4 << 20;
     let failed = |error| FileError::of_file(name, error);
     let mut input = encoding_rs_io::DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)
         .build(input);
     let mut bytes = Vec::new();
-    input
-        .by_ref()
-        .take(SAMPLE_BYTES as u64)
+    (&mut input)
+        .take(SAMPLE_BYTES)
         .read_to_end(&mut bytes)
         .map_err(failed)?;
     if bytes.contains(&0) {
-        return Err(FileError::of_file(
-            name,
-            "this is not text; save it as UTF-8, or as UTF-16 with a byte order mark",
-        ));
+        let cause = "this is not text; save it as UTF-8, or as UTF-16 with a byte order mark";
+        return Err(FileError::of_file(name, cause));
     }
     let mut dispatcher = Dispatcher::new(name, visit);
     if is_json(&bytes) {
         return json::read(bytes.as_slice().chain(input), &mut dispatcher);
     }
-    input
-        .take(MAX_YAML_BYTES as u64)
-        .read_to_end(&mut bytes)
-        .map_err(failed)?;
-    if bytes.len() > MAX_YAML_BYTES {
-        return Err(FileError::of_file(
-            name,
-            "YAML is read up to 1 GiB; dump with -o json, which has no limit",
-        ));
+    input.take(MAX_YAML_BYTES).read_to_end(&mut bytes).map_err(failed)?;
+    if bytes.len() as u64 > MAX_YAML_BYTES {
+        let cause = "YAML is read up to 1 GiB; dump with -o json, which has no limit";
+        return Err(FileError::of_file(name, cause));
     }
     let text = String::from_utf8(bytes).map_err(|error| {
         let line = memchr::memchr_iter(b'\n', &error.as_bytes()[..error.utf8_error().valid_up_to()]).count() + 1;
-        FileError::at(
-            Place {
-                line,
-                column: 1,
-                ..Place::of_file(name)
-            },
-            "this line is not UTF-8; save the file as UTF-8",
-        )
+        let cause = "this line is not UTF-8; save the file as UTF-8";
+        FileError::at(Place::new(name, line, 1), cause)
     })?;
     yaml::read(&Rc::new(text), &mut dispatcher)
 }

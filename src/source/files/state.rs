@@ -14,7 +14,8 @@ use crate::{
 };
 
 pub fn read_state(paths: &[PathBuf], options: Options) -> Result<Snapshot, FileError> {
-    let (mut store, mut files) = (Store::new(options), StateFiles::default());
+    let mut store = Store::new(options);
+    let mut files = StateFiles::default();
     read(paths, &mut |document| {
         files.add(&mut store, &document, "default").map(drop)
     })?;
@@ -62,11 +63,7 @@ impl StateFiles {
                 return Err(at(FieldError::new("metadata.name", message)));
             }
         }
-        let namespace = if metadata.namespace.is_empty() {
-            default_namespace
-        } else {
-            &metadata.namespace
-        };
+        let namespace = metadata.namespace_or(default_namespace);
         store.insert(kind.key(namespace, &metadata.name), object);
         Ok(Some(kind))
     }

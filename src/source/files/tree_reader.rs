@@ -210,10 +210,7 @@ impl<'t> Reader<'t> {
                 _ => return Err(self.syntax_error(key_node.span, "a key must be a plain value")),
             };
             let (event, mut value_span) = self.next_inside(*span)?;
-            if let Some(lists) = lists
-                .as_deref_mut()
-                .filter(|_| key == "items" && matches!(event, Event::SequenceStart(..)))
-            {
+            if let (Some(lists), "items", Event::SequenceStart(..)) = (&mut lists, key.as_str(), &event) {
                 lists.start(&entries);
                 while let Some(item) = self.child(&mut value_span, depth)? {
                     lists.hand_over(item)?;
