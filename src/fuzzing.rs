@@ -1,4 +1,4 @@
-//! The parsers that [`Webhook`] does not reach, for the fuzz targets.
+//! What [`Webhook`] does not reach, for the fuzz targets and property tests.
 
 use crate::{
     matching::{Quantity, Selector, TaintChange},

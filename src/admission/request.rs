@@ -1,12 +1,13 @@
 //! The request in an AdmissionReview.
 //!
 //! kube's `AdmissionRequest` holds either a typed pod, where one bad field would lose the uid, or a
-//! whole `DynamicObject`. Here the objects stay text until it is known what to read from them.
+//! whole `DynamicObject`. Here an object that is no readable new pod stays text.
 
 use compact_str::CompactString;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::size::ORDINARY_BYTES;
 use crate::{decision::Role, matching::wire::nullable, objects::Pod, text::printable};
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
@@ -21,16 +22,16 @@ pub struct Malformed(String);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Envelope<'a> {
+struct Envelope<'a, O> {
     api_version: CompactString,
     kind: CompactString,
     #[serde(borrow)]
-    request: Request<'a>,
+    request: Request<'a, O>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Request<'a> {
+pub struct Request<'a, O = &'a RawValue> {
     pub uid: String,
     pub kind: GroupKind,
     #[serde(default, deserialize_with = "nullable")]
@@ -41,8 +42,7 @@ pub struct Request<'a> {
     pub operation: Operation,
     #[serde(default, deserialize_with = "nullable")]
     pub user_info: User,
-    #[serde(borrow)]
-    object: Option<&'a RawValue>,
+    object: Option<O>,
     #[serde(borrow)]
     old_object: Option<&'a RawValue>,
 }
@@ -72,16 +72,28 @@ pub struct User {
 }
 
 impl<'a> Request<'a> {
-    pub fn read(body: &'a [u8]) -> Result<Self, Malformed> {
+    /// Skipping a pod takes as long as reading it, so a new one is read in the same pass and returned too.
+    pub fn read(body: &'a [u8]) -> Result<(Self, Option<Pod>), Malformed> {
         let text = str::from_utf8(body).map_err(|error| Malformed(error.to_string()))?;
-        let envelope: Envelope<'_> = serde_json::from_str(text).map_err(|error| Malformed(error.to_string()))?;
-        if envelope.api_version != API_VERSION || envelope.kind != "AdmissionReview" {
-            return Err(Malformed("it has another kind or apiVersion".to_owned()));
+        if body.len() <= ORDINARY_BYTES
+            && let Ok(read) = open::<Pod>(text)
+            && read.operation == Operation::Create
+            && read.kind.kind == "Pod"
+        {
+            let request = Self {
+                uid: read.uid,
+                kind: read.kind,
+                sub_resource: read.sub_resource,
+                name: read.name,
+                namespace: read.namespace,
+                operation: read.operation,
+                user_info: read.user_info,
+                object: None,
+                old_object: None,
+            };
+            return Ok((request, read.object));
         }
-        if envelope.request.uid.is_empty() {
-            return Err(Malformed("request.uid is empty".to_owned()));
-        }
-        Ok(envelope.request)
+        Ok((open(text)?, None))
     }
 
     pub fn object(&self) -> &'a str {
@@ -110,6 +122,17 @@ impl<'a> Request<'a> {
             Role::Ordinary
         }
     }
+}
+
+fn open<'a, O: Deserialize<'a>>(text: &'a str) -> Result<Request<'a, O>, Malformed> {
+    let envelope: Envelope<'_, O> = serde_json::from_str(text).map_err(|error| Malformed(error.to_string()))?;
+    if envelope.api_version != API_VERSION || envelope.kind != "AdmissionReview" {
+        return Err(Malformed("it has another kind or apiVersion".to_owned()));
+    }
+    if envelope.request.uid.is_empty() {
+        return Err(Malformed("request.uid is empty".to_owned()));
+    }
+    Ok(envelope.request)
 }
 
 fn text_at<'a>(json: &'a str, pointer: &str) -> Option<&'a str> {

@@ -30,8 +30,8 @@ pub enum Undecided {
 }
 
 pub fn review<'a>(hook: Hook, body: &'a [u8], view: &View<'_>) -> Result<Reviewed<'a>, Undecided> {
-    let mut request = Request::read(body)?;
-    let task = Task::of(hook, &request, body);
+    let (mut request, new_pod) = Request::read(body)?;
+    let task = Task::of(hook, &request, new_pod, body);
     if let Task::Pod(pod, None) = &task {
         request.name.get_or_insert_with(|| pod.name.clone());
     }

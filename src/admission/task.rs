@@ -37,7 +37,7 @@ enum Target {
 }
 
 impl Task {
-    pub fn of(hook: Hook, request: &Request<'_>, body: &[u8]) -> Self {
+    pub fn of(hook: Hook, request: &Request<'_>, new_pod: Option<Pod>, body: &[u8]) -> Self {
         use Operation::{Create, Delete, Other, Update};
 
         let read_pod = |carrier: PodCarrier| size::check(body).and_then(|()| carrier.read_pod(request.object()));
@@ -47,7 +47,7 @@ impl Task {
             (Target::Workload(carrier), Update, _) if request.keeps(carrier.pointer()) => Self::Allow,
             (Target::Rule(_), Update, _) if request.keeps("/spec") => Self::Allow,
 
-            (Target::Pod, Create, _) => match read_pod(PodCarrier::Pod) {
+            (Target::Pod, Create, _) => match new_pod.map_or_else(|| read_pod(PodCarrier::Pod), Ok) {
                 Ok(pod) => Self::Pod(pod, None),
                 Err(error) => Self::InvalidPod(error),
             },
@@ -68,9 +68,8 @@ impl Task {
             (Target::Rule(Kind::Pool), Delete, Hook::Validate) => {
                 // Deleting a collection sends no name, only each old object.
                 let name = parse::<Named>(request.old_object()).ok().map(|pool| pool.metadata.name);
-                Self::Rule(RuleChange::DeletePool(
-                    name.or(request.name.clone()).unwrap_or_default(),
-                ))
+                let name = name.or(request.name.clone()).unwrap_or_default();
+                Self::Rule(RuleChange::DeletePool(name))
             }
 
             (Target::Pod, Update, Hook::Mutate)
@@ -97,12 +96,11 @@ impl Target {
             return Self::Other;
         }
         let (group, kind) = (&request.kind.group, &request.kind.kind);
-        match PodCarrier::of(group, kind) {
-            Some(PodCarrier::Pod) => Self::Pod,
-            Some(carrier) => Self::Workload(carrier),
-            None => Kind::of(group, kind)
-                .filter(|kind| kind.is_rule())
-                .map_or(Self::Other, Self::Rule),
+        match (PodCarrier::of(group, kind), Kind::of(group, kind)) {
+            (Some(PodCarrier::Pod), _) => Self::Pod,
+            (Some(carrier), _) => Self::Workload(carrier),
+            (None, Some(kind)) if kind.is_rule() => Self::Rule(kind),
+            (None, _) => Self::Other,
         }
     }
 }

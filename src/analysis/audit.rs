@@ -85,13 +85,8 @@ fn lasting_obstacles(pod: &Pod, node: &Node) -> Vec<String> {
 
 /// The reserved pools that hold the node; `None` if it is no GPU node by that or by its resources.
 fn reserved_pools_of<'a>(snapshot: &'a Snapshot, inventory: &Inventory, node: &Node) -> Option<Vec<&'a Pool>> {
-    let pools: Vec<_> = snapshot
-        .rules
-        .pools
-        .iter()
-        .filter(|pool| pool.is_reserved() && pool.holds(node))
-        .map(|pool| &**pool)
-        .collect();
+    let all = snapshot.rules.pools.iter().map(AsRef::<Pool>::as_ref);
+    let pools: Vec<_> = all.filter(|pool| pool.is_reserved() && pool.holds(node)).collect();
     (!pools.is_empty() || inventory.accelerators_of(node).next().is_some()).then_some(pools)
 }
 
@@ -99,12 +94,8 @@ fn is_squatting(running: &RunningPod, pools: &[&Pool]) -> bool {
     let is_wanted_there = |name| {
         well_known::is_accelerator(name) || pools.iter().any(|pool| pool.is_reserved_for(Need::of_resource(name)))
     };
-    role_of(running) == Role::Ordinary
-        && running.pod.claims.is_empty()
-        && !running
-            .pod
-            .resources()
-            .any(|(name, amount)| amount.is_positive() && is_wanted_there(name))
+    let mut asked = running.pod.resources().filter(|(_, amount)| amount.is_positive());
+    role_of(running) == Role::Ordinary && running.pod.claims.is_empty() && !asked.any(|(name, _)| is_wanted_there(name))
 }
 
 /// Drifted nodes, and lints of pools and policies.

@@ -13,7 +13,7 @@ use crate::{
     objects::Scheduling,
 };
 
-pub fn validate_node_selector(context: &Context<'_>, selector: &Labels) -> impl Iterator<Item = Violation> {
+pub fn validate_selector(context: &Context<'_>, selector: &Labels) -> impl Iterator<Item = Violation> {
     context.defaults().node_selector.iter().filter_map(|(key, demanded)| {
         let cause = match selector.get(key) {
             None => Cause::NotPlaced(Addition::NodeLabel(key.to_owned(), demanded.to_owned())),

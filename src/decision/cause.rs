@@ -76,9 +76,9 @@ pub enum Cause {
          until then."
     )]
     ListsMissingPool { pool: String },
-    #[error("names {} {name:?}, which cannot be found, and the pod's pool depends on its device class. \
-         Create it before the pod.", kind.name())]
-    MissingClaim { kind: Kind, name: String },
+    #[error("names {kind} {1:?}, which cannot be found, and the pod's pool depends on its device class. \
+         Create it before the pod.", kind = .0.name())]
+    MissingClaim(Kind, String),
     #[error(
         "sets {key} to {own:?}, and the node-selector annotation of namespace {namespace:?} demands \
          {demanded:?}. Remove that label from the pod's selector."
@@ -183,7 +183,7 @@ impl Cause {
             Self::More(code, _) => *code,
             Self::NoPoolGranted { .. } | Self::NotOptedIn { .. } => Code::NoPoolForResource,
             Self::MissingPool { .. } | Self::ListsMissingPool { .. } => Code::MissingPool,
-            Self::MissingClaim { .. } => Code::MissingClaim,
+            Self::MissingClaim(..) => Code::MissingClaim,
             Self::ConflictsWithNamespace { .. } | Self::NoNodeLeft(_) => Code::ConflictingAffinity,
             Self::TooManyTerms => Code::TooComplex,
             Self::NodeNotAllowed(..) | Self::DaemonNodeNotAllowed(..) => Code::NodeNotAllowed,

@@ -22,7 +22,10 @@ pub struct EffectivePolicy<'a> {
 
 impl<'a> EffectivePolicy<'a> {
     pub fn new(context: &'a Context<'a>, pod: &'a Pod, policies: &'a [Arc<Policy>], level: Mode) -> Self {
-        let settings = Settings::new(policies, level);
+        let mut settings = Settings::new(policies, level);
+        if context.role.is_daemon() {
+            settings.max_seconds = None;
+        }
         let grants = Grants::new(context, pod, &settings);
 
         // A namespace's annotation lifts no policy, so `broad` and the time limit hold for it too.
@@ -40,7 +43,7 @@ impl<'a> EffectivePolicy<'a> {
                 injected.push(toleration.clone());
             }
         }
-        time_limit::shorten(context.role, &settings, &grants, &mut injected);
+        time_limit::shorten(&settings, &grants, &mut injected);
 
         let entitlements = Entitlements {
             entries: grants.entries.clone(),

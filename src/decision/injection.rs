@@ -5,22 +5,15 @@ use crate::matching::{Effect, Toleration};
 
 /// The injected `NoExecute` tolerations, which decide their own seconds; first by precedence first.
 pub fn timed<'a>(effective: &'a EffectivePolicy<'_>) -> Vec<&'a Toleration> {
-    effective
-        .entitlements
-        .injected
-        .iter()
-        .filter(|injected| injected.effect == Effect::NoExecute)
-        .collect()
+    let injected = effective.entitlements.injected.iter();
+    injected.filter(|one| one.effect == Effect::NoExecute).collect()
 }
 
 /// The tolerations that the pod needs unless one of its own covers them.
 fn untimed<'a>(effective: &'a EffectivePolicy<'_>, choice: &'a Choice<'_>) -> impl Iterator<Item = &'a Toleration> {
-    let injected = effective
-        .entitlements
-        .injected
-        .iter()
-        .filter(|injected| injected.effect != Effect::NoExecute);
-    injected.chain(choice.pools().flat_map(|pool| &pool.tolerations))
+    let injected = effective.entitlements.injected.iter();
+    let of_pools = choice.pools().flat_map(|pool| &pool.tolerations);
+    injected.filter(|one| one.effect != Effect::NoExecute).chain(of_pools)
 }
 
 /// Where eviction finds its first match for the taints of `timed[rank]`. Only an injected

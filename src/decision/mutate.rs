@@ -38,18 +38,12 @@ pub fn mutate(context: &Context<'_>, pod: &Pod) -> Mutation {
 }
 
 pub fn run_steps(effective: &EffectivePolicy<'_>) -> Mutation {
-    let EffectivePolicy {
-        context,
-        pod,
-        settings,
-        grants,
-        ..
-    } = effective;
+    let EffectivePolicy { context, pod, .. } = effective;
     let mut scheduling = pod.scheduling.clone();
     record::take_back(context, &mut scheduling);
 
     let removals = tolerations::remove_broad(effective, &mut scheduling.tolerations);
-    time_limit::shorten(context.role, settings, grants, &mut scheduling.tolerations);
+    time_limit::shorten(&effective.settings, &effective.grants, &mut scheduling.tolerations);
     let choice = Choice::new(effective, &scheduling.tolerations);
 
     let mut record = Record::default();
@@ -88,12 +82,8 @@ fn keep_existing_order(effective: &EffectivePolicy<'_>, choice: &Choice<'_>, pla
         restore_order(&existing.tolerations, &mut placed.tolerations);
     }
     restore_order(&existing.preferred, &mut placed.preferred);
-    for (old, new) in existing
-        .required
-        .iter()
-        .flatten()
-        .zip(placed.required.iter_mut().flatten())
-    {
+    let old_terms = existing.required.iter().flatten();
+    for (old, new) in old_terms.zip(placed.required.iter_mut().flatten()) {
         restore_order(&old.expressions, &mut new.expressions);
     }
 }

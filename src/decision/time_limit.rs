@@ -1,19 +1,13 @@
 //! `tolerations.maxSeconds`.
 
 use super::{
-    context::Role,
     grants::Grants,
     settings::{Setting, Settings},
 };
 use crate::matching::{Effect, Toleration, TolerationDuration};
 
 /// The limit that this toleration is over, unless it is spared.
-pub fn exceeded<'a>(
-    role: Role,
-    settings: &Settings<'a>,
-    grants: &Grants<'_>,
-    toleration: &Toleration,
-) -> Setting<'a, i64> {
+pub fn exceeded<'a>(settings: &Settings<'a>, grants: &Grants<'_>, toleration: &Toleration) -> Setting<'a, i64> {
     let (limit, policy) = settings.max_seconds?;
     if !toleration.applies_to_eviction() || toleration.duration() <= TolerationDuration::Seconds(limit) {
         return None;
@@ -22,15 +16,14 @@ pub fn exceeded<'a>(
     let is_injected = settings
         .inject()
         .any(|injected| injected.identity() == toleration.identity());
-    let is_spared = role.is_daemon() || is_injected || grants.has_taint_named_by(toleration);
-    (!is_spared).then_some((limit, policy))
+    (!is_injected && !grants.has_taint_named_by(toleration)).then_some((limit, policy))
 }
 
 /// Only a `NoExecute` toleration can carry seconds.
-pub fn shorten(role: Role, settings: &Settings<'_>, grants: &Grants<'_>, tolerations: &mut [Toleration]) {
+pub fn shorten(settings: &Settings<'_>, grants: &Grants<'_>, tolerations: &mut [Toleration]) {
     for toleration in tolerations {
         if toleration.effect == Effect::NoExecute
-            && let Some((limit, _)) = exceeded(role, settings, grants, toleration)
+            && let Some((limit, _)) = exceeded(settings, grants, toleration)
         {
             toleration.seconds = Some(limit);
         }

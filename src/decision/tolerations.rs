@@ -42,11 +42,11 @@ impl fmt::Display for Removal {
     }
 }
 
-/// Why one toleration is to blame: the first pool that it helps to open, and how many more.
+/// Why one toleration is to blame: the first pool that it helps to open, and how many in all.
 struct Blame<'a> {
     pool: &'a Arc<Pool>,
     taint: &'a Taint,
-    further_pools: usize,
+    pools: usize,
 }
 
 /// The tolerations, by index, that open a pool which the entitled ones alone leave shut.
@@ -57,15 +57,8 @@ fn blame<'a>(effective: &EffectivePolicy<'a>, tolerations: &[Toleration]) -> BTr
         shut.retain(|taint| taint.is_blocking());
         for (index, toleration) in tolerations.iter().enumerate() {
             if let Some(taint) = shut.iter().find(|taint| opens_taint(toleration, taint)) {
-                let first = Blame {
-                    pool,
-                    taint,
-                    further_pools: 0,
-                };
-                blamed
-                    .entry(index)
-                    .and_modify(|blame| blame.further_pools += 1)
-                    .or_insert(first);
+                let first = Blame { pool, taint, pools: 0 };
+                blamed.entry(index).or_insert(first).pools += 1;
             }
         }
     }
@@ -144,7 +137,7 @@ fn not_granted(effective: &EffectivePolicy<'_>, blame: &Blame<'_>) -> Cause {
     Cause::OpensPool {
         taint: blame.taint.clone(),
         pool: blame.pool.clone(),
-        further_pools: blame.further_pools,
+        further_pools: blame.pools - 1,
         is_listed: effective
             .settings
             .entries
@@ -156,13 +149,7 @@ fn not_granted(effective: &EffectivePolicy<'_>, blame: &Blame<'_>) -> Cause {
 }
 
 pub fn too_long(effective: &EffectivePolicy<'_>, toleration: &Toleration) -> Option<Cause> {
-    let EffectivePolicy {
-        context,
-        settings,
-        grants,
-        ..
-    } = effective;
-    let (limit, policy) = time_limit::exceeded(context.role, settings, grants, toleration)?;
+    let (limit, policy) = time_limit::exceeded(&effective.settings, &effective.grants, toleration)?;
     Some(Cause::TooLong {
         duration: toleration.duration(),
         limit,

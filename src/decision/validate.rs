@@ -12,6 +12,7 @@ use super::{
     effective::EffectivePolicy,
     fence::Constraints,
     grants, injection, mutate, pinned, priority,
+    settings::Entry,
     tolerations::{self, Occasion},
     update,
     verdict::Verdict,
@@ -50,12 +51,9 @@ pub fn validate(context: &Context<'_>, pod: &Pod) -> Verdict {
 /// Validates only the tolerations that an update adds, lengthens or moves up.
 pub fn validate_update(context: &Context<'_>, old: &Pod, new: &Pod) -> Verdict {
     let policies = context.matching_policies(new);
-    let mut verdict = Verdict {
-        is_exempt: context.is_exempt(&policies),
-        ..Verdict::default()
-    };
+    let mut verdict = Verdict::default();
     let changes = update::toleration_changes(old, new);
-    if !verdict.is_exempt && changes.iter().any(Option::is_some) {
+    if !context.is_exempt(&policies) && changes.iter().any(Option::is_some) {
         let violations_at = |level| {
             let effective = EffectivePolicy::new(context, new, &policies, level);
             let mut violations = unreadable_rules(&effective);
@@ -88,17 +86,10 @@ fn run_steps(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Verdict {
     if !effective.context.snapshot.options.is_from_files {
         violations.append(&mut unconfirmed);
     }
-    violations.extend(tolerations::validate(
-        effective,
-        &pod.tolerations,
-        Occasion::Creation,
-        |_| true,
-    ));
+    let of_tolerations = tolerations::validate(effective, &pod.tolerations, Occasion::Creation, |_| true);
+    violations.extend(of_tolerations);
     violations.extend(choice.validate(effective));
-    violations.extend(attraction::validate_node_selector(
-        effective.context,
-        &pod.node_selector,
-    ));
+    violations.extend(attraction::validate_selector(effective.context, &pod.node_selector));
     if pinned::takes_affinity(effective, pod) {
         violations.extend(attraction::validate_affinity(pod, &constraints));
     }
@@ -124,48 +115,35 @@ fn run_steps(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Verdict {
 
 /// Rules that are meant for this pod and cannot be read fail closed.
 fn unreadable_rules(effective: &EffectivePolicy<'_>) -> Vec<Violation> {
-    let broken = effective.settings.enforced.iter().filter(|policy| policy.is_broken);
-    let policies = broken.filter_map(|policy| {
-        Some(Cause::UnreadablePolicy {
-            policy: policy.name.clone(),
-            error: policy.error.clone()?,
-        })
-    });
-    let annotations = effective.context.defaults().errors.iter();
-    let annotations = annotations.map(|error| Cause::BadAnnotation {
-        namespace: effective.context.namespace().to_owned(),
-        error: error.clone(),
-    });
-    policies
-        .chain(annotations)
-        .map(|cause| Violation::new(Field::Namespace, cause))
-        .collect()
+    let mut causes = Vec::new();
+    for policy in &effective.settings.enforced {
+        if let (true, Some(error)) = (policy.is_broken, policy.error.clone()) {
+            let policy = policy.name.clone();
+            causes.push(Cause::UnreadablePolicy { policy, error });
+        }
+    }
+    for error in effective.context.defaults().errors.clone() {
+        let namespace = effective.context.namespace().to_owned();
+        causes.push(Cause::BadAnnotation { namespace, error });
+    }
+    let at_namespace = |cause| Violation::new(Field::Namespace, cause);
+    causes.into_iter().map(at_namespace).collect()
 }
 
+/// A missing claim matters only where its device class could decide the pod's pool.
 fn missing_claims(effective: &EffectivePolicy<'_>) -> Vec<Violation> {
-    let EffectivePolicy {
-        context, pod, settings, ..
-    } = effective;
-    let is_decisive = || {
-        context
-            .snapshot
-            .rules
-            .device_reservation()
-            .is_some_and(|mode| effective.enforces(mode))
-            || settings
-                .entries
-                .iter()
-                .any(|entry| !entry.pool.device_classes.is_empty())
-    };
-    let missing = grants::claims(context, pod).filter(|claim| claim.found.is_none() && is_decisive());
-    let violations = missing.map(|claim| {
-        let cause = Cause::MissingClaim {
-            kind: claim.kind,
-            name: claim.name.to_owned(),
-        };
-        Violation::new(Field::ResourceClaim(claim.index), cause)
-    });
-    violations.collect()
+    let reservation = effective.context.snapshot.rules.device_reservation();
+    let is_for_devices = |entry: &Entry<'_>| !entry.pool.device_classes.is_empty();
+    let is_decisive = reservation
+        .is_some_and(|mode| effective.enforces(mode) || effective.settings.entries.iter().any(is_for_devices));
+    let mut violations = Vec::new();
+    for claim in grants::claims(effective.context, effective.pod) {
+        if is_decisive && claim.found.is_none() {
+            let cause = Cause::MissingClaim(claim.kind, claim.name.to_owned());
+            violations.push(Violation::new(Field::ResourceClaim(claim.index), cause));
+        }
+    }
+    violations
 }
 
 /// The nodes, claims and classes that deciding on this pod needs and the snapshot lacks.

@@ -12,22 +12,15 @@ const MEMORY_PRESSURE: &str = "node.kubernetes.io/memory-pressure";
 /// The `Priority`, `DefaultTolerationSeconds` and `RuntimeClass` plugins, which every API server runs.
 pub fn add_plugin_defaults(pod: &mut Pod, runtime_class: Option<&RuntimeClass>, default_priority: Option<&str>) {
     let scheduling = &mut pod.scheduling;
-    if scheduling.priority_class.is_empty() {
-        default_priority
-            .unwrap_or_default()
-            .clone_into(&mut scheduling.priority_class);
+    if let (Some(default), "") = (default_priority, &*scheduling.priority_class) {
+        default.clone_into(&mut scheduling.priority_class);
     }
     for key in NODE_FAILURES {
-        if !scheduling
-            .tolerations
-            .iter()
-            .any(|own| own.reaches(key, &Effect::NoExecute))
-        {
-            let seconds = DEFAULT_DURATION.seconds();
-            scheduling.tolerations.push(Toleration {
-                seconds,
-                ..Toleration::exists(key, Effect::NoExecute)
-            });
+        let mut default = Toleration::exists(key, Effect::NoExecute);
+        default.seconds = DEFAULT_DURATION.seconds();
+        let tolerations = &mut scheduling.tolerations;
+        if !tolerations.iter().any(|own| own.reaches(key, &default.effect)) {
+            tolerations.push(default);
         }
     }
     let Some(class) = runtime_class else { return };
@@ -64,14 +57,11 @@ fn daemon_tolerations(pod: &Pod) -> Vec<Toleration> {
         Taint::UNSCHEDULABLE,
     ];
     let network = pod.host_network.then_some("node.kubernetes.io/network-unavailable");
-    let evictions = NODE_FAILURES
-        .into_iter()
-        .map(|key| Toleration::exists(key, Effect::NoExecute));
-    let conditions = conditions
-        .into_iter()
-        .chain(network)
-        .map(|key| Toleration::exists(key, Effect::NoSchedule));
-    evictions.chain(conditions).collect()
+    let mut all = Vec::from(NODE_FAILURES.map(|key| Toleration::exists(key, Effect::NoExecute)));
+    for key in conditions.into_iter().chain(network) {
+        all.push(Toleration::exists(key, Effect::NoSchedule));
+    }
+    all
 }
 
 /// Whether it could be a default toleration. Clusters configure the seconds, but not to hours.

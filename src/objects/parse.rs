@@ -75,16 +75,12 @@ pub fn without_position(error: &serde_json::Error) -> String {
 fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> FieldError {
     let field = error.path().to_string();
     let cause = without_position(error.inner());
-    let is_scalar = ["boolean", "integer", "floating point"]
-        .iter()
-        .any(|kind| cause.starts_with(&format!("invalid type: {kind}")));
-    let remedy = if is_scalar && cause.ends_with("a string") {
-        "; put the value in quotes"
-    } else {
-        ""
-    };
-    let cause = format!("{cause:.400}");
-    FieldError::new(printable(field.trim_start_matches('.')), printable(&cause) + remedy)
+    let mut message = printable(&format!("{cause:.400}"));
+    let found = cause.strip_prefix("invalid type: ").unwrap_or_default();
+    if matches!(found.split(' ').next(), Some("boolean" | "integer" | "floating")) && cause.ends_with("a string") {
+        message += "; put the value in quotes";
+    }
+    FieldError::new(printable(field.trim_start_matches('.')), message)
 }
 
 /// An object of which only the name is needed.

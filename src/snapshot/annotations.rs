@@ -58,10 +58,8 @@ fn tolerations(text: &str) -> Result<Vec<Toleration>, String> {
     let entries: Option<Vec<Option<Map<String, Value>>>> = parse(text).map_err(remedy)?;
     let respelled = entries.into_iter().flatten().map(|entry| {
         let known = entry.into_iter().flatten().filter_map(|(name, value)| {
-            Some((
-                (*FIELDS.iter().find(|field| field.eq_ignore_ascii_case(&name))?).to_owned(),
-                value,
-            ))
+            let field = FIELDS.into_iter().find(|field| field.eq_ignore_ascii_case(&name))?;
+            Some((field.to_owned(), value))
         });
         Value::Object(known.collect())
     });

@@ -54,18 +54,17 @@ pub struct NamespaceState {
 impl Snapshot {
     /// Among files, a namespace that is not listed has only its name label.
     pub fn namespace_or_bare(&self, name: &str) -> Arc<NamespaceState> {
-        self.namespaces
-            .get(name)
-            .cloned()
-            .unwrap_or_else(|| Arc::new(self.namespace_state(Namespace::bare(name))))
+        match self.namespaces.get(name) {
+            Some(state) => state.clone(),
+            None => self.namespace_state(Namespace::bare(name)).into(),
+        }
     }
 
     fn namespace_state(&self, namespace: Namespace) -> NamespaceState {
-        let defaults = if self.options.namespace_annotations {
-            NamespaceDefaults::read(&namespace.annotations)
-        } else {
-            NamespaceDefaults::default()
-        };
+        let mut defaults = NamespaceDefaults::default();
+        if self.options.namespace_annotations {
+            defaults = NamespaceDefaults::read(&namespace.annotations);
+        }
         NamespaceState {
             namespace: Arc::new(namespace),
             defaults: Arc::new(defaults),

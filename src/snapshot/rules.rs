@@ -44,12 +44,8 @@ struct TaintIndex(HashMap<String, HashMap<String, Vec<usize>>>);
 
 impl TaintIndex {
     fn insert(&mut self, taint: &Taint, pool: usize) {
-        self.0
-            .entry(taint.key.clone())
-            .or_default()
-            .entry(taint.value.clone())
-            .or_default()
-            .push(pool);
+        let by_value = self.0.entry(taint.key.clone()).or_default();
+        by_value.entry(taint.value.clone()).or_default().push(pool);
     }
 
     fn exactly(&self, key: &str, value: &str) -> &[usize] {

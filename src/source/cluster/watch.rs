@@ -1,7 +1,8 @@
 //! Lists a collection and follows its changes, for ever.
 //!
 //! kube's own watcher hides bookmarks and reconnections, so a quiet watch and a dead one look the
-//! same, and it fails on a claim that is not UTF-8. Here each watch is short, and its orderly end is a heartbeat.
+//! same, and it fails on a claim that is not UTF-8. Here each watch is short, and its orderly end is a
+//! heartbeat.
 
 use std::{convert::Infallible, pin::pin, time::Duration};
 
@@ -60,9 +61,7 @@ pub async fn follow(cluster: &Cluster, collection: &Collection, mut on_change: i
         let (listed_for, watched_for) = listed.map(|at| (at - started, at.elapsed())).unwrap_or_default();
         match result {
             Ok(()) => sleep(backoff::LONGEST).await,
-            Err(error) if error.has_code(410) => {
-                tracing::info!(resource, "the watch expired, so it is listed again");
-            }
+            Err(error) if error.has_code(410) => tracing::info!(resource, "the watch expired, so it is listed again"),
             Err(error) => {
                 if let Some(complaint) = complaints.if_new(Some(error)) {
                     tracing::warn!(resource, "the watch broke, and is being retried: {complaint}");
@@ -99,26 +98,21 @@ async fn watch_once(
 ) -> Result<(), ClusterError> {
     let params = WatchParams::default().timeout(WATCH_SECONDS);
     let started = Instant::now();
-    let mut stream = pin!(
-        cluster
-            .stream(from.request.watch(&params, &from.resource_version))
-            .await?
-    );
+    let request = from.request.watch(&params, &from.resource_version);
+    let mut stream = pin!(cluster.stream(request).await?);
     loop {
         let mut line = Vec::new();
         let read = timeout(SILENCE_LIMIT, stream.read_until(b'\n', &mut line)).await;
-        if read
-            .map_err(|late| cluster.unreachable(&late))?
-            .map_err(|error| cluster.unreachable(&error))?
-            == 0
-        {
+        let read = read.map_err(|late| cluster.unreachable(&late))?;
+        if read.map_err(|error| cluster.unreachable(&error))? == 0 {
             // An early end may be a restart on a restored etcd, so it is no heartbeat.
             let is_early = started.elapsed().as_secs() < (WATCH_SECONDS - 1).into();
             return if is_early { Err(ClusterError::WatchCut) } else { Ok(()) };
         }
         let line = as_text(line);
         let event: Event<'_> = serde_json::from_str(&line).map_err(|error| cluster.unreachable(&error))?;
-        let (json, identity) = (event.object.get(), identity_in(event.object.get()));
+        let json = event.object.get();
+        let identity = identity_in(json);
         match event.r#type {
             "ADDED" | "MODIFIED" => on_change(Change::Applied(&identity, json)),
             "DELETED" => on_change(Change::Deleted(&identity)),

@@ -35,10 +35,6 @@ impl Document<'_> {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 
-    pub fn file(&self) -> &str {
-        &self.file
-    }
-
     pub fn into_owned(self) -> Document<'static> {
         Document {
             json: Cow::Owned(self.json.into_owned()),

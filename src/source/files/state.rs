@@ -1,16 +1,12 @@
 //! Fills a store from files.
 
-use std::{
-    collections::HashMap,
-    hash::{BuildHasher, RandomState},
-    path::PathBuf,
-};
+use std::{collections::HashMap, path::PathBuf};
 
 use super::{document::Document, place::FileError, read::read};
 use crate::{
     api,
     objects::{FieldError, Named, parse},
-    snapshot::{Kind, Object, Options, Snapshot, Store},
+    snapshot::{Kind, Options, Snapshot, Store},
 };
 
 pub fn read_state(paths: &[PathBuf], options: Options) -> Result<Snapshot, FileError> {
@@ -25,9 +21,8 @@ pub fn read_state(paths: &[PathBuf], options: Options) -> Result<Snapshot, FileE
 /// One set of files. A later set may replace a pool or policy, but within a set that is a mistake.
 #[derive(Default)]
 pub struct StateFiles {
-    /// For each pool and policy so far, a hash of its spec and its file.
-    rules: HashMap<(Kind, String), (u64, String)>,
-    hasher: RandomState,
+    /// For each pool and policy so far, its spec as text, and its file.
+    rules: HashMap<(Kind, String), (String, String)>,
 }
 
 impl StateFiles {
@@ -49,22 +44,18 @@ impl StateFiles {
             return Err(document.error(error));
         }
         let metadata = parse::<Named>(&document.json).map_err(at)?.metadata;
-        if matches!(object, Object::Pool(_) | Object::Policy(_)) {
-            let spec = self.hasher.hash_one(format!("{object:?}"));
-            let (first_spec, first_file) = self
-                .rules
-                .entry((kind, metadata.name.clone()))
-                .or_insert((spec, document.file().to_owned()));
+        let name = &metadata.name;
+        if kind.is_rule() {
+            let spec = format!("{object:?}");
+            let entry = self.rules.entry((kind, name.clone()));
+            let (first_spec, first_file) = entry.or_insert((spec.clone(), document.file.to_string()));
             if *first_spec != spec {
-                let message = format!(
-                    "{:?} is also defined, differently, in {first_file}; rename or remove one",
-                    metadata.name
-                );
+                let message = format!("{name:?} is also defined, differently, in {first_file}; rename or remove one");
                 return Err(at(FieldError::new("metadata.name", message)));
             }
         }
         let namespace = metadata.namespace_or(default_namespace);
-        store.insert(kind.key(namespace, &metadata.name), object);
+        store.insert(kind.key(namespace, name), object);
         Ok(Some(kind))
     }
 }

@@ -42,11 +42,11 @@ impl<'t> Reader<'t> {
     pub fn new(file: &'t str, text: &'t str) -> Self {
         let mut options = granit_parser::Options::default();
         options.emit_comments = false;
-        let parser = Parser::new_from_str_with_options(text, options);
+
         Self {
             file,
             text,
-            parser,
+            parser: Parser::new_from_str_with_options(text, options),
             anchors: HashMap::new(),
             alias_budget: text.len() * 10 + ALIAS_ALLOWANCE,
         }
@@ -85,29 +85,27 @@ impl<'t> Reader<'t> {
 
     /// The parser often stumbles a line away from the cause, so the neighbours are looked at too.
     fn syntax_error(&self, span: Span, cause: &str) -> FileError {
-        let mut nearby = self.text.lines().enumerate().skip(span.line.saturating_sub(2)).take(3);
-        let likely = nearby.find_map(|(index, line)| {
+        let nearby = self.text.lines().enumerate().skip(span.line.saturating_sub(2));
+        for (index, line) in nearby.take(3) {
             let code = line.trim_start();
-            let template = line
-                .find("{{")
-                .filter(|at| !code.starts_with('#') && !line[..*at].contains(['"', '\'']));
-            let tab = line[..line.len() - code.len()].find('\t');
-            let unrendered = "this looks like an unrendered template; render it first, as with `helm template`";
-            let (at, message) = template
-                .map(|at| (at, unrendered))
-                .or(tab.map(|at| (at, "a tab indents this line; indent with spaces")))?;
+            let (at, message) = match (line.find("{{"), line[..line.len() - code.len()].find('\t')) {
+                (Some(at), _) if !code.starts_with('#') && !line[..at].contains(['"', '\'']) => (
+                    at,
+                    "this looks like an unrendered template; render it first, as with `helm template`",
+                ),
+                (_, Some(at)) => (at, "a tab indents this line; indent with spaces"),
+                _ => continue,
+            };
             let start = line.as_ptr().addr() - self.text.as_ptr().addr() + at;
-            Some(self.error(
-                Span {
-                    line: index + 1,
-                    column: line[..at].chars().count() + 1,
-                    start,
-                    end: start + 2,
-                },
-                &format!("{message} (the parser says: {cause})"),
-            ))
-        });
-        likely.unwrap_or_else(|| self.error(span, &format!("this is not valid YAML or JSON: {cause}")))
+            let span = Span {
+                line: index + 1,
+                column: line[..at].chars().count() + 1,
+                start,
+                end: start + 2,
+            };
+            return self.error(span, &format!("{message} (the parser says: {cause})"));
+        }
+        self.error(span, &format!("this is not valid YAML or JSON: {cause}"))
     }
 
     fn node(
@@ -127,14 +125,11 @@ impl<'t> Reader<'t> {
             Event::Alias(id) => return self.alias(id, span),
             Event::Scalar(text, style, _, tag) => {
                 size += text.len();
-                let is_typed = tag.map_or(style == ScalarStyle::Plain, |tag| {
-                    matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null"))
-                });
-                Content::Scalar(if is_typed {
-                    scalar::resolve(&text)
-                } else {
-                    text.into_owned().into()
-                })
+                match tag.as_ref().map(|tag| tag.core_suffix()) {
+                    None if style == ScalarStyle::Plain => Content::Scalar(scalar::resolve(&text)),
+                    Some(Some("int" | "float" | "bool" | "null")) => Content::Scalar(scalar::resolve(&text)),
+                    _ => Content::Scalar(text.into()),
+                }
             }
             Event::SequenceStart(..) => {
                 let mut items = Vec::new();
@@ -176,11 +171,9 @@ impl<'t> Reader<'t> {
     }
 
     fn alias(&mut self, id: usize, span: Span) -> Result<Rc<Node>, FileError> {
-        let node = self
-            .anchors
-            .get(&id)
-            .cloned()
-            .ok_or_else(|| self.error(span, "this alias is inside its own anchor"))?;
+        let Some(node) = self.anchors.get(&id).cloned() else {
+            return Err(self.error(span, "this alias is inside its own anchor"));
+        };
         let left = self.alias_budget.checked_sub(node.size);
         self.alias_budget =
             left.ok_or_else(|| self.error(span, "aliases expand to over ten times the file's size plus 16 MiB"))?;
