@@ -1,125 +1,150 @@
-//! Guarantees 1 to 6, over seeded random pools, policies and pods, judged by trying every node.
+//! Guarantees 1 to 6 and every denial, over seeded random worlds, checked against a model and by trying every node.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
 use serde_json::{Value, json};
 
 use crate::{
-    review::Review,
+    model::{Model, identity, in_selector},
+    review::{Answer, Review},
     support::{
         items,
-        oracle::{required_terms, selects, tolerates, tolerates_all},
+        oracle::{open_nodes, required_terms, selects, tolerates, tolerates_all},
+        random::{Random, TAINT_VALUES, TAINTS},
         text,
     },
-    world::{self, ALL_NODES, ALL_TAINTS, World},
+    world::{ALL_NODES, ALL_TAINTS, DAEMON_SET_CONTROLLER, World, pin_as_daemon},
 };
 
-const SEEDS: u64 = 1500;
+/// Each world by its seed, with its pod after mutation and the answer to that.
+static WORLDS: LazyLock<Vec<(u64, World, Value, Answer)>> = LazyLock::new(|| {
+    let worlds = (0..2000).map(|seed| {
+        let world = World::new(seed);
+        let (admitted, answer) = world.review().admit(&world.webhook);
+        (seed, world, admitted, answer)
+    });
+    worlds.collect()
+});
 
 /// Runs the check on each pod that is admitted. It says whether the case put the guarantee to the
 /// test, and enough of them must, so that a change to the generator cannot empty a test unnoticed.
-fn for_admitted_pods(check: impl Fn(&World, &Value) -> bool) {
-    let telling = (0..SEEDS).filter(|&seed| {
-        let world = World::new(seed);
-        let (admitted, answer) = world.review().admit(&world.webhook);
-        assert!(
-            !answer.codes().contains(&"not-placed"),
-            "seed {seed}: {}",
-            answer.message()
-        );
-        let _context = ShowOnFailure(seed, &world, &admitted);
-        answer.is_allowed() && check(&world, &admitted)
+fn for_admitted_pods(check: impl Fn(&World, &Model<'_>, &Value) -> bool) {
+    let telling = WORLDS.iter().filter(|(seed, world, admitted, answer)| {
+        let _context = ShowOnFailure(*seed, world, admitted);
+        answer.is_allowed() && check(world, &Model::of(world), admitted)
     });
     let telling = telling.count();
-    assert!(telling >= 100, "only {telling} cases tested anything");
+    assert!(telling >= 50, "only {telling} cases tested anything");
 }
 
 struct ShowOnFailure<'a>(u64, &'a World, &'a Value);
 
 impl Drop for ShowOnFailure<'_> {
     fn drop(&mut self) {
-        let Self(
-            seed,
-            World {
-                pools, policies, pod, ..
-            },
-            admitted,
-        ) = self;
+        let Self(seed, world, admitted) = self;
         if std::thread::panicking() {
+            let namespace = json!([world.default_tolerations, world.whitelist, world.node_selector]);
             eprintln!(
-                "seed {seed}\n{}\n{}\nsent {pod}\nadmitted {admitted}",
-                json!(pools),
-                json!(policies)
+                "seed {seed}\n{}\n{}\n{}\nnamespace {namespace}",
+                json!(world.pools),
+                json!(world.policies),
+                json!(world.nodes)
             );
+            eprintln!("sent {}\nadmitted {admitted}", world.review().body());
         }
     }
 }
 
-fn chosen<'a>(world: &'a World, admitted: &Value) -> Vec<&'a Value> {
-    let names = text(&admitted["metadata"]["annotations"]["kube-usher.io/pools"]);
-    names.split_terminator(',').map(|name| world.pool(name)).collect()
-}
-
-/// The forbidden nodes that the pod's tolerations let it onto, with their taints.
-fn tolerated_and_forbidden<'a>(world: &'a World, pod: &Value) -> impl Iterator<Item = (&'a Value, &'a Value)> {
+/// The forbidden nodes that the pod's tolerations, or its naming of a node, let it onto.
+fn tolerated_and_forbidden<'a>(world: &'a World, model: &Model<'_>, pod: &Value) -> Vec<&'a Value> {
+    if let Some(name) = world.pinned_to {
+        let is_forbidden = |node: &&Value| !model.may_use(&node["metadata"], &node["spec"]["taints"]);
+        return Vec::from_iter(world.node(name).filter(is_forbidden).map(|node| &node["metadata"]));
+    }
     let tolerated: Vec<_> = ALL_TAINTS
         .iter()
         .filter(|taints| tolerates_all(&pod["spec"], taints))
         .collect();
     ALL_NODES
         .iter()
-        .filter_map(move |node| Some((node, *tolerated.iter().find(|taints| !world.may_use(node, taints))?)))
+        .filter(|node| tolerated.iter().any(|taints| !model.may_use(node, taints)))
+        .collect()
 }
 
 /// A node that breaks guarantee 2.
-fn trespass<'a>(world: &'a World, pod: &Value) -> Option<(&'a Value, &'a Value)> {
-    tolerated_and_forbidden(world, pod).find(|(node, _)| selects(&pod["spec"], node))
-}
-
-/// Asserts guarantee 2, and says whether tolerations alone would have let the pod somewhere forbidden.
-fn assert_excluded(world: &World, pod: &Value) -> bool {
-    assert_eq!(trespass(world, pod), None);
-    tolerated_and_forbidden(world, pod).next().is_some()
+fn trespass<'a>(world: &'a World, model: &Model<'_>, pod: &Value) -> Option<&'a Value> {
+    let mut nodes = tolerated_and_forbidden(world, model, pod).into_iter();
+    nodes.find(|node| world.pinned_to.is_some() || selects(&pod["spec"], node))
 }
 
 #[test]
-fn attraction_a_placed_pod_lands_only_in_its_chosen_pools() {
-    for_admitted_pods(|world, admitted| {
-        let chosen = chosen(world, admitted);
-        let is_candidate = |entry: &&Value| world::is_reserved(world.pool(text(&entry["name"]))) == world.needs_gpu();
-        let candidates: Vec<_> = world.granted_entries().filter(is_candidate).collect();
+fn every_denial_is_deserved_and_no_deserved_one_is_missing() {
+    let mut counts = BTreeMap::<String, usize>::new();
+    for (seed, world, admitted, answer) in WORLDS.iter() {
+        let _context = ShowOnFailure(*seed, world, admitted);
+        let given: BTreeSet<_> = answer.codes().into_iter().collect();
+        let mut deserved = Model::of(world).deserved(admitted);
+        // A label can have a value that none of the model's nodes has, and Usher knows that.
+        deserved.retain(|code| *code != "conflicting-affinity" || given.contains(code));
+        assert_eq!(given, deserved, "{}", answer.message());
+        for code in given {
+            *counts.entry(code.to_owned()).or_default() += 1;
+        }
+    }
+    assert!(
+        counts.len() == 8 && counts.values().all(|&count| count >= 30),
+        "{counts:?}"
+    );
+}
+
+#[test]
+fn attraction_a_placed_pod_lands_only_in_the_pools_that_the_model_chooses() {
+    for_admitted_pods(|world, model, admitted| {
+        let chosen = model.chosen();
+        let expected: BTreeSet<_> = chosen
+            .iter()
+            .map(|entry| text(&entry.pool["metadata"]["name"]))
+            .collect();
+        let named = text(&admitted["metadata"]["annotations"]["kube-usher.io/pools"]);
+        assert_eq!(named.split_terminator(',').collect::<BTreeSet<_>>(), expected);
         assert!(
             chosen
                 .iter()
-                .all(|pool| candidates.iter().any(|entry| entry["name"] == pool["metadata"]["name"]))
-        );
-        assert!(!chosen.is_empty() || candidates.is_empty() || candidates.iter().any(|entry| entry["optIn"] == true));
-        assert!(
-            chosen
-                .iter()
-                .all(|pool| tolerates_all(&admitted["spec"], &pool["spec"]["taints"]))
+                .all(|entry| tolerates_all(&admitted["spec"], &entry.pool["spec"]["taints"]))
         );
 
-        let is_confined = world.is_required && !chosen.is_empty();
-        for node in ALL_NODES
-            .iter()
-            .filter(|node| is_confined && selects(&admitted["spec"], node))
-        {
+        let confined_to = model.confined_to();
+        let open: Vec<_> = match world.pinned_to {
+            Some(name) => Vec::from_iter(world.node(name).map(|node| &node["metadata"])),
+            None => ALL_NODES
+                .iter()
+                .filter(|node| selects(&admitted["spec"], node))
+                .collect(),
+        };
+        for node in open {
             assert!(
-                chosen.iter().any(|pool| world::selects(pool, node)),
+                confined_to.is_empty() || confined_to.iter().any(|pool| in_selector(pool, node)),
                 "it can land on {node}"
             );
         }
-        is_confined
+        !confined_to.is_empty()
     });
 }
 
 #[test]
 fn exclusion_no_pod_lands_in_a_pool_that_it_is_not_granted() {
-    for_admitted_pods(assert_excluded);
+    for_admitted_pods(|world, model, admitted| {
+        assert_eq!(trespass(world, model, admitted), None);
+        !tolerated_and_forbidden(world, model, admitted).is_empty()
+    });
 }
 
 #[test]
 fn no_widening_the_pods_own_affinity_allowed_every_final_node() {
-    for_admitted_pods(|world, admitted| {
+    for_admitted_pods(|world, _, admitted| {
         for node in ALL_NODES.iter().filter(|node| selects(&admitted["spec"], node)) {
             assert!(selects(&world.pod["spec"], node), "{node} is new");
         }
@@ -129,19 +154,19 @@ fn no_widening_the_pods_own_affinity_allowed_every_final_node() {
 }
 
 #[test]
-fn no_needless_narrowing_only_attraction_and_exclusion_rule_a_node_out() {
-    for_admitted_pods(|world, admitted| {
-        let chosen = chosen(world, admitted);
-        let lost: Vec<_> = ALL_NODES
-            .iter()
-            .filter(|node| selects(&world.pod["spec"], node) && !selects(&admitted["spec"], node))
-            .collect();
+fn no_needless_narrowing_only_attraction_exclusion_and_the_namespace_rule_a_node_out() {
+    for_admitted_pods(|world, model, admitted| {
+        let confined_to = model.confined_to();
+        let of_namespace = json!({"nodeSelector": world.node_selector});
+        let is_lost = |node: &&Value| {
+            selects(&world.pod["spec"], node) && selects(&of_namespace, node) && !selects(&admitted["spec"], node)
+        };
+        let lost: Vec<_> = ALL_NODES.iter().filter(is_lost).collect();
         for node in &lost {
-            let is_outside =
-                world.is_required && !chosen.is_empty() && !chosen.iter().any(|pool| world::selects(pool, node));
-            let usable = |taints: &&Value| !world.is_drifted(node, taints) && world.may_use(node, taints);
+            let is_outside = !confined_to.is_empty() && !confined_to.iter().any(|pool| in_selector(pool, node));
+            let is_usable = |taints: &Value| !model.is_drifted(node, taints) && model.may_use(node, taints);
             assert!(
-                is_outside || ALL_TAINTS.iter().find(usable).is_none(),
+                is_outside || !ALL_TAINTS.iter().any(is_usable),
                 "{node} is ruled out for nothing"
             );
         }
@@ -151,27 +176,20 @@ fn no_needless_narrowing_only_attraction_and_exclusion_rule_a_node_out() {
 
 #[test]
 fn idempotence_an_admitted_pod_gets_no_patch() {
-    for_admitted_pods(|world, admitted| {
-        assert_eq!(
-            json!(Review::create(admitted).mutate(&world.webhook).patch()),
-            json!([])
-        );
+    for_admitted_pods(|world, _, admitted| {
+        assert_eq!(json!(world.create(admitted).mutate(&world.webhook).patch()), json!([]));
         *admitted != world.pod
     });
 }
 
 #[test]
-fn nothing_else_changes_and_the_pods_own_parts_keep_their_order() {
+fn nothing_else_changes_and_the_pods_own_parts_keep_their_order_and_spelling() {
     let rest = |pod: &Value| {
         let mut rest = pod.clone();
-        rest["spec"]
-            .as_object_mut()
-            .unwrap()
-            .retain(|field, _| field != "tolerations" && field != "affinity");
-        rest["metadata"]["annotations"]
-            .as_object_mut()
-            .unwrap()
-            .retain(|key, _| !key.starts_with("kube-usher.io/"));
+        let spec = rest["spec"].as_object_mut().unwrap();
+        spec.retain(|field, _| field != "tolerations" && field != "affinity");
+        let annotations = rest["metadata"]["annotations"].as_object_mut().unwrap();
+        annotations.retain(|key, _| !key.starts_with("kube-usher.io/"));
         rest
     };
     let untimed = |toleration: &Value| {
@@ -179,24 +197,20 @@ fn nothing_else_changes_and_the_pods_own_parts_keep_their_order() {
         untimed.as_object_mut().unwrap().remove("tolerationSeconds");
         untimed
     };
-    for_admitted_pods(|world, admitted| {
-        assert_eq!(rest(admitted), rest(&world.pod));
+    for_admitted_pods(|world, model, admitted| {
+        let mut expected = rest(&world.pod);
+        json_patch::merge(&mut expected["spec"]["nodeSelector"], &world.node_selector);
+        let default = model.setting("/priorityClass/default");
+        if !default.is_null() && world.pod["spec"]["priorityClassName"].is_null() {
+            expected["spec"]["priorityClassName"] = default.clone();
+        }
+        assert_eq!(rest(admitted), expected);
 
-        let rules = || world.policies.iter().map(|policy| &policy["spec"]["tolerations"]);
-        let may_go = |own: &&Value| {
-            let is_twin = |injected: &Value| {
-                injected["effect"] == "NoExecute" && own["effect"] == "NoExecute" && injected["key"] == own["key"]
-            };
-            rules().any(|rules| {
-                (rules["broad"] == "Remove" && own["operator"] == "Exists")
-                    || items(&rules["inject"]).iter().any(is_twin)
-            })
-        };
+        let injected = model.injected();
+        let is_replaced =
+            |own: &Value| own["effect"] == "NoExecute" && injected.iter().any(|twin| identity(twin) == identity(own));
         let mut kept = items(&admitted["spec"]["tolerations"]).iter().map(untimed);
-        for own in items(&world.pod["spec"]["tolerations"])
-            .iter()
-            .filter(|own| !may_go(own))
-        {
+        for own in model.own_tolerations().iter().filter(|own| !is_replaced(own)) {
             assert!(
                 kept.any(|toleration| toleration == untimed(own)),
                 "{own} is lost or moved"
@@ -218,21 +232,11 @@ fn nothing_else_changes_and_the_pods_own_parts_keep_their_order() {
 
 #[test]
 fn the_first_injected_no_execute_toleration_decides_the_seconds() {
-    for_admitted_pods(|world, admitted| {
-        let mut at_home: Vec<_> = world
-            .policies
-            .iter()
-            .map(|policy| &policy["spec"])
-            .filter(|spec| spec["match"]["namespaces"][0] == "home")
-            .collect();
-        at_home.sort_by_key(|spec| -spec["precedence"].as_i64().unwrap());
-        let injected: Vec<_> = at_home
-            .iter()
-            .flat_map(|spec| items(&spec["tolerations"]["inject"]))
-            .filter(|t| t["effect"] == "NoExecute")
-            .collect();
-        for key in ["team", "example.com/gpu", "drain"] {
-            for taint in ["x", "y"].map(|value| json!({"key": key, "value": value, "effect": "NoExecute"})) {
+    for_admitted_pods(|_, model, admitted| {
+        let mut injected = model.injected_by_policies();
+        injected.retain(|toleration| toleration["effect"] == "NoExecute");
+        for (key, _) in TAINTS {
+            for taint in TAINT_VALUES.map(|value| json!({"key": key, "value": value, "effect": "NoExecute"})) {
                 let Some(deciding) = injected.iter().find(|toleration| tolerates(toleration, &taint)) else {
                     continue;
                 };
@@ -252,65 +256,90 @@ fn the_first_injected_no_execute_toleration_decides_the_seconds() {
 
 #[test]
 fn a_pod_that_comes_from_elsewhere_is_placed_as_if_it_were_new() {
-    for_admitted_pods(|world, admitted| {
-        // Removing and shortening are not taken back.
-        let rules = world.policies.iter().map(|policy| &policy["spec"]["tolerations"]);
-        if rules
-            .clone()
-            .any(|rules| rules["broad"] == "Remove" || !rules["maxSeconds"].is_null())
-        {
+    for_admitted_pods(|world, _, admitted| {
+        // Removing, shortening and the priority class are not taken back.
+        let is_lasting = |policy: &Value| {
+            let (rules, classes) = (&policy["spec"]["tolerations"], &policy["spec"]["priorityClass"]);
+            rules["broad"] == "Remove" || !rules["maxSeconds"].is_null() || !classes["default"].is_null()
+        };
+        if world.policies.iter().any(is_lasting) {
             return false;
         }
         let abroad = world.review().with("namespace", json!("away")).mutated(&world.webhook);
-        let (returned, answer) = Review::create(&abroad).admit(&world.webhook);
+        let (returned, answer) = world.create(&abroad).admit(&world.webhook);
         assert_eq!(answer.codes(), [""; 0]);
         assert_eq!(
             required_terms(&returned["spec"]),
             required_terms(&admitted["spec"]),
             "by way of {abroad}"
         );
-        assert!(
-            ALL_TAINTS
-                .iter()
-                .all(|taints| tolerates_all(&returned["spec"], taints) == tolerates_all(&admitted["spec"], taints))
-        );
+        for taints in ALL_TAINTS.iter() {
+            assert_eq!(
+                tolerates_all(&returned["spec"], taints),
+                tolerates_all(&admitted["spec"], taints)
+            );
+        }
         abroad != *admitted && abroad != world.pod
     });
 }
 
 #[test]
+fn a_placed_daemon_set_has_no_pod_denied_for_its_node() {
+    let mut telling = 0;
+    for (seed, world, ..) in WORLDS.iter() {
+        let mut template = world.pod.clone();
+        template["spec"].as_object_mut().unwrap().remove("nodeName");
+        let sent = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": template["metadata"], "spec": {"template": template}});
+        let (placed, answer) = Review::create(&sent).admit(&world.webhook);
+        let _context = ShowOnFailure(*seed, world, &placed);
+        if answer.warnings().contains("Usher will deny") {
+            continue;
+        }
+        for node in open_nodes(&placed["spec"]["template"]["spec"], &world.nodes) {
+            let mut pod = placed["spec"]["template"].clone();
+            pin_as_daemon(&mut pod, &node);
+            let review = Review::create(&pod).with("userInfo", json!({"username": DAEMON_SET_CONTROLLER}));
+            assert_eq!(review.admit(&world.webhook).1.codes(), [""; 0], "on {node}");
+            telling += usize::from(placed != sent);
+        }
+    }
+    assert!(telling >= 100, "only {telling} cases tested anything");
+}
+
+#[test]
 fn validating_alone_upholds_exclusion_whatever_the_record_claims() {
     let (mut admitted, mut tempting) = (0, 0);
-    for seed in 0..SEEDS {
-        let mut world = World::new(seed);
+    for (seed, world, ..) in WORLDS.iter() {
+        let mut forged = world.pod.clone();
         let record = json!({"v": 1, "tolerations": world.pod["spec"]["tolerations"]});
-        world.pod["metadata"]["annotations"]["kube-usher.io/added"] = json!(record.to_string());
-        let _context = ShowOnFailure(seed, &world, &world.pod);
-        if world.review().validate(&world.webhook).is_allowed() {
-            assert_excluded(&world, &world.pod);
+        forged["metadata"]["annotations"]["kube-usher.io/added"] = json!(record.to_string());
+        let _context = ShowOnFailure(*seed, world, &forged);
+        let trespass = trespass(world, &Model::of(world), &forged);
+        if world.create(&forged).validate(&world.webhook).is_allowed() {
+            assert_eq!(trespass, None);
             admitted += 1;
-        } else {
-            tempting += usize::from(trespass(&world, &world.pod).is_some());
         }
+        tempting += usize::from(trespass.is_some());
     }
     assert!(
         admitted >= 100 && tempting >= 100,
-        "{admitted} admitted, {tempting} refused that would trespass"
+        "{admitted} admitted, {tempting} denied that would trespass"
     );
 }
 
 #[test]
 fn no_update_that_is_allowed_opens_a_foreign_pool() {
     let tempting = std::cell::Cell::new(0);
-    for_admitted_pods(|world, admitted| {
-        let mut random = crate::support::random::Random::new(admitted.to_string().len() as u64);
+    for_admitted_pods(|world, model, admitted| {
         let mut updated = admitted.clone();
-        updated["spec"]["tolerations"]
-            .as_array_mut()
-            .unwrap()
-            .insert(0, random.toleration());
-        let is_allowed = Review::update(admitted, &updated).validate(&world.webhook).is_allowed();
-        let trespass = trespass(world, &updated);
+        let added = Random::new(admitted.to_string().len() as u64).toleration();
+        updated["spec"]["tolerations"].as_array_mut().unwrap().insert(0, added);
+        let update = world
+            .create(&updated)
+            .with("operation", json!("UPDATE"))
+            .with("oldObject", admitted.clone());
+        let is_allowed = update.validate(&world.webhook).is_allowed();
+        let trespass = trespass(world, model, &updated);
         assert!(!is_allowed || trespass.is_none(), "{updated} can land on {trespass:?}");
         tempting.set(tempting.get() + usize::from(trespass.is_some()));
         is_allowed

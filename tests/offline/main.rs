@@ -8,6 +8,8 @@ mod decision;
 mod examples;
 mod files;
 mod guarantees;
+mod layers;
+mod model;
 mod released;
 mod review;
 mod serve;

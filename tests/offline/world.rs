@@ -2,27 +2,36 @@
 
 use std::sync::LazyLock;
 
-use kube_usher::Webhook;
+use kube_usher::{Webhook, fuzzing::webhook_with_annotations};
 use serde_json::{Value, json};
 
 use crate::{
     review::Review,
     support::{
-        items, oracle,
+        items,
         random::{LABEL_KEYS, LABEL_VALUES, Random, TAINT_VALUES, TAINTS},
         text,
     },
 };
 
-const GPU: &str = "example.com/gpu";
+pub const GPU: &str = "example.com/gpu";
+pub const DAEMON_SET_CONTROLLER: &str = "system:serviceaccount:kube-system:daemon-set-controller";
 const NODE_NAMES: [&str; 2] = ["n1", "n2"];
 
 pub struct World {
     pub pools: Vec<Value>,
     /// Each matches the namespaces `home` and `away`, or only one of them.
     pub policies: Vec<Value>,
-    pub is_required: bool,
+    /// The nodes that exist, which only pinned pods depend on.
+    pub nodes: Vec<Value>,
+    /// The three annotations of the namespace `home`.
+    pub default_tolerations: Vec<Value>,
+    pub whitelist: Vec<Value>,
+    pub node_selector: Value,
     pub pod: Value,
+    /// The DaemonSet controller sends the pod.
+    pub is_daemon: bool,
+    pub pinned_to: Option<&'static str>,
     pub webhook: Webhook,
 }
 
@@ -38,85 +47,93 @@ impl World {
             let spec = pool_spec(random, pools.last());
             pools.push(resource("PlacementPool", &format!("p{number}"), &spec));
         }
-        let attraction = random.pick(&["Required", "Required", "Preferred", "None"]);
         let policies: Vec<_> = (0..random.pick(&[0, 1, 2, 2, 3]))
-            .map(|number| {
-                resource(
-                    "PlacementPolicy",
-                    &format!("r{number}"),
-                    &policy_spec(random, &pools, attraction),
-                )
-            })
+            .map(|number| resource("PlacementPolicy", &format!("r{number}"), &policy_spec(random, &pools)))
             .collect();
-        let list = json!({"apiVersion": "v1", "kind": "List", "items": ([&pools[..], &policies[..]].concat())});
-        let webhook = Webhook::from_manifests(list.to_string().as_bytes()).unwrap();
+        let nodes = Vec::from(NODE_NAMES.map(|name| {
+            let metadata = json!({"name": name, "labels": random.labels(70)});
+            json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": {"taints": random.taints(20)}})
+        }));
+
+        let default_tolerations = sometimes_tolerations(random, 10).unwrap_or_default();
+        let whitelist = sometimes_tolerations(random, 7).unwrap_or_default();
+        let node_selector = random.labels(4);
+        let labels = node_selector.as_object().unwrap().iter();
+        let labels: Vec<_> = labels.map(|(key, value)| format!("{key}={}", text(value))).collect();
+        let home = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "home", "annotations": {
+            "scheduler.alpha.kubernetes.io/defaultTolerations": json!(default_tolerations).to_string(),
+            "scheduler.alpha.kubernetes.io/tolerationsWhitelist": json!(whitelist).to_string(),
+            "scheduler.alpha.kubernetes.io/node-selector": labels.join(","),
+        }}});
+        let all = [&pools[..], &policies, &nodes, &[home]].concat();
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": all});
+        let webhook = webhook_with_annotations(list.to_string().as_bytes()).unwrap();
+
+        let mut pod = pod(random);
+        let is_daemon = random.percent(20);
+        let pinned_to = random
+            .percent(if is_daemon { 50 } else { 12 })
+            .then(|| random.pick(&["n1", "n1", "n2", "n2", "gone"]));
+        match pinned_to {
+            Some(name) if is_daemon => pin_as_daemon(&mut pod, name),
+            Some(name) => pod["spec"]["nodeName"] = json!(name),
+            None => {}
+        }
         Self {
             pools,
             policies,
-            is_required: attraction == "Required",
-            pod: pod(random),
+            nodes,
+            default_tolerations,
+            whitelist,
+            node_selector,
+            pod,
+            is_daemon,
+            pinned_to,
             webhook,
         }
     }
 
+    /// The creation of this pod, by whoever sends the world's own.
+    pub fn create(&self, pod: &Value) -> Review {
+        let sender = if self.is_daemon {
+            DAEMON_SET_CONTROLLER
+        } else {
+            "tenant"
+        };
+        Review::create(pod).with("userInfo", json!({"username": sender}))
+    }
+
     pub fn review(&self) -> Review {
-        Review::create(&self.pod)
+        self.create(&self.pod)
     }
 
-    pub fn needs_gpu(&self) -> bool {
-        self.pod["spec"]["containers"][0]["resources"]["limits"][GPU] == 1 && self.pools.iter().any(is_reserved)
+    pub fn node(&self, name: &str) -> Option<&Value> {
+        self.nodes.iter().find(|node| node["metadata"]["name"] == name)
     }
 
-    /// The entries of the policies at `home` whose pools the pod is granted.
-    pub fn granted_entries(&self) -> impl Iterator<Item = &Value> {
-        let at_home = self
-            .policies
-            .iter()
-            .filter(|policy| items(&policy["spec"]["match"]["namespaces"]).contains(&json!("home")));
-        at_home
-            .flat_map(|policy| items(&policy["spec"]["pools"]))
-            .filter(|entry| !is_reserved(self.pool(text(&entry["name"]))) || self.needs_gpu())
-    }
-
-    pub fn pool(&self, name: &str) -> &Value {
-        self.pools.iter().find(|pool| pool["metadata"]["name"] == name).unwrap()
-    }
-
-    /// Guarantee 2 for one node. A granted pool holds it by its selector, since no affinity sees taints.
-    pub fn may_use(&self, node: &Value, taints: &Value) -> bool {
-        let guarded = self
-            .pools
-            .iter()
-            .filter(|pool| selects(pool, node) && has_taints_of(taints, pool));
-        guarded
-            .filter(|pool| !items(&pool["spec"]["taints"]).is_empty())
-            .all(|pool| {
-                let mut granted = self.granted_entries().map(|entry| self.pool(text(&entry["name"])));
-                granted.any(|own| selects(own, node) && has_taints_of(&own["spec"]["taints"], pool))
-            })
-    }
-
-    pub fn is_drifted(&self, node: &Value, taints: &Value) -> bool {
-        self.pools
-            .iter()
-            .any(|pool| selects(pool, node) && !has_taints_of(taints, pool))
+    pub fn is_pinned_daemon(&self) -> bool {
+        self.is_daemon && self.pinned_to.is_some()
     }
 }
 
-pub fn is_reserved(pool: &Value) -> bool {
-    !pool["spec"]["reservedFor"].is_null()
+/// The DaemonSet controller replaces the required affinity with the name of one node.
+pub fn pin_as_daemon(pod: &mut Value, node: &str) {
+    pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+        json!({"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]});
 }
 
-pub fn selects(pool: &Value, node: &Value) -> bool {
-    oracle::meets(&pool["spec"]["nodeSelector"]["matchExpressions"], &node["labels"])
+fn sometimes_tolerations(random: &mut Random, chance: u8) -> Option<Vec<Value>> {
+    random
+        .percent(chance)
+        .then(|| random.several(1..=2, Random::toleration))
 }
 
-fn has_taints_of(taints: &Value, pool: &Value) -> bool {
-    items(&pool["spec"]["taints"]).iter().all(|wanted| {
-        items(taints).iter().any(|taint| {
-            taint["key"] == wanted["key"] && (wanted["value"].is_null() || taint["value"] == wanted["value"])
-        })
-    })
+fn mode(random: &mut Random) -> &'static str {
+    if random.percent(80) {
+        "Enforce"
+    } else {
+        random.pick(&["Warn", "Audit"])
+    }
 }
 
 /// Often nested in the pool before it, or with the same taints.
@@ -139,31 +156,35 @@ fn pool_spec(random: &mut Random, before: Option<&Value>) -> Value {
             taints.extend_from_slice(items(&before["taints"]));
         }
     }
-    let mut spec = json!({"taints": taints, "nodeSelector": {"matchExpressions": expressions}});
+    let mut spec = json!({"mode": mode(random), "taints": taints, "nodeSelector": {"matchExpressions": expressions}});
     if !taints.is_empty() && random.percent(25) {
         spec["reservedFor"] = json!({"resources": [GPU]});
     }
     spec
 }
 
-fn policy_spec(random: &mut Random, pools: &[Value], attraction: &str) -> Value {
+fn policy_spec(random: &mut Random, pools: &[Value]) -> Value {
     let entries = random.several(0..=3, |random| {
-        json!({"name": random.pick(pools)["metadata"]["name"], "optIn": random.percent(20), "weight": random.pick(&[None, None, Some(10), Some(90)])})
+        json!({"name": random.pick(pools)["metadata"]["name"], "optIn": random.percent(25), "weight": random.pick(&[None, None, Some(10), Some(90)])})
     });
-    let injected = if random.percent(25) {
-        random.several(1..=2, Random::toleration)
-    } else {
-        Vec::new()
-    };
     json!({
-        "match": {"namespaces": random.pick(&[&["home"][..], &["home", "away"], &["away"]])},
+        "mode": mode(random),
+        "match": {
+            "namespaces": random.pick(&[&["home"][..], &["home", "away"], &["home", "away"], &["away"]]),
+            "daemonSets": if random.percent(85) { "Include" } else { random.pick(&["Only", "Exclude"]) },
+        },
         "precedence": random.pick(&[0, 0, 1]),
         "pools": entries,
-        "attraction": attraction,
+        "attraction": random.pick(&["Required", "Required", "Preferred", "None"]),
         "tolerations": {
             "broad": random.pick(&[None, Some("Deny"), Some("Remove"), Some("Allow")]),
-            "inject": injected,
+            "inject": sometimes_tolerations(random, 25),
+            "allow": sometimes_tolerations(random, 8),
             "maxSeconds": random.pick(&[None, None, None, Some(5)]),
+        },
+        "priorityClass": {
+            "default": random.percent(12).then_some("standard"),
+            "allow": random.percent(20).then_some(["batch-*"]),
         },
     })
 }
@@ -177,6 +198,9 @@ fn pod(random: &mut Random) -> Value {
             .as_array_mut()
             .unwrap()
             .push(json!({"key": GPU, "operator": "Exists", "effect": "NoSchedule"}));
+    }
+    if random.percent(25) {
+        spec["priorityClassName"] = json!(random.pick(&["standard", "batch-low", "urgent"]));
     }
     spec["fromTheFuture"] = json!({"a/b~": [1, null]});
     let terms = "/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms";
