@@ -1,6 +1,6 @@
 # No key: it tolerates every taint, cordons included. Since that opens the database pool, the
-# refusal names pool-not-granted too.
-# Refused: broad-toleration
+# denial names pool-not-granted too.
+# Denied: broad-toleration
 apiVersion: v1
 kind: Pod
 metadata:
@@ -13,7 +13,7 @@ spec:
     - {name: anywhere, image: nginx}
 ---
 # An effect does not make up for the key.
-# Refused: broad-toleration
+# Denied: broad-toleration
 apiVersion: v1
 kind: Pod
 metadata:
@@ -26,7 +26,7 @@ spec:
     - {name: no-eviction, image: nginx}
 ---
 # It has a key, but any value of that key includes the database pool's.
-# Refused: pool-not-granted
+# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:
@@ -39,7 +39,7 @@ spec:
     - {name: any-value, image: nginx}
 ---
 # Not on the allow-list.
-# Refused: toleration-not-allowed
+# Denied: toleration-not-allowed
 apiVersion: v1
 kind: Pod
 metadata:
@@ -52,7 +52,7 @@ spec:
     - {name: unlisted, image: nginx}
 ---
 # With no effect it also tolerates NoExecute, and cannot carry the seconds that would limit it.
-# Refused: toleration-too-long
+# Denied: toleration-too-long
 apiVersion: v1
 kind: Pod
 metadata:

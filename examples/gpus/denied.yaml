@@ -1,5 +1,5 @@
 # It tolerates the GPU taint and asks for no GPU.
-# Refused: pool-not-granted
+# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:
@@ -12,7 +12,7 @@ spec:
     - {name: squatter, image: nginx}
 ---
 # No policy grants this namespace a GPU pool.
-# Refused: no-pool-for-resource
+# Denied: no-pool-for-resource
 apiVersion: v1
 kind: Pod
 metadata:

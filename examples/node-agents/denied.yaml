@@ -1,5 +1,5 @@
 # The exemption is for DaemonSets alone.
-# Refused: pool-not-granted
+# Denied: pool-not-granted
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -17,8 +17,8 @@ spec:
       containers:
         - {name: dashboard, image: nginx}
 ---
-# Being a DaemonSet is no exemption. The refusal names pool-not-granted too.
-# Refused: broad-toleration
+# Being a DaemonSet is no exemption. The denial names pool-not-granted too.
+# Denied: broad-toleration
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

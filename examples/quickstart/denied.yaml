@@ -1,5 +1,5 @@
 # With no key, this toleration would open every tainted node in the cluster.
-# Refused: broad-toleration
+# Denied: broad-toleration
 apiVersion: v1
 kind: Pod
 metadata:

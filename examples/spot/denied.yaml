@@ -1,5 +1,5 @@
 # Opting in works only where a policy offers the pool.
-# Refused: pool-not-granted
+# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:
@@ -12,7 +12,7 @@ spec:
     - {name: ledger, image: nginx}
 ---
 # A selector is no way to opt in: only the toleration is.
-# Refused: conflicting-affinity
+# Denied: conflicting-affinity
 apiVersion: v1
 kind: Pod
 metadata:

@@ -1,5 +1,5 @@
 # Another team's toleration.
-# Refused: pool-not-granted
+# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:
@@ -12,7 +12,7 @@ spec:
     - {name: trespass, image: nginx}
 ---
 # A pool keeps out pods that no policy matches, too.
-# Refused: pool-not-granted
+# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:
@@ -25,7 +25,7 @@ spec:
     - {name: trespass, image: nginx}
 ---
 # No node can be in both pools, so this pod would be Pending for ever.
-# Refused: conflicting-affinity
+# Denied: conflicting-affinity
 apiVersion: v1
 kind: Pod
 metadata:
@@ -37,7 +37,7 @@ spec:
     - {name: torn, image: nginx}
 ---
 # Naming a node skips the scheduler, and with it every NoSchedule taint.
-# Refused: node-not-allowed
+# Denied: node-not-allowed
 apiVersion: v1
 kind: Pod
 metadata:

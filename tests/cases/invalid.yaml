@@ -1,4 +1,4 @@
-# Resources that both the API server and the file reader must refuse, and the field that is at fault.
+# Resources that both the API server and the file reader must reject, and the field that is at fault.
 - {kind: PlacementPool, field: nodeSelector, spec: {taints: []}}
 - {kind: PlacementPool, field: nodeSelector, spec: {nodeSelector: {}}}
 - {kind: PlacementPool, field: nodeSelector, spec: {nodeSelector: {matchLabels: {}, matchExpressions: []}}}

@@ -12,10 +12,10 @@ const DEFAULTS: &str = "scheduler.alpha.kubernetes.io/defaultTolerations";
 const WHITELIST: &str = "scheduler.alpha.kubernetes.io/tolerationsWhitelist";
 const SELECTOR: &str = "scheduler.alpha.kubernetes.io/node-selector";
 
-/// "refused", or the pod's selector and those tolerations that are not the API server's defaults.
+/// "denied", or the pod's selector and those tolerations that are not the API server's defaults.
 fn outcome(response: &Response) -> String {
     if response.status != 201 {
-        return "refused".to_owned();
+        return "denied".to_owned();
     }
     let spec = response.json()["spec"].take();
     let own = items(&spec["tolerations"])
@@ -82,13 +82,13 @@ fn usher_differs_from_the_built_in_plugins_only_where_it_means_to() {
         (
             json!({WHITELIST: team_and_failures}),
             "tolerations: [{key: team, value: a}]",
-            "refused",
+            "denied",
             None,
         ),
         (
             json!({WHITELIST: team_and_failures}),
             "tolerations: [{key: team, operator: Exists, effect: NoSchedule}]",
-            "refused",
+            "denied",
             None,
         ),
         (
@@ -100,7 +100,7 @@ fn usher_differs_from_the_built_in_plugins_only_where_it_means_to() {
         (
             json!({SELECTOR: "zone=east"}),
             "nodeSelector: {zone: west}",
-            "refused",
+            "denied",
             None,
         ),
         (
@@ -109,20 +109,20 @@ fn usher_differs_from_the_built_in_plugins_only_where_it_means_to() {
             "zone:east",
             None,
         ),
-        (json!({SELECTOR: "zone!=east"}), "{}", "refused", None),
-        (json!({DEFAULTS: "[{"}), "{}", "refused", None),
-        (json!({WHITELIST: "{}"}), "{}", "refused", None),
-        (json!({WHITELIST: only_team}), "{}", "refused", Some("")),
+        (json!({SELECTOR: "zone!=east"}), "{}", "denied", None),
+        (json!({DEFAULTS: "[{"}), "{}", "denied", None),
+        (json!({WHITELIST: "{}"}), "{}", "denied", None),
+        (json!({WHITELIST: only_team}), "{}", "denied", Some("")),
         (
             json!({WHITELIST: format!("[{failures}]"), DEFAULTS: only_team}),
             "{}",
-            "refused",
+            "denied",
             Some("team=a"),
         ),
         (
             json!({WHITELIST: team_and_failures}),
             "tolerations: [{key: team, value: a, effect: NoSchedule}]",
-            "refused",
+            "denied",
             Some("team=a"),
         ),
         (

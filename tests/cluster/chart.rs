@@ -1,4 +1,4 @@
-//! The chart: what it renders, what it refuses, and what installing and removing it does.
+//! The chart: what it renders, what it rejects, and what installing and removing it does.
 
 use serde_json::{Value, json};
 

@@ -93,10 +93,10 @@ fn a_cluster_tainted_by_hand_goes_from_discover_to_enforce() {
     assert_eq!([0, 1].map(|index| again(&workloads[index]).status), [201, 201]);
 
     let live = cluster.usher("audit -o json", "").json();
-    let refused = items(&live["findings"])
+    let denied = items(&live["findings"])
         .iter()
         .filter(|finding| finding["code"] != "placed-otherwise");
-    assert_eq!(each(refused, "/name"), ["roamer"]);
+    assert_eq!(each(denied, "/name"), ["roamer"]);
     for format in ["json", "yaml"] {
         let dump = cluster
             .kubectl(

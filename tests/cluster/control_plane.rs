@@ -334,7 +334,7 @@ impl Response {
     }
 
     #[track_caller]
-    pub fn refused(&self, code: &str) {
+    pub fn denied(&self, code: &str) {
         assert!(
             self.codes().iter().any(|found| found == code),
             "{code} is not in: {}",

@@ -52,7 +52,7 @@ fn run_under(controller_flags: &[&str]) {
         "impostor",
         "tolerations: [{operator: Exists}]",
     ));
-    wait_until("the refusal", || {
+    wait_until("the denial", || {
         cluster
             .get("/apis/apps/v1/namespaces/agents/replicasets")
             .to_string()
@@ -60,7 +60,7 @@ fn run_under(controller_flags: &[&str]) {
     });
     let mut forged = pod("agents", "forged", "tolerations: [{operator: Exists}]");
     forged["metadata"]["ownerReferences"] = cluster.pods("agents")[0]["metadata"]["ownerReferences"].clone();
-    cluster.try_create(&forged).refused("pool-not-granted");
+    cluster.try_create(&forged).denied("pool-not-granted");
 
     cluster
         .patch(&format!("{POLICIES}/team-a"), "spec: {pools: [{name: team-b}]}")

@@ -19,10 +19,10 @@ fn an_update_cannot_widen_a_pod_and_no_policy_blocks_its_end() {
     let path = path_of(&cluster.create(&pod("team-a", "gated", "schedulingGates: [{name: example.com/queue}]")));
     cluster
         .patch(&path, &adding("{operator: Exists}"))
-        .refused("broad-toleration");
+        .denied("broad-toleration");
     cluster
         .patch(&path, &adding("{key: dedicated, value: team-b}"))
-        .refused("pool-not-granted");
+        .denied("pool-not-granted");
     cluster
         .patch(&path, &adding("{key: capacity, value: spot, effect: NoSchedule}"))
         .accepted();
@@ -30,7 +30,7 @@ fn an_update_cannot_widen_a_pod_and_no_policy_blocks_its_end() {
     let path = path_of(&cluster.create(&pod("strict", "timed", "{}")));
     cluster
         .patch(&path, "[{op: remove, path: /spec/tolerations/0/tolerationSeconds}]")
-        .refused("toleration-too-long");
+        .denied("toleration-too-long");
     cluster
         .patch(
             &path,
@@ -71,7 +71,7 @@ fn a_pod_that_comes_back_is_decided_again() {
     let record = json!({"v": 1, "tolerations": forged["spec"]["tolerations"]});
     forged["metadata"]["annotations"] =
         json!({"kube-usher.io/added": record.to_string(), "kube-usher.io/pools": "team-b"});
-    cluster.dry_run(&forged).refused("broad-toleration");
+    cluster.dry_run(&forged).denied("broad-toleration");
     forged["spec"]["tolerations"].as_array_mut().unwrap().pop();
     assert_eq!(cluster.open_nodes(&cluster.create(&forged)), ["a-east", "a-west"]);
 
@@ -85,11 +85,11 @@ fn a_pod_that_comes_back_is_decided_again() {
     let with_gpu =
         patched_by_it("[{op: add, path: /spec/containers/0/resources, value: {limits: {nvidia.com/gpu: '1'}}}]");
     assert_eq!(cluster.open_nodes(&with_gpu.accepted()), ["a100"]);
-    patched_by_it("[{op: remove, path: /spec/affinity}]").refused("not-placed");
+    patched_by_it("[{op: remove, path: /spec/affinity}]").denied("not-placed");
     patched_by_it(&format!(
         "[{{op: add, path: {REQUIRED}/-, value: {{matchExpressions: [{{key: zone, operator: Exists}}]}}}}]"
     ))
-    .refused("not-placed");
+    .denied("not-placed");
 }
 
 #[test]

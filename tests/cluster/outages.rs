@@ -25,7 +25,7 @@ fn ask(server: &Server, path: &str, pod: &Value) -> Value {
     server.post(path, &review.to_string()).json()["response"].take()
 }
 
-fn refusal(server: &Server, pod: &Value) -> String {
+fn denial(server: &Server, pod: &Value) -> String {
     codes(text(&ask(server, "/validate", pod)["status"]["message"])).join(",")
 }
 
@@ -47,7 +47,7 @@ fn under_load(cluster: &mut Installed, fault: impl FnOnce(&mut Installed, &Serve
                     .unwrap();
                 assert!(String::from_utf8(patch).unwrap().contains(r#""values":["team-a"]"#));
                 assert_eq!(
-                    refusal(
+                    denial(
                         &server,
                         &pod("unmanaged", "p", "tolerations: [{key: dedicated, value: team-a}]")
                     ),
@@ -81,7 +81,7 @@ fn it_serves_its_last_state_while_the_api_server_is_away_and_then_catches_up() {
             server.process.log().contains("the watch broke")
         });
         assert_eq!(server.get("/readyz").status, 200);
-        assert_eq!(refusal(server, &pod("unheard-of", "p", "{}")), "lookup-failed");
+        assert_eq!(denial(server, &pod("unheard-of", "p", "{}")), "lookup-failed");
         cluster.start_api_server();
         move_team_b(cluster, "spot");
         cluster.wait_until_placed_on("team-b", &["spot"]);
@@ -106,12 +106,13 @@ fn it_notices_a_silent_connection_and_recovers_unaided() {
         proxy.set_stalled(true);
         move_team_b(cluster, "spot");
         cluster.create_namespace("unheard-of", &json!({}));
-        cluster.dry_run(&pod("unheard-of", "p", "{}")).refused("lookup-failed");
-        wait_until("staleness to show", || {
-            server.metric(r#"usher_watch_staleness_seconds{resource="placementpolicies"}"#) > 3.0
-        });
+        cluster.dry_run(&pod("unheard-of", "p", "{}")).denied("lookup-failed");
+        // A healthy watch hears from the API server every 15 s.
+        let staleness = || server.metric(r#"usher_watch_staleness_seconds{resource="placementpolicies"}"#);
+        wait_until("staleness to show", || staleness() > 25.0);
         proxy.set_stalled(false);
         cluster.wait_until_placed_on("team-b", &["spot"]);
+        assert!(staleness() < 25.0);
     });
 }
 
@@ -167,11 +168,11 @@ fn until_its_caches_are_filled_it_is_unready_and_admits_nothing() {
         server.process.log().contains("CRDs are not installed")
     });
     assert_eq!((server.get("/livez").status, server.get("/readyz").status), (200, 503));
-    assert_eq!(refusal(&server, &pod("default", "p", "{}")), "lookup-failed");
-    assert_eq!(refusal(&server, &pod("kube-system", "p", "{}")), "");
+    assert_eq!(denial(&server, &pod("default", "p", "{}")), "lookup-failed");
+    assert_eq!(denial(&server, &pod("kube-system", "p", "{}")), "");
     plane.install_crds();
     server.wait_until_ready();
-    assert_eq!(refusal(&server, &pod("default", "p", "{}")), "");
+    assert_eq!(denial(&server, &pod("default", "p", "{}")), "");
 }
 
 #[test]
@@ -223,11 +224,11 @@ fn trouble_with_the_claims_api_matters_only_where_a_device_class_is_reserved() {
         .accepted();
     cluster.start_usher();
     let with_claim = pod("default", "p", "resourceClaims: [{name: a, resourceClaimName: a}]");
-    assert_eq!(refusal(cluster.server(), &with_claim), "");
+    assert_eq!(denial(cluster.server(), &with_claim), "");
 
     cluster.add_example();
     cluster.wait_until_placed_on("team-b", &["b-east"]);
-    assert_eq!(refusal(cluster.server(), &with_claim), "lookup-failed");
+    assert_eq!(denial(cluster.server(), &with_claim), "lookup-failed");
     assert!(cluster.server().process.log().contains("cannot be decided in full"));
 
     let newcomer = cluster.replica("127.0.0.1:0");

@@ -22,7 +22,7 @@ fn every_case_gives_its_outcome_and_is_bound_where_expected() {
         }
         let response = cluster.try_create(&case.pod());
         if let Some(code) = &case.denied {
-            response.refused(code);
+            response.denied(code);
             continue;
         }
         let (stored, mut expected) = (response.accepted(), case.nodes.clone().unwrap());
@@ -76,7 +76,7 @@ fn changes_take_effect_without_a_restart() {
 }
 
 #[test]
-fn modes_decide_whether_a_finding_refuses_warns_or_is_only_recorded() {
+fn modes_decide_whether_a_finding_denies_warns_or_is_only_recorded() {
     let folder = tempfile::TempDir::new().unwrap();
     let (policy, log) = (folder.path().join("policy.yaml"), folder.path().join("audit.log"));
     fs::write(&policy, "---\n{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata, verbs: [create], resources: [{resources: [pods]}]}]}").unwrap();
@@ -94,7 +94,7 @@ fn modes_decide_whether_a_finding_refuses_warns_or_is_only_recorded() {
         (format!("{POOLS}/team-b"), foreign, "pool-not-granted"),
         (format!("{POLICIES}/team-a"), broad, "broad-toleration"),
     ] {
-        cluster.dry_run(&sent).refused(code);
+        cluster.dry_run(&sent).denied(code);
         cluster.patch(&path, "spec: {mode: Warn}").accepted();
         wait_until("a warning", || cluster.dry_run(&sent).warnings.concat().contains(code));
         assert_eq!(cluster.dry_run(&sent).accepted()["spec"]["affinity"], Value::Null);
@@ -122,7 +122,7 @@ fn mirror_pods_runtime_classes_and_the_global_default_priority() {
         "{nodeName: plain, tolerations: [{operator: Exists}]}",
     );
     mirror["metadata"]["annotations"] = json!({"kubernetes.io/config.mirror": "hash"});
-    cluster.try_create(&mirror).refused("broad-toleration");
+    cluster.try_create(&mirror).denied("broad-toleration");
     let stored = cluster
         .request("kubelet", "POST", "/api/v1/namespaces/team-a/pods", &mirror)
         .accepted();
@@ -144,7 +144,7 @@ fn mirror_pods_runtime_classes_and_the_global_default_priority() {
     );
     cluster
         .try_create(&pod("team-a", "q", "runtimeClassName: foreign"))
-        .refused("pool-not-granted");
+        .denied("pool-not-granted");
 
     cluster.create(&yaml("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: everyone}, value: 7, globalDefault: true}"));
     let spec_in = |namespace, spec| cluster.dry_run(&pod(namespace, "q", spec)).json()["spec"].take();
@@ -156,7 +156,7 @@ fn mirror_pods_runtime_classes_and_the_global_default_priority() {
 }
 
 #[test]
-fn what_is_created_just_before_its_pod_is_found_and_a_missing_claim_is_refused() {
+fn what_is_created_just_before_its_pod_is_found_and_a_missing_claim_is_denied() {
     let cluster = Installed::example();
     let has_claims = cluster.has_claims();
     for namespace in (0..20).map(|number| format!("ml-{number}")) {
@@ -183,7 +183,7 @@ fn what_is_created_just_before_its_pod_is_found_and_a_missing_claim_is_refused()
                 "p",
                 "resourceClaims: [{name: r, resourceClaimName: gone}]",
             ))
-            .refused("missing-claim");
+            .denied("missing-claim");
     }
 }
 

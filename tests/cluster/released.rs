@@ -75,7 +75,7 @@ fn stored_pools_and_policies_open_whole_and_get_the_same_status_and_metrics() {
     assert_eq!(placed["metadata"]["annotations"], again["metadata"]["annotations"]);
     cluster
         .dry_run(&pod("open", "p", "tolerations: [{operator: Exists}]"))
-        .refused("pool-not-granted");
+        .denied("pool-not-granted");
 
     let (released, today) = (read("metrics.txt"), cluster.server().get("/metrics").body);
     assert_eq!(

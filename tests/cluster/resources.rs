@@ -9,7 +9,7 @@ use crate::{
 };
 
 #[test]
-fn the_api_server_refuses_invalid_resources_with_no_webhook() {
+fn the_api_server_denies_invalid_resources_with_no_webhook() {
     let plane = ControlPlane::start(&[]);
     plane.install_crds();
     for case in invalid_resources() {
@@ -46,7 +46,7 @@ fn a_missing_pool_is_warned_of_and_a_listed_one_cannot_be_deleted() {
     ));
     assert_eq!((response.status, response.warnings.len()), (201, 1));
     assert!(response.warnings[0].contains("[missing-pool]"));
-    cluster.delete(&format!("{POOLS}/spot")).refused("pool-in-use");
+    cluster.delete(&format!("{POOLS}/spot")).denied("pool-in-use");
 
     // One after the other, faster than any watch.
     for _ in 0..10 {
@@ -73,7 +73,7 @@ fn a_pool_that_more_policies_list_than_can_be_looked_up_cannot_be_deleted() {
         ));
     }
     wait_for_condition(&cluster, &format!("{POLICIES}/p64"), ["Ready", "True", "InForce"]);
-    cluster.delete(&format!("{POOLS}/spot")).refused("pool-in-use");
+    cluster.delete(&format!("{POOLS}/spot")).denied("pool-in-use");
 }
 
 /// Waits for a condition with this status and reason, and returns the whole status.
@@ -147,7 +147,7 @@ pub fn loosen_schemas(cluster: &Installed) {
             .accepted();
     }
     let odd = ["Pool odd {taints: 7}", "Policy odd {pools: 7}"].map(resource);
-    wait_until("Usher to be the one that refuses", || {
+    wait_until("Usher to be the one that denies", || {
         odd.iter().all(|odd| cluster.dry_run(odd).codes() == ["invalid-policy"])
     });
     cluster
@@ -156,7 +156,7 @@ pub fn loosen_schemas(cluster: &Installed) {
             "[{op: test, path: /webhooks/3/name, value: policies.kube-usher.io}, {op: remove, path: /webhooks/3}]",
         )
         .accepted();
-    wait_until("nobody to refuse", || cluster.dry_run(&odd[0]).status == 201);
+    wait_until("nobody to deny", || cluster.dry_run(&odd[0]).status == 201);
 }
 
 #[test]
@@ -188,16 +188,16 @@ fn a_stored_resource_that_cannot_be_read_stops_no_other_and_fails_closed() {
         cluster.open_nodes(&plain_pod(&cluster, "team-b").accepted()),
         ["b-east"]
     );
-    plain_pod(&cluster, "unmanaged").refused("invalid-policy");
+    plain_pod(&cluster, "unmanaged").denied("invalid-policy");
 
     // A new process has no last good version.
     cluster.server = None;
     cluster.start_usher();
-    plain_pod(&cluster, "team-a").refused("invalid-policy");
-    plain_pod(&cluster, "team-b").refused("missing-pool");
+    plain_pod(&cluster, "team-a").denied("invalid-policy");
+    plain_pod(&cluster, "team-b").denied("missing-pool");
     cluster
         .dry_run(&pod("batch", "p", "tolerations: [{key: dedicated, value: team-b}]"))
-        .refused("pool-not-granted");
+        .denied("pool-not-granted");
     assert_eq!(
         cluster.open_nodes(&plain_pod(&cluster, "batch").accepted()),
         ["plain", "spot"]

@@ -95,7 +95,7 @@ fn fits_is_what_the_scheduler_does_for_1200_pairs() {
 }
 
 #[test]
-fn what_if_foretells_the_eviction_controller() {
+fn what_if_predicts_the_eviction_controller() {
     let (mut plane, random) = (ControlPlane::start(&[]), &mut Random::new(2));
     plane.start_controllers(&[]);
     plane.create_node(&node("n", &json!({}), &json!({})));
@@ -134,11 +134,11 @@ fn what_if_foretells_the_eviction_controller() {
     });
 
     let taints = "n drain=x:NoExecute other:NoExecute";
-    let foretold = plane
+    let predicted = plane
         .usher(&format!("what-if taint -n default -o json {taints}"), "")
         .json()["pods"]
         .take();
-    let seconds_of: BTreeMap<_, _> = items(&foretold)
+    let seconds_of: BTreeMap<_, _> = items(&predicted)
         .iter()
         .map(|pod| (text(&pod["name"]), pod["evictedAfterSeconds"].as_i64()))
         .collect();
@@ -165,7 +165,7 @@ fn what_if_foretells_the_eviction_controller() {
 }
 
 #[test]
-fn explain_foretells_room_and_preemption() {
+fn explain_predicts_room_and_preemption() {
     let (mut plane, random) = (ControlPlane::start(&[]), &mut Random::new(3));
     plane.install_crds();
     for (name, value, policy) in [
@@ -200,7 +200,7 @@ fn explain_foretells_room_and_preemption() {
         newcomers.push(pod("default", &name, &spec.to_string()));
     }
     let explained = plane.usher("explain -o json -", &list(&newcomers)).succeeded().json();
-    let foretold: Vec<_> = items(&explained["results"])
+    let predicted: Vec<_> = items(&explained["results"])
         .iter()
         .map(|result| {
             items(&result["nodes"])
@@ -209,12 +209,12 @@ fn explain_foretells_room_and_preemption() {
                 .unwrap()
         })
         .collect();
-    let mut victims: Vec<_> = foretold
+    let mut victims: Vec<_> = predicted
         .iter()
         .flat_map(|node| each(items(&node["preempts"]), ""))
         .collect();
     victims.sort_unstable();
-    assert!(victims.len() >= 10 && foretold.iter().filter(|node| node["fits"] == false).count() >= 5);
+    assert!(victims.len() >= 10 && predicted.iter().filter(|node| node["fits"] == false).count() >= 5);
 
     let all_pods = || {
         each(&plane.pods("default"), "/metadata/name")
@@ -225,7 +225,7 @@ fn explain_foretells_room_and_preemption() {
     let before = all_pods();
     plane.kubectl("create -f -", &list(&newcomers)).succeeded();
     plane.start_scheduler();
-    for (newcomer, node) in newcomers.iter().zip(&foretold) {
+    for (newcomer, node) in newcomers.iter().zip(&predicted) {
         if node["fits"] == true {
             wait_until(&format!("{node} to take its pod"), || {
                 plane.scheduled(newcomer).is_some()

@@ -18,8 +18,8 @@ check_image() {
     ((bytes < max_image_bytes)) || die "the image is over $max_image_bytes bytes"
 }
 
-check_placing_and_refusing() {
-    heading "1. One pod is placed and another refused"
+check_placing_and_denying() {
+    heading "1. One pod is placed and another denied"
     quietly kubectl label node "$node_name" dedicated=team-a
     quietly kubectl taint node "$node_name" dedicated=team-a:NoSchedule
     quietly kubectl create namespace team-a
@@ -33,8 +33,8 @@ check_placing_and_refusing() {
 
     run_placed_pod placed '.metadata.finalizers = ["kube-usher.io/test"]'
     figure "plain pod" "placed, and running on the tainted node"
-    expect_refusal '[broad-toleration]' '.spec.tolerations = [{operator: "Exists"}]'
-    figure "pod that tolerates everything" "refused: broad-toleration"
+    expect_denial '[broad-toleration]' '.spec.tolerations = [{operator: "Exists"}]'
+    figure "pod that tolerates everything" "denied: broad-toleration"
 }
 
 check_changes_under_load() {
@@ -67,8 +67,8 @@ check_outage() {
     quietly in_usher delete pods --all --timeout 60s
     wait_for 30 "Usher to exit" usher_is_gone
 
-    expect_refusal 'failed calling webhook "pods.kube-usher.io"'
-    figure "tenant pod" refused
+    expect_denial 'failed calling webhook "pods.kube-usher.io"'
+    figure "tenant pod" denied
     pod system | quietly kubectl --namespace kube-system create --filename -
     figure "kube-system pod" admitted
     quietly in_team label pod placed outage=survived
@@ -114,13 +114,13 @@ pod_is_placed() {
         jq --raw-output --from-file "$here/verdict.jq" | grep --line-regexp placed
 }
 
-# expect_refusal TEXT [JQ]
-expect_refusal() {
+# expect_denial TEXT [JQ]
+expect_denial() {
     local answer
-    if answer=$(pod refused "${2:-.}" | in_team create --filename - 2>&1); then
-        die "a pod that must be refused with $1 was admitted"
+    if answer=$(pod denied "${2:-.}" | in_team create --filename - 2>&1); then
+        die "a pod that must be denied with $1 was admitted"
     fi
-    [[ $answer == *"$1"* ]] || die "expected a refusal with $1, but got: $answer"
+    [[ $answer == *"$1"* ]] || die "expected a denial with $1, but got: $answer"
 }
 
 # Runs a command that starts a rollout, and waits until the last old replica has exited.

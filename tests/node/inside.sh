@@ -27,7 +27,7 @@ fi
 
 trap 'save_cluster_state' EXIT
 check_image
-check_placing_and_refusing
+check_placing_and_denying
 check_changes_under_load
 check_outage
 check_uninstall

@@ -25,7 +25,7 @@ fn daemon_set(namespace: &str, spec: &str) -> Value {
 }
 
 #[test]
-fn an_update_is_judged_only_for_what_is_new_or_longer() {
+fn an_update_is_validated_only_for_what_is_new_or_longer() {
     let foreign = "{key: dedicated, value: team-b}";
     assert_eq!(
         update_codes(
@@ -105,7 +105,7 @@ fn reordering_or_repeating_cannot_lift_a_time_limit() {
 }
 
 #[test]
-fn an_update_that_would_need_a_fence_is_refused_unless_the_pod_has_its_node() {
+fn an_update_that_would_need_a_fence_is_denied_unless_the_pod_has_its_node() {
     for (node, codes) in [("", &["pool-not-granted", "pool-not-granted"][..]), ("plain", &[])] {
         let old = pod(
             "unmanaged",
@@ -146,7 +146,7 @@ fn what_the_table_of_requests_leaves_out_is_allowed_unchanged() {
 }
 
 #[test]
-fn a_pod_that_cannot_be_read_is_refused_under_its_own_uid() {
+fn a_pod_that_cannot_be_read_is_denied_under_its_own_uid() {
     let webhook = cluster_with(&[]);
     for (spec, field) in [
         ("tolerations: 5", "spec.tolerations"),
@@ -293,7 +293,7 @@ fn a_daemon_set_that_becomes_exempt_loses_what_usher_added() {
 }
 
 #[test]
-fn an_invalid_policy_is_refused_but_its_metadata_can_change() {
+fn an_invalid_policy_is_denied_but_its_metadata_can_change() {
     let (webhook, invalid) = (cluster_with(&[]), resource("Policy x {exempt: true}"));
     assert_eq!(Review::create(&invalid).validate(&webhook).codes(), ["invalid-policy"]);
     let mut relabelled = invalid.clone();
@@ -302,7 +302,7 @@ fn an_invalid_policy_is_refused_but_its_metadata_can_change() {
 }
 
 #[test]
-fn thirty_thousand_tolerations_are_judged_and_many_more_are_refused_unread() {
+fn thirty_thousand_tolerations_are_validated_and_many_more_are_denied_unread() {
     let webhook = cluster_with(&[]);
     let with = |count: usize| {
         let mut sent = pod("team-a", "p", "{}");
@@ -317,4 +317,34 @@ fn thirty_thousand_tolerations_are_judged_and_many_more_are_refused_unread() {
             .ends_with("spec.tolerations has 29980 more with this fault.")
     );
     assert_eq!(with(100_001).codes(), ["unreadable"]);
+}
+
+/// Usher's own cut-down types must read, and patch, what Kubernetes' types write.
+#[test]
+fn objects_that_k8s_openapi_writes_are_decided_as_their_yaml_is() {
+    use k8s_openapi::api::{core::v1 as core, node::v1 as node, scheduling::v1 as scheduling};
+
+    fn through<K: serde::de::DeserializeOwned + serde::Serialize>(object: &Value) -> Value {
+        json!(serde_json::from_value::<K>(object.clone()).unwrap())
+    }
+
+    let mut state = yaml(crate::review::CLUSTER);
+    for object in state["items"].as_array_mut().unwrap() {
+        *object = match object["kind"].as_str().unwrap() {
+            "Namespace" => through::<core::Namespace>(object),
+            "Node" => through::<core::Node>(object),
+            "PriorityClass" => through::<scheduling::PriorityClass>(object),
+            "RuntimeClass" => through::<node::RuntimeClass>(object),
+            _ => continue,
+        };
+    }
+    let typed = kube_usher::Webhook::from_manifests(state.to_string().as_bytes()).unwrap();
+    let plain = cluster_with(&[]);
+    let pods = crate::support::cases::Case::all().into_iter().map(|case| case.pod());
+    for sent in pods.chain([yaml(include_str!("../cases/full-pod.yaml"))]) {
+        let (expected, expected_answer) = Review::create(&sent).admit(&plain);
+        let (admitted, answer) = Review::create(&through::<core::Pod>(&sent)).admit(&typed);
+        assert_eq!(answer.0, expected_answer.0);
+        assert_eq!(admitted, through::<core::Pod>(&expected));
+    }
 }

@@ -124,11 +124,11 @@ fn check_points_at_the_users_own_line_in_every_format() {
 
 #[test]
 fn a_warning_counts_tolerations_as_the_user_wrote_them() {
-    let trial = resource(
+    let lax = resource(
         "Pool trial {mode: Warn, taints: [{key: t, effect: NoSchedule}], nodeSelector: {matchLabels: {a: b}}}",
     );
     let sent = pod("vendor", "p", "tolerations: [{operator: Exists}, {key: t, value: v}]").to_string();
-    let output = with_objects("check -o json -", &[trial], &sent);
+    let output = with_objects("check -o json -", &[lax], &sent);
     assert!(
         output.stdout.contains("[pool-not-granted] spec.tolerations[1]"),
         "{}",
@@ -373,7 +373,7 @@ fn what_if_tells_who_goes_when_and_who_has_nowhere_to_go() {
 }
 
 #[test]
-fn discover_describes_the_cluster_and_names_what_it_would_refuse() {
+fn discover_describes_the_cluster_and_names_what_it_would_deny() {
     let team = "[{key: team, value: 'yes', effect: NoSchedule}";
     let mut gpu = node(
         "g",
@@ -425,11 +425,11 @@ fn discover_describes_the_cluster_and_names_what_it_would_refuse() {
         &format!("audit --from {} --with - -o json", dump.path().display()),
         proposal.replace("Warn", "Enforce"),
     );
-    let refused: Vec<_> = findings(&audited)
+    let denied: Vec<_> = findings(&audited)
         .into_iter()
         .filter(|finding| !finding.starts_with("placed-otherwise"))
         .collect();
-    assert_eq!(refused, ["pool-not-granted Pod roamer"]);
+    assert_eq!(denied, ["pool-not-granted Pod roamer"]);
 }
 
 #[test]

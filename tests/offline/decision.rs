@@ -210,7 +210,7 @@ fn allowing_broad_tolerations_opens_no_pool() {
 }
 
 #[test]
-fn the_time_limit_spares_granted_pools_and_refuses_what_cannot_carry_seconds() {
+fn the_time_limit_spares_granted_pools_and_denies_what_cannot_carry_seconds() {
     let webhook = cluster_with(&[
         "Pool held {taints: [{key: held, effect: NoExecute}], nodeSelector: {matchLabels: {held: it}}}",
         "Policy x {match: {namespaces: [x]}, pools: [{name: held}], tolerations: {maxSeconds: 60}}",
@@ -282,7 +282,7 @@ fn a_pinned_pod_needs_a_node_that_it_could_have_been_scheduled_to() {
 }
 
 #[test]
-fn a_policy_on_trial_grants_and_reports_but_changes_and_denies_nothing() {
+fn a_policy_in_a_dry_run_grants_and_reports_but_changes_and_denies_nothing() {
     for (mode, warns) in [("Warn", true), ("Audit", false)] {
         let webhook = cluster_with(&[&format!(
             "Policy x {{mode: {mode}, match: {{namespaces: [x]}}, pools: [{{name: team-a}}, {{name: h100}}], tolerations: {{allow: []}}}}"
@@ -317,7 +317,7 @@ fn a_policy_on_trial_grants_and_reports_but_changes_and_denies_nothing() {
 }
 
 #[test]
-fn a_pool_on_trial_still_attracts_but_keeps_nobody_out() {
+fn a_pool_in_a_dry_run_still_attracts_but_keeps_nobody_out() {
     let webhook = cluster_with(&[
         "Pool new {mode: Warn, taints: [{key: new, effect: NoSchedule}], nodeSelector: {matchLabels: {zone: west}}}",
         "Policy x {match: {namespaces: [x]}, pools: [{name: new}]}",
@@ -376,7 +376,7 @@ fn what_others_append_after_usher_causes_no_patch() {
 }
 
 #[test]
-fn a_grant_on_trial_helps_to_open_no_other_pool() {
+fn a_grant_in_a_dry_run_helps_to_open_no_other_pool() {
     let both = "Pool both {taints: [{key: extra, effect: NoSchedule}, {key: capacity, value: spot, effect: NoSchedule}], nodeSelector: {matchLabels: {a: b}}}";
     let webhook = cluster_with(&[
         both,

@@ -13,7 +13,7 @@ fn every_example_does_what_its_comments_say() {
         .collect();
     assert!(folders.len() >= 4);
     for folder in folders.iter().map(|folder| folder.display()) {
-        for (file, marker, status) in [("allowed", "# Lands on: ", 0), ("denied", "# Refused: ", 1)] {
+        for (file, marker, status) in [("allowed", "# Lands on: ", 0), ("denied", "# Denied: ", 1)] {
             let path = format!("{folder}/{file}.yaml");
             let manifests = fs::read_to_string(&path).unwrap();
             let expected: Vec<_> = manifests.lines().filter_map(|line| line.strip_prefix(marker)).collect();

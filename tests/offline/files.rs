@@ -1,4 +1,4 @@
-//! Files as people save them, and files that must be refused.
+//! Files as people save them, and files that must be rejected.
 
 use std::fmt::Write;
 
@@ -122,7 +122,7 @@ fn a_common_mistake_gets_its_line_and_its_cause() {
 }
 
 #[test]
-fn a_toleration_that_kubernetes_would_refuse_is_reported_at_its_line() {
+fn a_toleration_that_kubernetes_would_reject_is_reported_at_its_line() {
     let output = check(POD.replace("key: dedicated\n    value: team-b", "key: other\n    operator: exists"));
     let violation = &output.json()["results"][0]["violations"][0];
     assert_eq!((output.code, text(&violation["code"])), (1, "invalid-toleration"));
@@ -130,7 +130,7 @@ fn a_toleration_that_kubernetes_would_refuse_is_reported_at_its_line() {
 }
 
 #[test]
-fn input_past_a_limit_is_refused() {
+fn input_past_a_limit_is_rejected() {
     let mut bomb = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n".to_owned();
     for level in 1..30 {
         writeln!(

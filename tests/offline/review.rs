@@ -108,7 +108,7 @@ impl Answer {
         text(&self.0["status"]["message"])
     }
 
-    /// The codes of a refusal; none if it is allowed.
+    /// The codes of a denial; none if it is allowed.
     pub fn codes(&self) -> Vec<&str> {
         assert_eq!(
             self.0["status"]["code"],

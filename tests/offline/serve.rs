@@ -99,7 +99,7 @@ fn a_body_that_is_no_review_gets_a_400_and_a_reason() {
 }
 
 #[test]
-fn the_largest_update_is_read_and_a_larger_body_is_refused_unread() {
+fn the_largest_update_is_read_and_a_larger_body_is_rejected_unread() {
     let (server, pair, _folder) = with_certificate("");
     let mut old = pod("team-a", "p", "{}");
     old["spec"]["containers"][0]["env"] = vec![json!({"name": "A", "value": "some text"}); 95_000].into();
@@ -259,6 +259,16 @@ fn a_denial_is_counted_and_logged_without_the_pods_body() {
     assert_eq!(
         (&denial["name"], &denial["codes"]),
         (&json!("sneaky\n"), &json!("pool-not-granted"))
+    );
+    assert_eq!([&denial["fields"], &denial["pools"]], ["spec.tolerations[0]", "team-b"]);
+    let dry_run = log
+        .lines()
+        .find(|line| line.contains("would be denied or changed"))
+        .unwrap();
+    let dry_run: serde_json::Value = serde_json::from_str(dry_run).unwrap();
+    assert_eq!(
+        [&dry_run["fields"], &dry_run["policies"], &dry_run["pools"]],
+        ["spec.affinity.nodeAffinity,spec.tolerations", "trial", "team-a"]
     );
     assert!(!log.contains("hunter2"));
 }

@@ -1,4 +1,4 @@
-//! Kubernetes' matching rules, written again in the plainest way, to judge Usher's results with.
+//! Kubernetes' matching rules, written again in the plainest way, to check Usher's results with.
 
 use serde_json::{Value, json};
 
