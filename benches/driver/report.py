@@ -46,15 +46,15 @@ class Table:
     def note(self, measure: str, figure: str) -> None:
         self._rows.append((measure, figure, "", ""))
 
-    def judge(self, measure: str, figure: str, target: str, is_met: bool) -> None:
+    def compare(self, measure: str, figure: str, target: str, is_met: bool) -> None:
         self._rows.append((measure, figure, target, "met" if is_met else "**missed**"))
         self.is_met &= is_met
 
     def at_most(self, measure: str, value: float, limit: float, unit: str = "") -> None:
-        self.judge(measure, amount(value, unit), f"at most {amount(limit, unit)}", value <= limit)
+        self.compare(measure, amount(value, unit), f"at most {amount(limit, unit)}", value <= limit)
 
     def at_least(self, measure: str, value: float, limit: float, unit: str = "") -> None:
-        self.judge(measure, amount(value, unit), f"at least {amount(limit, unit)}", value >= limit)
+        self.compare(measure, amount(value, unit), f"at least {amount(limit, unit)}", value >= limit)
 
     def fail(self, reason: str) -> None:
         self.is_met, self._failure = False, f"\n\n**Failed:** {reason}"

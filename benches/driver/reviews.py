@@ -43,7 +43,7 @@ def response_in(answer: Json) -> Json:
 
 
 def patch_in(response: Json) -> list[Json]:
-    expect(response["allowed"], f"the pod was refused: {response.get('status')!s:.300}")
+    expect(response["allowed"], f"the pod was denied: {response.get('status')!s:.300}")
     patch: list[Json] = json.loads(base64.b64decode(response["patch"])) if "patch" in response else []
     return patch
 

@@ -32,10 +32,10 @@ class Webhook:
     def mutated(self, pod: Json, path: str = "/mutate") -> Json:
         return reviews.patched(pod, reviews.patch_in(self.ask(path, pod)))
 
-    def expect_refusal(self, path: str, pod: Json, reason: str) -> None:
+    def expect_denial(self, path: str, pod: Json, reason: str) -> None:
         response = self.ask(path, pod)
-        is_refused = not response["allowed"] and reason in response["status"]["message"]
-        expect(is_refused, f"{self.process.name} should have refused a pod for {reason}, and gave {response!s:.300}")
+        is_denied = not response["allowed"] and reason in response["status"]["message"]
+        expect(is_denied, f"{self.process.name} should have denied a pod for {reason}, and gave {response!s:.300}")
 
 
 def start_usher(lab: Lab, name: str, state: list[str], binary: str | None = None) -> Webhook:
@@ -55,8 +55,8 @@ def check_usher(usher: Webhook, namespace: str = "team-a", pool: str = "team-a")
     placed = usher.mutated(pod)
     reviews.expect_placed(usher.process.name, placed, pool)
     expect(not reviews.patch_in(usher.ask("/validate", placed)), "/validate gave a patch")
-    usher.expect_refusal("/validate", pod, "[not-placed]")
-    usher.expect_refusal("/validate", reviews.with_tolerations(placed, [reviews.KEYLESS]), "[broad-toleration]")
+    usher.expect_denial("/validate", pod, "[not-placed]")
+    usher.expect_denial("/validate", reviews.with_tolerations(placed, [reviews.KEYLESS]), "[broad-toleration]")
     return placed
 
 
@@ -82,5 +82,5 @@ def start_opa(lab: Lab) -> Webhook:
     opa.wait_until_listening()
     pod = reviews.reference_pod()
     reviews.expect_placed("OPA", opa.mutated(pod, "/"), "team-a")
-    opa.expect_refusal("/", reviews.with_tolerations(pod, [reviews.KEYLESS]), "keyless")
+    opa.expect_denial("/", reviews.with_tolerations(pod, [reviews.KEYLESS]), "keyless")
     return opa

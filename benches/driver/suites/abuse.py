@@ -71,7 +71,7 @@ def phase(name: str, table: Table, usher: Webhook) -> Iterator[None]:
     times = tally.milliseconds
     figure = f"{len(times):,} answered, p99 {amount(percentile(times, 0.99), 'ms')}, worst {amount(max(times), 'ms')}, "
     figure += ", ".join(f"{count} met {cause}" for cause, count in tally.failures.items()) or "none failed"
-    table.judge(f"{name}: ordinary reviews", figure, "none fails", not tally.failures)
+    table.compare(f"{name}: ordinary reviews", figure, "none fails", not tally.failures)
     table.at_most(f"{name}: peak resident memory so far", usher.process.peak_mib(), MEMORY_MIB, "MiB")
 
 
@@ -104,7 +104,7 @@ def surplus_connections(lab: Lab, table: Table, usher: Webhook, name: str, kinds
     wait_until(lambda: usher.process.open_files() <= own_files, "Usher to let go of closed connections", 30)
 
 
-def large_bodies(lab: Lab, table: Table, usher: Webhook, name: str, pod: Json, refusal: str | None) -> None:
+def large_bodies(lab: Lab, table: Table, usher: Webhook, name: str, pod: Json, denial: str | None) -> None:
     bodies = {"/mutate": encode(reviews.review_of(pod)), "/validate": encode(reviews.review_of(usher.mutated(pod)))}
 
     def send(path: str) -> Reply:
@@ -113,7 +113,7 @@ def large_bodies(lab: Lab, table: Table, usher: Webhook, name: str, pod: Json, r
         if reply.status != 503:
             response = reviews.response_in(reply.json())
             message = "" if response["allowed"] else response["status"]["message"]
-            is_right = refusal in message if refusal and path == "/validate" else response["allowed"]
+            is_right = denial in message if denial and path == "/validate" else response["allowed"]
             expect(is_right, f"{path} gave {response!s:.300} for {name}")
         return reply
 
@@ -121,7 +121,7 @@ def large_bodies(lab: Lab, table: Table, usher: Webhook, name: str, pod: Json, r
         try:
             return "answered" if send(path).status == 200 else "told to try again"
         except CONNECTION_ERRORS:
-            # A refusal that comes before the body is all sent looks like this.
+            # A denial that comes before the body is all sent looks like this.
             return "cut off"
 
     alone = {path: send(path) for path in bodies}
@@ -137,7 +137,7 @@ def large_bodies(lab: Lab, table: Table, usher: Webhook, name: str, pod: Json, r
 
 
 def large_pods() -> Iterator[tuple[str, Json, str | None]]:
-    """Each with the code for which /validate must refuse it, if any."""
+    """Each with the code for which /validate must deny it, if any."""
     pod, padded = reviews.reference_pod(), reviews.reference_pod()
     padded["spec"]["containers"][0]["env"] = [{"name": f"V{index:05}", "value": "x" * 100} for index in range(56_800)]
     yield "7 MiB", padded, None
@@ -160,6 +160,6 @@ def run(lab: Lab, table: Table) -> None:
     surplus_connections(lab, table, usher, "mixed connections", [IDLE, *SLOW])
     surplus_connections(lab, table, usher, "idle connections", [IDLE])
     surplus_connections(lab, table, usher, "slow bodies", [SLOW_BODY])
-    for name, pod, refusal in large_pods():
-        large_bodies(lab, table, usher, name, pod, refusal)
+    for name, pod, denial in large_pods():
+        large_bodies(lab, table, usher, name, pod, denial)
     webhooks.check_usher(usher)

@@ -54,7 +54,7 @@ def places(plane: ControlPlane, side: str) -> bool:
     return reply.status == 201 and reviews.is_placed(reply.json(), "team-a")
 
 
-def refuses_keyless(plane: ControlPlane, side: str) -> bool:
+def denies_keyless(plane: ControlPlane, side: str) -> bool:
     reply = plane.create_pod(reviews.with_tolerations(reviews.submitted_pod(side), [reviews.KEYLESS]), dry_run=True)
     return b"denied the request" in reply.body
 
@@ -79,7 +79,7 @@ def set_up(lab: Lab) -> ControlPlane:
     for side in SIDES.keys() - {"none"}:
         wait_until(partial(places, plane, side), f"{SIDES[side]} to place a pod", 30, 0.1)
     for side in ("team-a", "usher", "conditioned"):
-        wait_until(partial(refuses_keyless, plane, side), f"{SIDES[side]} to refuse a pod", 30, 0.1)
+        wait_until(partial(denies_keyless, plane, side), f"{SIDES[side]} to deny a pod", 30, 0.1)
     return plane
 
 
@@ -100,7 +100,5 @@ def run(lab: Lab, table: Table) -> None:
     added = {side: median(samples[WARM_UP:]) - base for side, samples in times.items()}
     table.note(f"{SIDES['none']}: median of {lab.settings.creations} dry runs", amount(base, "ms"))
     for side, figure in added.items():
-        if side == "usher":
-            table.judge(f"{SIDES[side]}: added", amount(figure, "ms"), "less than OPA", figure < added["team-a"])
-        else:
-            table.note(f"{SIDES[side]}: added", amount(figure, "ms"))
+        table.note(f"{SIDES[side]}: added", amount(figure, "ms"))
+    table.at_most("Usher's added time against the floor's", added["usher"] / added["floor"], 1.1, "times")

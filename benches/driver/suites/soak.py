@@ -17,7 +17,7 @@ MOVING = objects.tenant_name(0)
 DESTINATIONS = [objects.tenant_name(1), objects.tenant_name(2)]
 
 
-def is_keyless_refused(plane: ControlPlane) -> bool:
+def is_keyless_denied(plane: ControlPlane) -> bool:
     pod = reviews.with_tolerations(reviews.submitted_pod("team-a"), [reviews.KEYLESS])
     return b"[broad-toleration]" in plane.create_pod(pod, dry_run=True).body
 
@@ -48,7 +48,7 @@ def run(lab: Lab, table: Table) -> None:
     plane.register("usher", usher, "/mutate", "/validate", {})
     steady, moving = reviews.submitted_pod("team-a"), reviews.submitted_pod(objects.namespace_name(0))
     wait_until(
-        lambda: is_keyless_refused(plane) and plane.create_pod(steady, dry_run=True).status == 201, "the webhooks"
+        lambda: is_keyless_denied(plane) and plane.create_pod(steady, dry_run=True).status == 201, "the webhooks"
     )
 
     started, created, overtaken = time.monotonic(), 0, 0
@@ -64,11 +64,11 @@ def run(lab: Lab, table: Table) -> None:
     for tick in ticks(TICKS_A_SECOND, seconds):
         if tick % TICKS_A_SECOND == 0:
             churn(plane, tick // TICKS_A_SECOND)
-            expect(is_keyless_refused(plane), "a keyless toleration was not refused")
+            expect(is_keyless_denied(plane), "a keyless toleration was not denied")
         expect_placed_and_delete(plane, plane.create_pod(steady, dry_run=False), ["team-a"])
         created += 1
         reply = plane.create_pod(moving, dry_run=False)
-        # When the policy changes between a pod's two calls, refusing it is right.
+        # When the policy changes between a pod's two calls, denying it is right.
         if reply.status == 403 and b"denied the request" in reply.body:
             overtaken += 1
         else:
@@ -79,7 +79,7 @@ def run(lab: Lab, table: Table) -> None:
 
     webhooks.check_usher(usher)
     table.note("Pods created and found rightly placed", f"{created:,}")
-    table.at_most("Pods refused as their policy changed, once a second", overtaken, seconds)
+    table.at_most("Pods denied as their policy changed, once a second", overtaken, seconds)
     # The first sample is left out, since the allocator is still warming up.
     early, late = median(samples[1:4]), median(samples[-3:])
     table.at_most("Growth, from samples 2 to 4 to the last three", late - early, max(1, early / 10), "MiB")

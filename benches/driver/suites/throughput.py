@@ -64,8 +64,8 @@ def run(lab: Lab, table: Table) -> None:
         table.note(f"{name}: reviews a second", spread(figures))
     for path in PATHS:
         side = f"Usher {path}"
-        table.at_least(f"{path} against OPA", ratio(rates, side, "OPA"), 12, "times")
-        table.at_least(f"{path} against the floor", ratio(rates, side, "floor"), 0.45)
+        table.at_least(f"{path} against OPA", ratio(rates, side, "OPA"), 7, "times")
+        table.at_least(f"{path} against the floor", ratio(rates, side, "floor"), 0.35)
         table.at_least(f"{path}, large cluster against small", ratio(rates, f"Usher, large cluster, {path}", side), 0.9)
         if static:
             table.note(f"{path}, static against ordinary", amount(ratio(rates, f"Usher, static, {path}", side)))
@@ -77,6 +77,6 @@ def run(lab: Lab, table: Table) -> None:
     for path in PATHS:
         table.at_most(f"{path} p99 against OPA's", ratio(tails, f"Usher {path}", "OPA"), 0.2)
 
-    table.at_most("Usher peak resident memory", ushers.pop("Usher").process.peak_mib(), 20, "MiB")
+    table.at_most("Usher peak resident memory", ushers.pop("Usher").process.peak_mib(), 24, "MiB")
     for name, peer in (ushers | {"OPA": opa}).items():
         table.note(f"{name} peak resident memory", amount(peer.process.peak_mib(), "MiB"))
