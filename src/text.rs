@@ -34,6 +34,10 @@ impl fmt::Display for Listing {
     }
 }
 
+pub fn with_commas<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    Vec::from_iter(names).join(",")
+}
+
 pub fn and_more(count: usize) -> String {
     match count {
         0 => String::new(),

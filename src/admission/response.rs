@@ -1,6 +1,6 @@
 //! The response to a review, and its JSON.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use json_patch::Patch;
@@ -11,7 +11,7 @@ use crate::{
     api::Mode,
     decision::{Change, Code, Verdict, Violation},
     objects::PodCarrier,
-    text::listing,
+    text::{listing, with_commas},
 };
 
 /// A pod with thousands of faults gets a response that a person can still read.
@@ -45,8 +45,8 @@ struct AdmissionResponse<'a> {
     patch: &'a Patch,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    audit_annotations: BTreeMap<&'static str, String>,
+    #[serde(serialize_with = "as_map", skip_serializing_if = "Vec::is_empty")]
+    audit_annotations: Vec<(&'static str, String)>,
 }
 
 #[derive(Serialize)]
@@ -121,7 +121,7 @@ impl Response {
         }
     }
 
-    fn audit_annotations(&self) -> BTreeMap<&'static str, String> {
+    fn audit_annotations(&self) -> Vec<(&'static str, String)> {
         let Verdict {
             violations,
             policies,
@@ -129,23 +129,23 @@ impl Response {
             dry_runs,
             ..
         } = &self.verdict;
-        let joined = |names: Vec<&str>| names.join(",");
-        let mut annotations = BTreeMap::from([
-            ("violations", codes(violations.iter())),
-            (
-                "policies",
-                joined(policies.iter().map(|policy| &*policy.name).collect()),
-            ),
-            ("pools", joined(chosen.iter().map(|pool| &*pool.name).collect())),
-            ("would-deny", codes(dry_runs.iter().flat_map(|run| &run.violations))),
-        ]);
-        annotations.retain(|_, value| !value.is_empty());
         let changes: Vec<_> = dry_runs.iter().flat_map(|run| &run.changes).collect();
+        let mut all = vec![
+            ("policies", with_commas(policies.iter().map(|policy| &*policy.name))),
+            ("pools", with_commas(chosen.iter().map(|pool| &*pool.name))),
+            ("violations", codes(violations.iter())),
+            ("would-deny", codes(dry_runs.iter().flat_map(|run| &run.violations))),
+        ];
+        all.retain(|(_, value)| !value.is_empty());
         if !changes.is_empty() {
-            annotations.insert("would-change", listing(changes).to_string());
+            all.push(("would-change", listing(changes).to_string()));
         }
-        annotations
+        all
     }
+}
+
+fn as_map<S: Serializer>(pairs: &[(&str, String)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().map(|(key, value)| (key, value)))
 }
 
 fn as_base64<S: Serializer>(patch: &Patch, serializer: S) -> Result<S::Ok, S::Error> {
@@ -154,7 +154,7 @@ fn as_base64<S: Serializer>(patch: &Patch, serializer: S) -> Result<S::Ok, S::Er
 
 fn codes<'a>(violations: impl Iterator<Item = &'a Violation>) -> String {
     let distinct: BTreeSet<_> = violations.map(|violation| violation.code().as_str()).collect();
-    Vec::from_iter(distinct).join(",")
+    with_commas(distinct)
 }
 
 fn first_lines(all: &[impl ToString]) -> Vec<String> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize, Serializer};
+use serde_with::{As, DefaultOnNull, Map, Same};
 
 /// Sorted by key. Every pod and node has some, and a list of short strings is one allocation where a
 /// map is a dozen.
@@ -73,12 +74,16 @@ impl Serialize for Labels {
 }
 
 /// A null map is empty, and a null value the empty string, as for the API server.
-type Json = Option<BTreeMap<CompactString, Option<CompactString>>>;
+#[derive(Deserialize)]
+struct Json(#[serde(with = "As::<DefaultOnNull<Map<Same, DefaultOnNull>>>")] Vec<(CompactString, CompactString)>);
 
 impl From<Json> for Labels {
-    fn from(json: Json) -> Self {
-        let pairs = json.unwrap_or_default().into_iter();
-        Self(pairs.map(|(key, value)| (key, value.unwrap_or_default())).collect())
+    fn from(Json(pairs): Json) -> Self {
+        // The API server writes them sorted already.
+        if pairs.is_sorted_by(|a, b| a.0 < b.0) {
+            return Self(pairs);
+        }
+        Self(pairs).iter().collect()
     }
 }
 

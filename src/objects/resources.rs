@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use compact_str::CompactString;
 use serde::Deserialize;
+use serde_with::{As, DefaultOnNull, Map, Same};
 
 use crate::matching::Quantity;
 
 /// A list, since there are few: it takes a quarter of a map's memory, and every pod has several.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(from = "Json")]
-pub struct Resources(Vec<(CompactString, Quantity)>);
+pub struct Resources(#[serde(with = "As::<DefaultOnNull<Map<Same, Same>>>")] Vec<(CompactString, Quantity)>);
 
 impl Resources {
     pub fn iter(&self) -> impl Iterator<Item = (&str, Quantity)> {
@@ -30,13 +30,5 @@ impl From<BTreeMap<&str, Quantity>> for Resources {
                 .map(|(name, amount)| (name.into(), amount))
                 .collect(),
         )
-    }
-}
-
-type Json = Option<BTreeMap<CompactString, Quantity>>;
-
-impl From<Json> for Resources {
-    fn from(json: Json) -> Self {
-        Self(json.unwrap_or_default().into_iter().collect())
     }
 }

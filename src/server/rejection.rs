@@ -1,7 +1,6 @@
 //! Why a request gets an HTTP error in place of an answer.
 
 use axum::{
-    Extension,
     http::StatusCode,
     response::{IntoResponse, Response},
 };
@@ -24,24 +23,22 @@ pub enum Rejection {
     Panic,
 }
 
-/// Marks a response as a rejection, for the metrics.
-#[derive(Clone)]
-pub struct Reason(pub &'static str);
-
 impl Rejection {
     pub const REASONS: [&str; 6] = ["malformed", "too-large", "too-slow", "overloaded", "no-state", "panic"];
-}
-
-impl IntoResponse for Rejection {
-    fn into_response(self) -> Response {
-        let (status, reason) = match self {
+    pub fn status_and_reason(&self) -> (StatusCode, &'static str) {
+        match self {
             Self::Undecided(Undecided::Malformed(_)) | Self::CutOff => (StatusCode::BAD_REQUEST, "malformed"),
             Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too-large"),
             Self::TooSlow => (StatusCode::REQUEST_TIMEOUT, "too-slow"),
             Self::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
             Self::Undecided(_) => (StatusCode::SERVICE_UNAVAILABLE, "no-state"),
             Self::Panic => (StatusCode::INTERNAL_SERVER_ERROR, "panic"),
-        };
-        (status, Extension(Reason(reason)), format!("{self}\n")).into_response()
+        }
+    }
+}
+
+impl IntoResponse for Rejection {
+    fn into_response(self) -> Response {
+        (self.status_and_reason().0, format!("{self}\n")).into_response()
     }
 }

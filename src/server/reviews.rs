@@ -6,7 +6,6 @@ use axum::{
     Json, Router,
     extract::State,
     http::{HeaderValue, StatusCode, header::CONNECTION},
-    middleware::map_response_with_state,
     response::{IntoResponse, Response},
     routing::post,
 };
@@ -16,18 +15,13 @@ use tokio::{
 };
 use tower_http::catch_panic::CatchPanicLayer;
 
-use super::{
-    app::App,
-    body::Received,
-    lookups::Fetcher,
-    rejection::{Reason, Rejection},
-};
+use super::{app::App, body::Received, lookups::Fetcher, rejection::Rejection};
 use crate::{
     admission::{self, Hook, Reviewed, Undecided, View},
     api::Mode,
     decision::{Code, Field, Violation},
     matching::names::bounded,
-    text::listing,
+    text::{listing, with_commas},
 };
 
 /// How long a large review may wait for those before it.
@@ -35,20 +29,23 @@ const TURN_LIMIT: Duration = Duration::from_secs(10);
 const USAGE: &str = "POST an AdmissionReview to /mutate or /validate\n";
 
 pub fn router(app: Arc<App>) -> Router {
+    let answer =
+        |hook| post(move |State::<Arc<App>>(app), body| async move { finish(&app, respond(&app, hook, body).await) });
+    let shared = app.clone();
     Router::new()
-        .route("/mutate", post(|State(app), body| respond(app, Hook::Mutate, body)))
-        .route("/validate", post(|State(app), body| respond(app, Hook::Validate, body)))
+        .route("/mutate", answer(Hook::Mutate))
+        .route("/validate", answer(Hook::Validate))
         .fallback((StatusCode::NOT_FOUND, USAGE))
         .method_not_allowed_fallback((StatusCode::METHOD_NOT_ALLOWED, USAGE))
-        .layer(CatchPanicLayer::custom(|_| Rejection::Panic.into_response()))
-        .layer(map_response_with_state(app.clone(), finish))
+        .layer(CatchPanicLayer::custom(move |_| finish(&shared, Err(Rejection::Panic))))
         .with_state(app)
 }
 
-async fn finish(State(app): State<Arc<App>>, mut response: Response) -> Response {
-    if let Some(Reason(reason)) = response.extensions().get() {
-        app.metrics.count_rejection(reason);
+fn finish(app: &App, result: Result<Response, Rejection>) -> Response {
+    if let Err(rejection) = &result {
+        app.metrics.count_rejection(rejection.status_and_reason().1);
     }
+    let mut response = result.into_response();
     // This is how the API server is moved to another replica before the listener closes.
     if app.draining.is_cancelled() {
         response
@@ -60,7 +57,8 @@ async fn finish(State(app): State<Arc<App>>, mut response: Response) -> Response
 
 /// A pod can take forty times the memory of its JSON. So a review waits for its look-ups as text, and
 /// is read again after them.
-async fn respond(app: Arc<App>, hook: Hook, body: Received) -> Result<Response, Rejection> {
+async fn respond(app: &App, hook: Hook, body: Result<Received, Rejection>) -> Result<Response, Rejection> {
+    let body = body?;
     let started = Instant::now();
     let mut view = View::new(&app.options, app.state.snapshot());
     let mut fetcher = app.state.live().map(|live| Fetcher::new(&live.cluster));
@@ -104,7 +102,7 @@ fn log(Reviewed { request, response, .. }: &Reviewed<'_>) {
             policies.extend(change.policy.clone());
             pools.extend(change.pools.iter().map(|pool| pool.name.clone()));
         }
-        let codes: Vec<_> = codes.into_iter().map(Code::as_str).collect();
+
         tracing::info!(
             kind = bounded(&request.kind.kind),
             namespace = bounded(&request.namespace),
@@ -112,7 +110,7 @@ fn log(Reviewed { request, response, .. }: &Reviewed<'_>) {
             user = bounded(&request.user_info.username),
             uid = bounded(&request.uid),
             mode = mode.as_str(),
-            codes = codes.join(","),
+            codes = with_commas(codes.into_iter().map(Code::as_str)),
             fields = joined(fields),
             policies = joined(policies),
             pools = joined(pools),
