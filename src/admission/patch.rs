@@ -1,8 +1,7 @@
 //! The JSON Patch that turns a pod's scheduling into another.
 //!
-//! Each operation costs the API server about what a whole review costs Usher, so a list is written
-//! whole. Its items carry their unknown fields along. `json_patch::diff` would need the whole pod, and
-//! compares lists by position.
+//! Operations cost the API server time, so a list is appended to or else written whole, with its items'
+//! unknown fields. `json_patch::diff` would need the whole pod, and compares lists by position.
 
 use json_patch::{
     AddOperation, Patch, PatchOperation, RemoveOperation,
@@ -24,34 +23,26 @@ pub fn between(pod: &Pod, after: &Scheduling, carrier: PodCarrier) -> Patch {
     if !has.spec && before != after {
         patch.add(&["spec"], json!({}));
     }
-    if before.tolerations != after.tolerations {
-        patch.add(&["spec", "tolerations"], json!(after.tolerations));
-    }
+    patch.list(&["spec", "tolerations"], &before.tolerations, &after.tolerations);
     if before.node_selector != after.node_selector {
         patch.add(&["spec", "nodeSelector"], json!(after.node_selector));
     }
 
-    let mut affinity = Vec::new();
-    if before.required != after.required {
-        match (&before.required, &after.required) {
-            (Some(_), Some(terms)) => patch.add(
-                &["spec", "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms"],
-                json!(terms),
-            ),
-            (_, terms) => affinity.push((
-                REQUIRED,
-                terms.as_ref().map(|terms| json!({"nodeSelectorTerms": terms})),
-            )),
-        }
+    let at = ["spec", "affinity", "nodeAffinity"];
+    let within = |names: &[&'static str]| [&at, names].concat();
+    let mut fields = Vec::new();
+    match (&before.required, &after.required) {
+        (None, None) => {}
+        (Some(old), Some(new)) => patch.list(&within(&[REQUIRED, "nodeSelectorTerms"]), old, new),
+        (None, Some(new)) => fields.push((REQUIRED, Some(json!({"nodeSelectorTerms": new})))),
+        (Some(_), None) => fields.push((REQUIRED, None)),
     }
-    if before.preferred != after.preferred {
-        affinity.push((PREFERRED, Some(json!(after.preferred))));
+    if has.node_affinity {
+        patch.list(&within(&[PREFERRED]), &before.preferred, &after.preferred);
+    } else if !after.preferred.is_empty() {
+        fields.push((PREFERRED, Some(json!(after.preferred))));
     }
-    patch.set_fields(
-        &["spec", "affinity", "nodeAffinity"],
-        [has.affinity, has.node_affinity],
-        affinity,
-    );
+    patch.set_fields(&at, [has.affinity, has.node_affinity], fields);
 
     // The API server denies a priority that does not match the class, and fills in a missing one.
     if before.priority_class != after.priority_class {
@@ -82,19 +73,28 @@ struct Builder {
 }
 
 impl Builder {
-    fn pointer(&self, path: &[&str]) -> PointerBuf {
+    fn at(&self, path: &[&str]) -> PointerBuf {
         self.root.concat(&PointerBuf::from_tokens(path.iter().copied()))
     }
 
     /// In an object, `add` also replaces what is there, null included.
     fn add(&mut self, path: &[&str], value: Value) {
-        let path = self.pointer(path);
+        let path = self.at(path);
         self.operations.push(PatchOperation::Add(AddOperation { path, value }));
     }
 
     fn remove(&mut self, path: &[&str]) {
-        let path = self.pointer(path);
+        let path = self.at(path);
         self.operations.push(PatchOperation::Remove(RemoveOperation { path }));
+    }
+
+    fn list<T: PartialEq + serde::Serialize>(&mut self, path: &[&str], old: &[T], new: &[T]) {
+        let Some(appended) = new.strip_prefix(old).filter(|_| !old.is_empty() || new.is_empty()) else {
+            return self.add(path, json!(new));
+        };
+        for item in appended {
+            self.add(&[path, &["-"]].concat(), json!(item));
+        }
     }
 
     /// Sets or removes fields of an object that, like its parent, may not be there yet.

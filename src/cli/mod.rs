@@ -14,7 +14,7 @@ mod serve;
 mod state;
 mod what_if;
 
-use std::{path::Path, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
@@ -75,12 +75,13 @@ Examples:
 /// Runs the `usher` program with this process's arguments.
 #[must_use]
 pub fn run() -> ExitCode {
-    let is_plugin = std::env::args_os()
-        .next()
-        .is_some_and(|own| Path::new(&own).ends_with("kubectl-usher"));
-    let matches = Cli::command()
-        .bin_name(if is_plugin { "kubectl usher" } else { "usher" })
-        .get_matches();
+    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let name = if program.ends_with("kubectl-usher") {
+        "kubectl usher"
+    } else {
+        "usher"
+    };
+    let matches = Cli::command().bin_name(name).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     // This fails only if the embedding program has chosen a provider already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();

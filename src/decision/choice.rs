@@ -29,13 +29,10 @@ pub struct Choice<'a> {
 impl<'a> Choice<'a> {
     /// `own` holds the pod's tolerations without those that Usher added.
     pub fn new(effective: &EffectivePolicy<'a>, own: &[Toleration]) -> Self {
-        let (opt_in, mut entries): (Vec<_>, Vec<_>) = candidates(effective).partition(|entry| entry.is_opt_in);
+        let (mut opted_in, mut entries): (Vec<_>, Vec<_>) = candidates(effective).partition(|entry| entry.is_opt_in);
         let spreads = effective.context.role.is_daemon() && effective.grants.needs.is_empty();
         if !spreads {
-            let opted_in: Vec<_> = opt_in
-                .into_iter()
-                .filter(|entry| opts_in(&effective.entitlements, entry.pool, own))
-                .collect();
+            opted_in.retain(|entry| opts_in(&effective.entitlements, entry.pool, own));
             if !opted_in.is_empty() {
                 entries = opted_in;
             }

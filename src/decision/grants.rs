@@ -50,11 +50,10 @@ pub fn claims<'a>(context: &'a Context<'a>, pod: &'a Pod) -> impl Iterator<Item 
 impl<'a> Grants<'a> {
     pub fn new(context: &'a Context<'a>, pod: &'a Pod, settings: &Settings<'a>) -> Self {
         let resources = pod.resources().filter(|(_, amount)| amount.is_positive());
-        let classes = claims(context, pod)
-            .filter_map(|claim| claim.found)
-            .flat_map(|claim| &claim.device_classes);
         let mut needs: Vec<_> = resources.map(|(name, _)| Need::of_resource(name)).collect();
-        needs.extend(classes.map(|class| Need::DeviceClass(class)));
+        for claim in claims(context, pod).filter_map(|claim| claim.found) {
+            needs.extend(claim.device_classes.iter().map(|class| Need::DeviceClass(class)));
+        }
         needs.retain(|&need| context.snapshot.rules.reservation(need).is_some());
         needs.sort_unstable();
         needs.dedup();

@@ -348,3 +348,13 @@ fn objects_that_k8s_openapi_writes_are_decided_as_their_yaml_is() {
         assert_eq!(admitted, through::<core::Pod>(&expected));
     }
 }
+
+/// As a `json_patch::Patch`, a copy of a long list would take many times its memory.
+#[test]
+fn a_list_that_only_grows_is_not_written_again() {
+    let mut sent = pod("team-a", "p", "{}");
+    sent["spec"]["tolerations"] = (0..500).map(|number| json!({"key": format!("own-{number}")})).collect();
+    let patch = json!(Review::create(&sent).mutate(&cluster_with(&[])).patch());
+    assert_eq!(patch[0]["path"], "/spec/tolerations/-");
+    assert!(!patch.to_string().contains("own-"));
+}
