@@ -41,19 +41,15 @@ fn outcome(response: &Response) -> String {
     parts.join(" ").replace("/-1", "")
 }
 
-#[test]
-fn usher_differs_from_the_built_in_plugins_only_where_it_means_to() {
-    let built_in = ControlPlane::start(&["--enable-admission-plugins=PodTolerationRestriction,PodNodeSelector"]);
-    let mut usher = Installed::chart_only(ControlPlane::start(&[]), "--set namespaceAnnotations=true");
-    usher.start_usher();
+const TEAM: &str = r#"{"Key": "team", "operator": "Equal", "VALUE": "a", "effect": "NoSchedule"}"#;
+const FAILURES: &str = r#"{"key": "node.kubernetes.io/not-ready", "operator": "Exists"}, {"key": "node.kubernetes.io/unreachable", "operator": "Exists"}"#;
 
-    let team = r#"{"Key": "team", "operator": "Equal", "VALUE": "a", "effect": "NoSchedule"}"#;
-    let failures = r#"{"key": "node.kubernetes.io/not-ready", "operator": "Exists"}, {"key": "node.kubernetes.io/unreachable", "operator": "Exists"}"#;
-    let (only_team, team_and_failures) = (format!("[{team}]"), format!("[{team}, {failures}]"));
-    let timed = r#"[{"key": "drain", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 9}]"#;
-    let cpu = "containers: [{name: c, image: app, resources: {requests: {cpu: 1}}}]";
-    // The annotations, the pod, the plugins' outcome, and Usher's where it differs.
-    let cases = [
+/// The annotations, the pod, the plugins' outcome, and Usher's where it differs.
+type Case = (serde_json::Value, &'static str, &'static str, Option<&'static str>);
+
+fn agreements() -> Vec<Case> {
+    let (only_team, team_and_failures) = (format!("[{TEAM}]"), format!("[{TEAM}, {FAILURES}]"));
+    vec![
         (json!({DEFAULTS: only_team}), "{}", "team=a", None),
         (
             json!({DEFAULTS: only_team}),
@@ -112,9 +108,17 @@ fn usher_differs_from_the_built_in_plugins_only_where_it_means_to() {
         (json!({SELECTOR: "zone!=east"}), "{}", "denied", None),
         (json!({DEFAULTS: "[{"}), "{}", "denied", None),
         (json!({WHITELIST: "{}"}), "{}", "denied", None),
+    ]
+}
+
+fn differences() -> Vec<Case> {
+    let (only_team, team_and_failures) = (format!("[{TEAM}]"), format!("[{TEAM}, {FAILURES}]"));
+    let timed = r#"[{"key": "drain", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 9}]"#;
+    let cpu = "containers: [{name: c, image: app, resources: {requests: {cpu: 1}}}]";
+    vec![
         (json!({WHITELIST: only_team}), "{}", "denied", Some("")),
         (
-            json!({WHITELIST: format!("[{failures}]"), DEFAULTS: only_team}),
+            json!({WHITELIST: format!("[{FAILURES}]"), DEFAULTS: only_team}),
             "{}",
             "denied",
             Some("team=a"),
@@ -144,8 +148,18 @@ fn usher_differs_from_the_built_in_plugins_only_where_it_means_to() {
             "",
             Some("zone:west"),
         ),
-    ];
-    for (number, (annotations, spec, of_plugins, difference)) in cases.into_iter().enumerate() {
+    ]
+}
+
+#[test]
+fn usher_differs_from_the_built_in_plugins_only_where_it_means_to() {
+    let built_in = ControlPlane::start(&["--enable-admission-plugins=PodTolerationRestriction,PodNodeSelector"]);
+    let mut usher = Installed::chart_only(ControlPlane::start(&[]), "--set namespaceAnnotations=true");
+    usher.start_usher();
+
+    for (number, (annotations, spec, of_plugins, difference)) in
+        [agreements(), differences()].concat().into_iter().enumerate()
+    {
         let namespace = format!("n{number}");
         let sent = pod(&namespace, "p", spec);
         built_in.create_namespace(&namespace, &annotations);

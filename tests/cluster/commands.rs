@@ -12,11 +12,7 @@ use crate::{
     },
 };
 
-#[test]
-fn a_cluster_tainted_by_hand_goes_from_discover_to_enforce() {
-    let mut plane = ControlPlane::start(&[]);
-    plane.start_scheduler();
-    plane.start_controllers(&[]);
+fn create_example_nodes(plane: &ControlPlane) {
     for mut node in items(&yaml(&std::fs::read_to_string(CLUSTER).unwrap())["items"])
         .iter()
         .filter(|item| item["kind"] == "Node")
@@ -26,6 +22,14 @@ fn a_cluster_tainted_by_hand_goes_from_discover_to_enforce() {
         node["status"] = json!({"allocatable": {"pods": "500", "nvidia.com/gpu": gpus.to_string()}});
         plane.create_node(&node);
     }
+}
+
+#[test]
+fn a_cluster_tainted_by_hand_goes_from_discover_to_enforce() {
+    let mut plane = ControlPlane::start(&[]);
+    plane.start_scheduler();
+    plane.start_controllers(&[]);
+    create_example_nodes(&plane);
     let workloads = [
         workload(
             "Deployment",
