@@ -104,11 +104,10 @@ impl<'a> Request<'a> {
         self.old_object.map_or("null", RawValue::get)
     }
 
-    /// Whether it is an update that leaves this part alone. The API server writes equal values as equal
-    /// text, so parts can be compared without reading them.
+    /// Whether an update leaves this part alone. The API server writes equal values as equal
+    /// text, so it need not be read.
     pub fn keeps(&self, pointer: &str) -> bool {
-        self.operation == Operation::Update
-            && text_at(self.object(), pointer).is_some_and(|new| Some(new) == text_at(self.old_object(), pointer))
+        text_at(self.object(), pointer).is_some_and(|new| Some(new) == text_at(self.old_object(), pointer))
     }
 
     /// Anyone can write an owner reference or the mirror annotation. Only the sender is proof.
