@@ -24,10 +24,7 @@ impl<T: Size> Size for [T] {
 
 impl Size for UnknownFields {
     fn size(&self) -> usize {
-        if self.is_empty() {
-            return 0;
-        }
-        PER_VALUE * serde_json::to_string(self).unwrap_or_default().len()
+        PER_VALUE * self.json_length()
     }
 }
 

@@ -1,29 +1,46 @@
 //! Reading JSON the way the API server's Go types do.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use serde_json::Value;
 
-/// Fields that this release does not know. They are carried along so that a copy keeps them.
+/// Fields that this release does not know. A copy of the object shares them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct UnknownFields(Box<[(String, Value)]>);
+pub struct UnknownFields(Option<Arc<Fields>>);
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Fields {
+    all: Box<[(String, Value)]>,
+    json_length: usize,
+}
 
 impl UnknownFields {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.is_none()
+    }
+
+    pub fn json_length(&self) -> usize {
+        self.0.as_ref().map_or(0, |fields| fields.json_length)
     }
 }
 
 impl<'de> Deserialize<'de> for UnknownFields {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(BTreeMap::deserialize(deserializer)?.into_iter().collect()))
+        let all = BTreeMap::<String, Value>::deserialize(deserializer)?;
+        if all.is_empty() {
+            return Ok(Self(None));
+        }
+        let json_length = serde_json::to_string(&all).map_err(D::Error::custom)?.len();
+        let all = all.into_iter().collect();
+        Ok(Self(Some(Fields { all, json_length }.into())))
     }
 }
 
 impl Serialize for UnknownFields {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+        let all = self.0.iter().flat_map(|fields| &fields.all);
+        serializer.collect_map(all.map(|(name, value)| (name, value)))
     }
 }
 
