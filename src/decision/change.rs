@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::{choice::Choice, effective::EffectivePolicy, violation::Field};
 use crate::{
@@ -32,11 +32,32 @@ enum Edit {
 
 /// Usher's annotations, and the order of tolerations, do not count.
 pub fn between(effective: &EffectivePolicy<'_>, before: &Scheduling, after: &Scheduling) -> Vec<Change> {
-    let mut edits = Vec::new();
-    if before.tolerations != after.tolerations {
-        edits.extend(only_in(&after.tolerations, &before.tolerations).map(Edit::AddToleration));
-        edits.extend(only_in(&before.tolerations, &after.tolerations).map(Edit::RemoveToleration));
+    let edits = edits(before, after);
+    if edits.is_empty() {
+        return Vec::new();
     }
+    let choice = Choice::of_placed(effective, after);
+    let mut pools_by_toleration = PoolsByToleration::default();
+    for pool in choice.pools() {
+        for toleration in &pool.tolerations {
+            pools_by_toleration.entry(toleration).or_default().push(pool.clone());
+        }
+    }
+    let explained = |edit| Change::new(edit, effective, &choice, &pools_by_toleration);
+    edits.into_iter().map(explained).collect()
+}
+
+pub fn is_any_between(before: &Scheduling, after: &Scheduling) -> bool {
+    !edits(before, after).is_empty()
+}
+
+fn edits(before: &Scheduling, after: &Scheduling) -> Vec<Edit> {
+    // Mutation mostly appends, so few are left to compare.
+    let pairs = before.tolerations.iter().zip(&after.tolerations);
+    let shared = pairs.take_while(|(old, new)| old == new).count();
+    let (old, new) = (&before.tolerations[shared..], &after.tolerations[shared..]);
+    let mut edits: Vec<_> = only_in(new, old).map(Edit::AddToleration).collect();
+    edits.extend(only_in(old, new).map(Edit::RemoveToleration));
     if before.node_selector != after.node_selector {
         edits.push(Edit::Select(after.node_selector.clone()));
     }
@@ -49,33 +70,23 @@ pub fn between(effective: &EffectivePolicy<'_>, before: &Scheduling, after: &Sch
     if before.priority_class != after.priority_class {
         edits.push(Edit::SetPriorityClass(after.priority_class.clone()));
     }
-    if edits.is_empty() {
-        return Vec::new();
-    }
-    let choice = Choice::of_placed(effective, after);
     edits
-        .into_iter()
-        .map(|edit| Change::new(edit, effective, &choice))
-        .collect()
 }
 
 fn only_in<'a>(these: &'a [Toleration], others: &'a [Toleration]) -> impl Iterator<Item = Toleration> {
-    // Mutation mostly appends, so few are left to look for.
-    let shared = these.iter().zip(others).take_while(|(one, other)| one == other).count();
-    let rest = &these[shared..];
-    let others: HashSet<_> = others.iter().filter(|_| !rest.is_empty()).collect();
-    rest.iter()
-        .filter(move |toleration| !others.contains(toleration))
-        .cloned()
+    let others: HashSet<_> = others.iter().collect();
+    these.iter().filter(move |one| !others.contains(one)).cloned()
 }
 
+type PoolsByToleration<'a> = HashMap<&'a Toleration, Vec<Arc<Pool>>>;
+
 impl Change {
-    fn new(edit: Edit, effective: &EffectivePolicy<'_>, choice: &Choice<'_>) -> Self {
+    fn new(edit: Edit, effective: &EffectivePolicy<'_>, choice: &Choice<'_>, chosen: &PoolsByToleration<'_>) -> Self {
         let settings = &effective.settings;
         let mut pools = Vec::new();
         let policy = match &edit {
             Edit::AddToleration(added) => {
-                pools.extend(choice.pools().filter(|pool| pool.tolerations.contains(added)).cloned());
+                pools.extend(chosen.get(added).into_iter().flatten().cloned());
                 let injects = |policy: &&Policy| policy.inject.contains(added);
                 let limiter = settings.max_seconds.filter(|(limit, _)| added.seconds == Some(*limit));
                 match settings.enforced.iter().copied().find(injects) {

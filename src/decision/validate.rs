@@ -44,8 +44,8 @@ pub fn validate(context: &Context<'_>, pod: &Pod) -> Verdict {
             continue;
         }
         let mutated = mutate::run_steps(&effective).scheduling;
-        let mut changes = change::between(&effective, &pod.scheduling, &mutated);
-        if !changes.is_empty() {
+        let mut changes = Vec::new();
+        if change::is_any_between(&pod.scheduling, &mutated) {
             let before = by_stricter.unwrap_or_else(|| mutate::run_steps(&enforced).scheduling);
             changes = change::between(&effective, &before, &mutated);
         }
