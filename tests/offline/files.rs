@@ -113,6 +113,13 @@ fn a_common_mistake_gets_its_line_and_its_cause() {
         ),
         ("kind: Pod\n", "", "<stdin>:2:1", "give it an apiVersion and a kind"),
         ("image: app", "image: *gone", "<stdin>:9:12", "anchor"),
+        ("image: app", "args: [é, !b, c]", "<stdin>:9:15", "in quotes"),
+        (
+            "image: app",
+            "x: {a: 1,\n      b: !!null, c: 2}",
+            "<stdin>:10:10",
+            "in quotes",
+        ),
     ] {
         check(POD.replace(from, to)).could_not_run(&[place, cause]);
     }

@@ -30,6 +30,7 @@ impl Output {
     #[track_caller]
     pub fn could_not_run(&self, expected: &[&str]) {
         assert_eq!(self.code, 2, "{}{}", self.stdout, self.stderr);
+        assert!(!self.stderr.contains("panicked"), "{}", self.stderr);
         for part in expected {
             assert!(self.stderr.contains(part), "{part:?} is not in: {}", self.stderr);
         }

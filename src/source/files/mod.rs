@@ -10,6 +10,7 @@ mod state;
 mod strays;
 mod tree;
 mod tree_reader;
+mod unwind;
 mod yaml;
 
 pub use document::Document;

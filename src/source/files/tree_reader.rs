@@ -16,6 +16,7 @@ use super::{
     place::{FileError, Place},
     scalar,
     tree::{Content, Entry, MAX_OBJECT_BYTES, Node, Span},
+    unwind,
 };
 
 /// The deepest real objects, which are CRDs, nest about 40 deep.
@@ -47,6 +48,8 @@ pub struct Reader<'t> {
     file: &'t str,
     text: &'t str,
     parser: Parser<Chain<&'t [u8], &'t [u8]>>,
+    /// Where the last event ended.
+    read_to: usize,
     anchors: HashMap<String, (Node, Extent)>,
     alias_budget: usize,
 }
@@ -62,6 +65,7 @@ impl<'t> Reader<'t> {
             file,
             text,
             parser,
+            read_to: 0,
             anchors: HashMap::new(),
             alias_budget: text.len() * 10 + ALIAS_ALLOWANCE,
         }
@@ -85,9 +89,13 @@ impl<'t> Reader<'t> {
                 [start.line + 1, start.column + 1, start.index, end.index].map(|n| n.try_into().unwrap_or(usize::MAX));
             Span::new(line, column, from..to)
         };
-        match self.parser.parse() {
+        match unwind::catch(|| self.parser.parse()).ok_or_else(|| self.tag_error())? {
             Ok(event) if event.data == Event::StreamEnd => Ok(None),
-            Ok(event) => Ok(Some((event.data, span(event.start_mark, event.end_mark)))),
+            Ok(event) => {
+                let span = span(event.start_mark, event.end_mark);
+                self.read_to = span.bytes().end;
+                Ok(Some((event.data, span)))
+            }
             Err(error) => {
                 let mark = error.problem_mark().unwrap_or_default();
                 let cause = [error.problem(), error.context().unwrap_or_default()].join(" ");
@@ -103,6 +111,15 @@ impl<'t> Reader<'t> {
 
     pub fn error(&self, span: Span, message: &str) -> FileError {
         FileError::at(Place::in_text(self.file, self.text, span), message)
+    }
+
+    fn tag_error(&self) -> FileError {
+        let from = self.text.floor_char_boundary(self.read_to);
+        let at = from + self.text[from..].find('!').unwrap_or(0);
+        let lines = self.text[..at].split('\n').zip(1..);
+        let (start, line) = lines.last().unwrap_or_default();
+        let message = "a word that starts with ! is a YAML tag, and this one has no value; put the word in quotes";
+        self.error(Span::new(line, start.chars().count() + 1, at..at + 1), message)
     }
 
     /// The parser often stumbles a line away from the cause, so the neighbours are looked at too.
