@@ -106,10 +106,7 @@ impl Plan {
 
     pub fn is_for(&self, snapshot: &Snapshot) -> bool {
         let own = &self.snapshot;
-        self.is_complete()
-            && own.rules.is_same_as(&snapshot.rules)
-            && !concerns_all(own, snapshot)
-            && own.namespaces.ptr_eq(&snapshot.namespaces)
+        self.is_complete() && has_same_rules(own, snapshot) && own.namespaces.ptr_eq(&snapshot.namespaces)
     }
 
     /// Moves on to this snapshot, and returns the namespaces whose object that may change or drop. The
@@ -117,11 +114,10 @@ impl Plan {
     pub fn update(&mut self, snapshot: Arc<Snapshot>) -> Vec<String> {
         let before = mem::replace(&mut self.snapshot, snapshot);
         let snapshot = &*self.snapshot;
-        let is_for_all = concerns_all(&before, snapshot);
-        if is_for_all || self.is_complete() || !before.rules.is_same_as(&snapshot.rules) {
+        if self.is_complete() || !has_same_rules(&before, snapshot) {
             self.shared.clear();
         }
-        if is_for_all {
+        if concerns_all(&before, snapshot) {
             self.unchecked = self.digests.keys().cloned().collect();
         }
         let mut changed = self
@@ -160,6 +156,10 @@ impl Plan {
         }
         changed
     }
+}
+
+fn has_same_rules(before: &Snapshot, now: &Snapshot) -> bool {
+    before.rules.is_same_as(&now.rules) && !concerns_all(before, now)
 }
 
 /// Any pool can matter to any namespace, by a fence.
