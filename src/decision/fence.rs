@@ -17,8 +17,8 @@ use super::{
 use crate::{
     api::Attraction,
     matching::{
-        Labels, Toleration,
-        affinity::{self, AnyOf, Copies, Impossible, MAX_TERMS, NodeSet},
+        Labels, NodeSet, Toleration,
+        affinity::{self, AnyOf, Copies, Impossible, MAX_TERMS},
         merge::{Merged, merge},
     },
     objects::Scheduling,

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use foldhash::HashMap;
 
 use super::{
-    affinity::NodeSet,
+    node_set::NodeSet,
     selector::{Relation, Requirement, Selector},
 };
 

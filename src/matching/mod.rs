@@ -6,7 +6,9 @@ mod label_values;
 mod labels;
 pub mod merge;
 pub mod names;
+mod node_set;
 mod pattern;
+mod proof;
 mod quantity;
 mod selector;
 mod sets;
@@ -17,10 +19,13 @@ pub mod wire;
 pub mod work;
 
 pub use labels::Labels;
+pub use node_set::NodeSet;
 pub use pattern::Pattern;
 pub use quantity::Quantity;
 pub use selector::{PreferredTerm, Relation, Requirement, Selector, Term};
 pub use sets::{TaintSet, TolerationSet};
 pub use size::Size;
 pub use taint::{Effect, Taint, TaintChange};
-pub use toleration::{Operator, Toleration, TolerationDuration, duration_under, first_match_duration, tolerates};
+pub use toleration::{
+    Identity, Operator, Toleration, TolerationDuration, duration_under, first_match_duration, tolerates,
+};

@@ -54,7 +54,7 @@ impl Requirement {
     /// Whether a label with this value, or an absent one, meets it.
     pub fn accepts(&self, value: Option<&str>) -> bool {
         super::work::count(1);
-        let is_listed = || self.values.iter().any(|listed| Some(listed.as_str()) == value);
+        let is_listed = || value.is_some_and(|value| self.values.iter().any(|listed| listed == value));
         let numbers = || value?.parse::<i64>().ok().zip(self.bound());
         match self.operator {
             Relation::In => is_listed(),

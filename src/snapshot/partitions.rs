@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use elsa::FrozenMap;
 
 use super::pool::Pool;
-use crate::matching::{Relation, Requirement, Taint, Toleration, affinity::NodeSet, names};
+use crate::matching::{NodeSet, Relation, Requirement, Taint, Toleration, names};
 
 /// Makes each partition once, and keeps it for as long as one decision takes.
 #[derive(Default)]

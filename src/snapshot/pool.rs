@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::kind::StoredSpec;
 use crate::{
     api::{LabelSelector, Mode, PlacementPoolSpec, PoolTaint},
-    matching::{Pattern, Relation, Requirement, Taint, Toleration, TolerationSet, affinity::NodeSet},
+    matching::{NodeSet, Pattern, Relation, Requirement, Taint, Toleration, TolerationSet},
     objects::{FieldError, Node},
 };
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     api::standby::LabelRequirement,
-    matching::{Selector, affinity::NodeSet},
+    matching::{NodeSet, Selector},
     snapshot::Policy,
 };
 
