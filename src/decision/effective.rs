@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     api::Mode,
-    matching::Toleration,
+    matching::{Toleration, TolerationSet},
     objects::Pod,
     snapshot::{Policy, Pool},
 };
@@ -121,8 +121,9 @@ impl<'a> EffectivePolicy<'a> {
         counts: impl Fn(&Pool) -> bool,
     ) -> Vec<&'a Arc<Pool>> {
         let is_foreign = |pool: &Pool| self.enforces(pool.mode) && counts(pool);
-        let tolerations = &tolerations.into_iter().collect();
-        let mut opened = self.context.snapshot.rules.pools.opened_by(tolerations, is_foreign);
+        let pools = &self.context.snapshot.rules.pools;
+        let tolerations = &TolerationSet::for_keys(tolerations, |key| pools.uses_taint_key(key));
+        let mut opened = pools.opened_by(tolerations, is_foreign);
         let wholes: Vec<_> = opened.extract_if(.., |pool| pool.partitioning.is_some()).collect();
         let splitter = Splitter {
             context: self.context,

@@ -75,10 +75,11 @@ impl<'a> Entitlements<'a> {
         self.of_entries(|_| true).chain(&self.for_resources)
     }
 
-    /// What the pod is never denied for. A pool that these open gets a fence.
-    pub fn all(&self) -> TolerationSet<'_> {
+    /// What the pod is never denied for, on the keys of pools' taints. A pool that these open gets a fence.
+    pub fn all(&self, context: &Context<'_>) -> TolerationSet<'_> {
         let of_pools = self.granted.iter().flat_map(|pool| &pool.tolerations);
-        of_pools.chain(&self.injected).chain(&self.for_resources).collect()
+        let all = of_pools.chain(&self.injected).chain(&self.for_resources);
+        TolerationSet::for_keys(all, |key| context.snapshot.rules.pools.uses_taint_key(key))
     }
 
     fn of_entries(&self, counts: fn(&Entry<'_>) -> bool) -> impl Iterator<Item = &Toleration> {

@@ -1,10 +1,6 @@
 //! Where the pod's node must be: in the chosen pools, and out of those that its tolerations happen to open.
 
-use std::{
-    cell::{LazyCell, OnceCell},
-    ptr,
-    sync::Arc,
-};
+use std::{cell::OnceCell, ptr, sync::Arc};
 
 use foldhash::HashMap;
 
@@ -61,9 +57,17 @@ impl<'a> Constraints<'a> {
                 policy: policy.name.clone(),
             });
         }
+        let entitled = effective.entitlements.all(effective.context);
+        let pools = &effective.context.snapshot.rules.pools;
+        // Most pods need no fence, whatever their own tolerations are.
+        if pools
+            .opened_by(&entitled, |pool| !effective.grants.includes(pool))
+            .is_empty()
+        {
+            return constraints;
+        }
         // Kubernetes may add its tolerations at any later update, when the affinity is fixed.
         let in_time = tolerations.iter().chain(&effective.entitlements.for_resources);
-        let entitled = LazyCell::new(|| effective.entitlements.all());
         for pool in effective.foreign_pools_opened_by(in_time) {
             // A pool that the pod's own tolerations open is a violation instead.
             if pool.is_opened_by(&entitled) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{choice::Choice, effective::EffectivePolicy, record::Record};
 use crate::{
@@ -40,7 +40,8 @@ fn uncovered<'a>(
         let lasting = own
             .iter()
             .filter(|own| own.seconds.is_none() || own.effect != Effect::NoExecute);
-        let own: TolerationSet<'_> = lasting.collect();
+        let keys: HashSet<_> = wanted.iter().map(|wanted| wanted.key.as_str()).collect();
+        let own = TolerationSet::for_keys(lasting, |key| keys.contains(key));
         wanted.retain(|wanted| !own.covers(wanted));
     }
     wanted

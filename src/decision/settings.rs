@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use crate::{
     api::{Broad, Mode, WhenUnavailable},
-    matching::{Effect, Operator, Pattern, Toleration},
+    matching::{Identity, Pattern, Toleration},
     snapshot::{Policy, Pool, Share},
 };
 
@@ -75,7 +75,7 @@ pub struct Settings<'a> {
     pub when_unavailable: WhenUnavailable,
     /// What the policies inject, each once, and the same by what Kubernetes compares.
     inject: Vec<&'a Toleration>,
-    identities: HashSet<(&'a str, &'a Operator, &'a str, &'a Effect)>,
+    identities: HashSet<Identity<'a>>,
 }
 
 impl<'a> Settings<'a> {

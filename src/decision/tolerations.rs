@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
+use foldhash::HashMap;
+
 use super::{
     allow_lists::{AllowLists, Occasion},
     cause::{Cause, WayIn},
@@ -59,7 +61,7 @@ impl<'a> Blame<'a> {
             // A pool that the namespace has comes first, since it is what the author is likeliest to want.
             let listed: PoolSet = effective.settings.listed().map(|entry| entry.pool).collect();
             opened.sort_by_key(|pool| !listed.contains(pool));
-            let entitled = effective.entitlements.all();
+            let entitled = effective.entitlements.all(effective.context);
             for pool in opened {
                 let taints = pool.blocking_taints().filter(|taint| !entitled.opens(taint));
                 shut.extend(taints.map(|taint| (pool, taint)));
@@ -166,6 +168,8 @@ pub fn validate(
     let blame = Blame::new(effective, tolerations);
     let allow_lists = AllowLists::new(effective, occasion);
     let mut faults = Faults::default();
+    // Each takes a pass over the opened pools.
+    let mut causes = HashMap::default();
     for (index, toleration) in tolerations.iter().enumerate().filter(|(index, _)| is_checked(*index)) {
         if let Some((Broad::Deny | Broad::Remove, policy)) = effective.settings.broad
             && is_over_broad(effective, toleration)
@@ -178,7 +182,10 @@ pub fn validate(
             });
         }
         if blame.falls_on(toleration) {
-            faults.add(index, Code::PoolNotGranted, || blame.cause(effective, toleration));
+            faults.add(index, Code::PoolNotGranted, || {
+                let cause = causes.entry(toleration.identity());
+                cause.or_insert_with(|| blame.cause(effective, toleration)).clone()
+            });
         }
         if let Some((policy, allowed)) = allow_lists.as_ref().and_then(|lists| lists.first_without(toleration)) {
             faults.add(index, Code::TolerationNotAllowed, || {

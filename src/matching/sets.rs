@@ -7,13 +7,13 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     taint::{Effect, Taint},
-    toleration::{Operator, Toleration, decimal},
+    toleration::{Operator, Toleration, decimal, stated},
 };
 
 #[derive(Default)]
 pub struct TolerationSet<'a> {
     /// For each key and effect: the first, then the widest for `Exists`, `Gt`, `Lt` and unknown operators.
-    widest: HashMap<(&'a str, &'a Effect), [Option<&'a Toleration>; 5]>,
+    widest: HashMap<(Option<&'a str>, &'a Effect), [Option<&'a Toleration>; 5]>,
     /// Those with `Equal`, by key, effect and value.
     equal: HashMap<(&'a str, &'a Effect, &'a str), &'a Toleration>,
 }
@@ -24,7 +24,7 @@ impl<'a> FromIterator<&'a Toleration> for TolerationSet<'a> {
         set.widest.reserve(tolerations.size_hint().0);
         set.equal.reserve(tolerations.size_hint().0);
         for new in tolerations {
-            let widest = set.widest.entry((&new.key, &new.effect)).or_default();
+            let widest = set.widest.entry((stated(&new.key), &new.effect)).or_default();
             widest[0].get_or_insert(new);
             let slot = match new.operator() {
                 Operator::Equal => set.equal.entry((&new.key, &new.effect, &new.value)).or_insert(new),
@@ -43,6 +43,16 @@ impl<'a> FromIterator<&'a Toleration> for TolerationSet<'a> {
 }
 
 impl<'a> TolerationSet<'a> {
+    /// Leaves out the tolerations for other keys, which cost more to file than to pass over.
+    pub fn for_keys(tolerations: impl IntoIterator<Item = &'a Toleration>, counts: impl Fn(&str) -> bool) -> Self {
+        let kept = tolerations
+            .into_iter()
+            .filter(|one| one.key.is_empty() || counts(&one.key));
+        // Their number is needed to size the tables.
+        let kept: Vec<_> = kept.collect();
+        kept.into_iter().collect()
+    }
+
     /// A member that [opens](Toleration::opens) a pool's taint.
     pub fn opener_of(&self, taint: &Taint) -> Option<&'a Toleration> {
         self.find(&taint.key, &taint.effect, &taint.value, |member| member.opens(taint))
@@ -62,7 +72,7 @@ impl<'a> TolerationSet<'a> {
     pub fn keys_and_values(&self) -> impl Iterator<Item = (&'a str, Option<&'a str>)> {
         let wide = self.widest.iter().map(|(&(key, _), widest)| {
             let has_wide = widest[1..].iter().any(Option::is_some);
-            (key, (!has_wide).then_some(""))
+            (key.unwrap_or_default(), (!has_wide).then_some(""))
         });
         wide.chain(self.equal.keys().map(|&(key, _, value)| (key, Some(value))))
     }
@@ -84,7 +94,7 @@ impl<'a> TolerationSet<'a> {
     ) -> Option<&'a Toleration> {
         let groups = [(key, effect), (key, &Effect::Any), ("", effect), ("", &Effect::Any)];
         groups.into_iter().find_map(|(key, effect)| {
-            let widest = self.widest.get(&(key, effect))?.iter().flatten();
+            let widest = self.widest.get(&(stated(key), effect))?.iter().flatten();
             let mut members = widest.chain(self.equal.get(&(key, effect, value)));
             members.find(|member| is_wanted(member)).copied()
         })
@@ -95,7 +105,7 @@ impl<'a> TolerationSet<'a> {
 #[derive(Default)]
 pub struct TaintSet<'a> {
     /// For each key and effect: the first, one with no value, one for unnamed values, and the lowest and highest number.
-    extremes: HashMap<(&'a str, &'a Effect), [Option<&'a Taint>; 5]>,
+    extremes: HashMap<(Option<&'a str>, &'a Effect), [Option<&'a Taint>; 5]>,
     values: HashSet<(&'a str, &'a Effect, &'a str)>,
 }
 
@@ -107,7 +117,7 @@ impl<'a> FromIterator<&'a Taint> for TaintSet<'a> {
             for key in [taint.key.as_str(), ""] {
                 set.values.insert((key, &taint.effect, &taint.value));
                 let [first, valueless, unnamed, lowest, highest] =
-                    set.extremes.entry((key, &taint.effect)).or_default();
+                    set.extremes.entry((stated(key), &taint.effect)).or_default();
                 first.get_or_insert(taint);
                 if taint.value.is_empty() {
                     *valueless = Some(taint);
@@ -135,7 +145,7 @@ impl TaintSet<'_> {
             named => std::slice::from_ref(named),
         };
         effects.iter().any(|effect| {
-            let Some(extremes) = self.extremes.get(&(&*toleration.key, effect)) else {
+            let Some(extremes) = self.extremes.get(&(stated(&toleration.key), effect)) else {
                 return false;
             };
             extremes.iter().flatten().any(|taint| toleration.opens(taint))

@@ -41,6 +41,9 @@ pub struct Toleration {
     pub unknown: UnknownFields,
 }
 
+/// The key, operator, value and effect.
+pub type Identity<'a> = (Option<&'a str>, &'a Operator, Option<&'a str>, &'a Effect);
+
 impl PartialEq for Toleration {
     fn eq(&self, other: &Self) -> bool {
         self.identity() == other.identity() && self.seconds == other.seconds && self.unknown == other.unknown
@@ -51,6 +54,11 @@ impl Hash for Toleration {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.identity(), self.seconds, &self.unknown).hash(state);
     }
+}
+
+/// For keys of maps. With AVX-512, `memcmp` takes many times longer for two empty strings than for others.
+pub(super) fn stated(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
 }
 
 /// How long a pod stays under a `NoExecute` taint. Shorter stays sort first.
@@ -160,9 +168,9 @@ impl Toleration {
     }
 
     /// What Kubernetes compares to tell that an update kept a toleration: all but the seconds.
-    pub fn identity(&self) -> (&str, &Operator, &str, &Effect) {
+    pub fn identity(&self) -> Identity<'_> {
         work::count(1);
-        (&self.key, self.operator(), &self.value, &self.effect)
+        (stated(&self.key), self.operator(), stated(&self.value), &self.effect)
     }
 
     pub fn applies_to_eviction(&self) -> bool {
