@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import lru_cache
 from itertools import count, product
 
 from .. import hostile_cases, objects, reviews, webhooks
@@ -19,6 +20,8 @@ from . import scale
 
 SMALL = 62 << 10
 LARGE = [size << 10 for size in (160, 400, 900, 2900)]
+# Milliseconds of CPU.
+SMALL_TARGET, LARGE_TARGET = 10, 250
 
 
 def cpu_milliseconds(usher: Webhook, client: Client, path: str, body: bytes) -> tuple[float, Json]:
@@ -27,11 +30,11 @@ def cpu_milliseconds(usher: Webhook, client: Client, path: str, body: bytes) -> 
     return 1000 * (usher.process.exact_cpu_seconds() - before), response
 
 
-def costs(usher: Webhook, client: Client, namespace: str, pod: str) -> Iterator[tuple[float, int, str, bytes]]:
-    """Of each call that the API server would make: milliseconds, bytes, the route and the body."""
+def costs(usher: Webhook, client: Client, namespace: str, pod: str) -> Iterator[tuple[float, int, str]]:
+    """Of each call that the API server would make: milliseconds, bytes and the route."""
     body = hostile_cases.review(namespace, pod)
     cost, response = cpu_milliseconds(usher, client, "/mutate", body)
-    yield cost, len(body), "/mutate", body
+    yield cost, len(body), "/mutate"
     paths = ["/validate"]
     if "patch" in response:
         body = hostile_cases.review(
@@ -39,24 +42,33 @@ def costs(usher: Webhook, client: Client, namespace: str, pod: str) -> Iterator[
         )
         paths.append("/mutate")
     for path in paths:
-        yield cpu_milliseconds(usher, client, path, body)[0], len(body), path, body
+        yield cpu_milliseconds(usher, client, path, body)[0], len(body), path
+
+
+def target_for(length: int) -> int:
+    return SMALL_TARGET if length <= 64 << 10 else LARGE_TARGET
 
 
 def measure_each(table: Table, usher: Webhook) -> None:
-    worst = {True: (0.0, ""), False: (0.0, "")}
+    """A busy host inflates CPU time for a while, so a review's three tries lie in separate passes."""
+    cases = list(product(hostile_cases.PODS, [2 << 10, 16 << 10, SMALL, *LARGE], hostile_cases.NAMESPACES))
+    pod_of_size = lru_cache(1)(hostile_cases.pod_of_size)
+    least: dict[tuple[str, int, str], list[tuple[float, int, str]]] = {}
     with closing(usher.connect()) as client:
-        for name, size in product(hostile_cases.PODS, [2 << 10, 16 << 10, SMALL, *LARGE]):
-            pod = hostile_cases.pod_of_size(name, size)
-            for namespace in hostile_cases.NAMESPACES:
-                for cost, length, path, body in costs(usher, client, namespace, pod):
-                    is_small = length <= 64 << 10
-                    if cost > worst[is_small][0]:
-                        # The least of three leaves out what the watches did meanwhile.
-                        least = min(cost, *(cpu_milliseconds(usher, client, path, body)[0] for _ in range(2)))
-                        what = f"{path} of {name}, {length >> 10} KiB, in namespace {namespace}"
-                        worst[is_small] = max(worst[is_small], (least, what))
-    table.at_most(f"CPU for the worst review up to 64 KiB: {worst[True][1]}", worst[True][0], 10, "ms")
-    table.at_most(f"CPU for the worst larger one: {worst[False][1]}", worst[False][0], 250, "ms")
+        for _ in range(3):
+            for case in cases:
+                name, size, namespace = case
+                calls = list(costs(usher, client, namespace, pod_of_size(name, size)))
+                least[case] = [min(tries) for tries in zip(calls, least.get(case, calls), strict=True)]
+            cases = [case for case in cases if any(cost > target_for(length) / 2 for cost, length, _ in least[case])]
+    for title, target in [("review up to 64 KiB", SMALL_TARGET), ("larger one", LARGE_TARGET)]:
+        cost, what = max(
+            (cost, f"{path} of {name}, {length >> 10} KiB, in namespace {namespace}")
+            for (name, _, namespace), calls in least.items()
+            for cost, length, path in calls
+            if target_for(length) == target
+        )
+        table.at_most(f"CPU for the worst {title}: {what}", cost, target, "ms")
 
 
 def measure_keyless(lab: Lab, table: Table, tenants: int) -> None:
