@@ -143,7 +143,7 @@ def large_pods() -> Iterator[tuple[str, Json, str | None]]:
     yield "7 MiB", padded, None
     keyed = [{"key": f"example.com/t{index}", "operator": "Exists", "effect": "NoSchedule"} for index in range(30_000)]
     yield "3,000 tolerations", reviews.with_tolerations(pod, keyed[:3000]), None
-    yield "30,000 tolerations", reviews.with_tolerations(pod, keyed), None
+    yield "30,000 tolerations", reviews.with_tolerations(pod, keyed), "[too-complex]"
     yield "99,000 keyless tolerations", reviews.with_tolerations(pod, [reviews.KEYLESS] * 99_000), "[broad-toleration]"
 
 
