@@ -5,7 +5,7 @@ use std::{
     convert::Infallible,
     mem,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use arc_swap::ArcSwapOption;
@@ -25,8 +25,11 @@ use crate::{
     snapshot::{Kind, Object, Options, Snapshot, Store},
 };
 
-/// A burst of changes is published in a few steps, not one by one.
-const PUBLISH_PAUSE: Duration = Duration::from_millis(5);
+/// A burst of changes is published in a few steps, not one by one. A new pool or policy has its kind indexed
+/// again, so the pause grows with that work, which then takes a small share of a core at any rate of change.
+fn pause_after(work: Duration) -> Duration {
+    (work * 40).clamp(Duration::from_millis(5), Duration::from_millis(200))
+}
 
 pub struct Live {
     pub cluster: Cluster,
@@ -117,12 +120,13 @@ impl Live {
     async fn publish(&self) -> Infallible {
         loop {
             self.changed.notified().await;
+            let started = Instant::now();
             let snapshot = self.state().whole_snapshot(&self.contacts, self.snapshot().is_some());
             let snapshot = snapshot.map(Arc::new);
             if snapshot.is_some() && self.published.swap(snapshot).is_none() {
                 tracing::info!("the cluster's state is loaded");
             }
-            tokio::time::sleep(PUBLISH_PAUSE).await;
+            tokio::time::sleep(pause_after(started.elapsed())).await;
         }
     }
 
