@@ -81,6 +81,20 @@ fn lists_streams_and_empty_documents_hold_the_same_pods() {
 }
 
 #[test]
+fn an_item_of_a_typed_list_that_is_no_object_is_refused_at_its_line() {
+    for kind in ["PodList", "NodeList", "ServiceList"] {
+        for item in ["null", "3", "\"text\"", "[]", "[{\"metadata\": {\"name\": \"a\"}}]"] {
+            for input in [
+                format!("{{\"apiVersion\": \"v1\", \"kind\": \"{kind}\",\n\"items\": [\n  {item}]}}"),
+                format!("apiVersion: v1\nitems:\n- {item}\nkind: {kind}\n"),
+            ] {
+                check(input).could_not_run(&["<stdin>:3:3", "give it an apiVersion and a kind"]);
+            }
+        }
+    }
+}
+
+#[test]
 fn anchors_merge_keys_and_old_scalars_mean_what_they_mean_to_kubectl() {
     let input = POD.replace(
         "  - key: dedicated\n    value: team-b\n",

@@ -75,7 +75,7 @@ impl<'a, 'v> Dispatcher<'a, 'v> {
     }
 
     fn deliver_item(&mut self, mut document: Document<'_>) -> Result<(), FileError> {
-        if document.kind.is_empty() {
+        if document.kind.is_empty() && document.json.starts_with('{') {
             document.kind = self.list_type.kind.strip_suffix("List").unwrap_or_default().into();
             document.api_version.clone_from(&self.list_type.api_version);
         }
