@@ -50,8 +50,8 @@ matchConstraints:
     || request.userInfo.username == 'system:kube-controller-manager'
     && variables.pod.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.apiVersion == 'apps/v1')
     || size(variables.rules.daemonSetControllers) > 0
-    && variables.pod.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))[?0]
-    .optMap(o, request.userInfo.username + '=' + o.apiVersion.split('/')[0] + '/' + o.kind).orValue('')
+    && variables.pod.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))
+    .map(o, request.userInfo.username + '=' + o.apiVersion.split('/')[0] + '/' + o.kind)[?0].orValue('')
     in variables.rules.daemonSetControllers
     ? 'DaemonSet' : 'Other'
 - name: isSelected
