@@ -126,7 +126,10 @@ fn rebalance_evicts_nothing_where_no_webhook_places_the_replacement() {
     send_vendor_to(&cluster, "spot");
     cluster.helm(&format!("uninstall usher -n {NAMESPACE}")).succeeded();
     cluster
-        .kubectl("delete validatingadmissionpolicybindings --all", "")
+        .kubectl(
+            "delete validatingadmissionpolicybinding usher-standby --ignore-not-found",
+            "",
+        )
         .succeeded();
     cluster.wait_until_placed_on("vendor", &["plain"]);
     assert!(
