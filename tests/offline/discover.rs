@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    commands::{findings, owned},
+    commands::{findings, node_from_yaml, owned},
     support::{
         each, items, node, pod,
         process::{Output, file_with, usher},
@@ -189,4 +189,83 @@ fn a_pod_that_an_empty_node_pool_would_serve_is_not_stranded() {
         [stranded(&running), stranded(&[&running[..], &objects].concat())],
         [1, 0]
     );
+}
+
+#[test]
+fn discover_turns_no_wildcard_into_grants() {
+    let annotations = json!({"scheduler.alpha.kubernetes.io/defaultTolerations": r#"[{"operator": "Exists"}]"#});
+    let namespace =
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "wild", "annotations": annotations}});
+    let dump = file_with(format!(
+        "{namespace}{}",
+        node_from_yaml("n", "{team: a}", "[{key: team, value: a, effect: NoSchedule}]")
+    ));
+    let proposal = usher(&format!("discover --from {}", dump.path().display()), "")
+        .succeeded()
+        .stdout;
+    assert!(
+        proposal.contains("kind: PlacementPool") && proposal.contains("no key"),
+        "{proposal}"
+    );
+    assert!(!proposal.contains("kind: PlacementPolicy"), "{proposal}");
+}
+
+#[test]
+fn discover_describes_the_cluster_and_names_what_it_would_deny() {
+    let team = "[{key: team, value: 'yes', effect: NoSchedule}";
+    let mut gpu = node_from_yaml(
+        "g",
+        "{accelerator: l4, nvidia.com/gpu.present: 'true'}",
+        "[{key: nvidia.com/gpu, effect: NoSchedule}]",
+    );
+    gpu["status"] = yaml("allocatable: {nvidia.com/gpu: 1, nvidia.com/mig-1g.5gb: 2}");
+    let annotations = json!({
+        "scheduler.alpha.kubernetes.io/node-selector": "team=yes",
+        "scheduler.alpha.kubernetes.io/defaultTolerations": r#"[{"Key": "team", "value": "yes"}, {"key": "extra", "operator": "Exists"}]"#,
+    });
+    let objects = json!({"apiVersion": "v1", "kind": "List", "items": [
+        node_from_yaml("plain", "{}", "[{key: node.kubernetes.io/not-ready, effect: NoExecute}]"),
+        node_from_yaml("t1", "{team: 'yes', karpenter.sh/nodepool: '010'}", &format!("{team}]")),
+        node_from_yaml("t2", "{team: 'yes', karpenter.sh/nodepool: '010'}", &format!("{team}, {{key: ToBeDeletedByClusterAutoscaler, effect: NoSchedule}}]")),
+        node_from_yaml("bare", "{kubernetes.io/hostname: bare}", "[{key: odd, effect: NoSchedule}]"),
+        gpu,
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "legacy", "annotations": annotations}},
+        pod("shop", "web", "{nodeName: t1, tolerations: [{key: team, value: 'yes'}]}"),
+        pod("ml", "train", "{nodeName: g, containers: [{resources: {limits: {nvidia.com/gpu: 1}}}], tolerations: [{key: nvidia.com/gpu, operator: Exists}]}"),
+        owned(pod("logs", "agent-1", "{nodeName: t1, tolerations: [{operator: Exists}]}"), "DaemonSet", "agent"),
+        pod("wild", "roamer", "{nodeName: plain, tolerations: [{operator: Exists}]}"),
+    ]});
+    let dump = file_with(objects.to_string());
+    let proposal = usher(&format!("discover --from {}", dump.path().display()), "")
+        .succeeded()
+        .stdout;
+    let (remarks, documents) = proposal.split_once("---\n").unwrap();
+    let specs: Value = documents
+        .split("---\n")
+        .map(yaml)
+        .map(|resource| (text(&resource["metadata"]["name"]).to_owned(), resource["spec"].clone()))
+        .collect();
+    assert_eq!(specs, yaml("
+        gpu-l4: {mode: Warn, taints: [{key: nvidia.com/gpu, effect: NoSchedule}], nodeSelector: {matchLabels: {accelerator: l4}},
+          reservedFor: {resources: [nvidia.com/gpu, nvidia.com/mig-*]}}
+        '010': {mode: Warn, taints: [{key: team, value: 'yes', effect: NoSchedule}], nodeSelector: {matchLabels: {karpenter.sh/nodepool: '010'}}}
+        legacy: {mode: Warn, match: {namespaces: [legacy]}, pools: [{name: '010'}], tolerations: {inject: [{key: extra, operator: Exists}]}}
+        ml: {mode: Warn, match: {namespaces: [ml]}, pools: [{name: gpu-l4}]}
+        shop: {mode: Warn, match: {namespaces: [shop]}, pools: [{name: '010'}]}
+        logs-node-agents: {match: {namespaces: [logs], daemonSets: Only}, exempt: true}
+    "));
+    assert!(
+        remarks.contains("No label sets apart the nodes tainted odd:NoSchedule") && remarks.contains("Pod wild/roamer"),
+        "{remarks}"
+    );
+
+    let audited = usher(
+        &format!("audit --from {} --with - -o json", dump.path().display()),
+        proposal.replace("Warn", "Enforce"),
+    );
+    let denied: Vec<_> = findings(&audited)
+        .into_iter()
+        .filter(|finding| !finding.starts_with("placed-otherwise"))
+        .collect();
+    assert_eq!(denied, ["pool-not-granted Pod roamer"]);
 }

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used, reason = "a failed test is a panic")]
 
 mod admission;
+mod audit;
+mod check;
 mod commands;
 mod connecting;
 mod cost;
@@ -10,6 +12,7 @@ mod day_to_day;
 mod decision;
 mod discover;
 mod examples;
+mod explain;
 mod files;
 mod gate;
 mod gpus;
@@ -25,4 +28,5 @@ mod serve;
 mod support;
 mod warnings;
 mod watches;
+mod what_if;
 mod world;
