@@ -5,7 +5,6 @@
 
 mod guards;
 mod hook;
-pub mod patch;
 mod pods;
 mod request;
 mod response;

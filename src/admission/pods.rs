@@ -2,14 +2,13 @@
 
 use super::{
     hook::Hook,
-    patch::{self, Priority},
     request::Request,
     response::Response,
     size,
     view::{Lookup, Unavailable, View},
 };
 use crate::{
-    decision::{self, Code, Context, Preview, Role},
+    decision::{self, Code, Context, Preview, Priority, Role, outcome::patch},
     objects::{Pod, PodCarrier, Scheduling, Search, parse},
 };
 

@@ -5,13 +5,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde::Deserialize;
 
 use super::{
-    patch,
     request::{Operation, Request},
     response::Response,
     task::Task,
 };
 use crate::{
     api::SEEN_LABEL,
+    decision::outcome::patch,
     matching::Labels,
     objects::{Named, Pod, PodCarrier, Scheduling, parse},
 };

@@ -20,8 +20,7 @@ use super::{
     state::{Nodes, StateArgs, Wanted},
 };
 use crate::{
-    admission::patch::{self, Priority},
-    decision::Cause,
+    decision::{Cause, Priority, outcome::patch},
     objects::{Pod, PodCarrier, Scheduling},
     snapshot::Snapshot,
     text::{listing, printable},

@@ -7,11 +7,8 @@ use serde_json::{Map, Value};
 
 use super::{checked::Checked, pod_spec::PodSpec};
 use crate::{
-    admission::{
-        patch::{self, Priority},
-        size,
-    },
-    decision::{self, Cause, Context, Field, Role, Violation},
+    admission::size,
+    decision::{self, Cause, Context, Field, Priority, Role, Violation, outcome::patch},
     matching::Toleration,
     objects::{FieldError, FoundSpec, Identity, Named, Node, ObjectRef, Pod, PodCarrier, parse},
     snapshot::Snapshot,

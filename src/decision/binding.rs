@@ -6,10 +6,12 @@
 use std::sync::Arc;
 
 use super::{
-    cause::Cause,
-    context::Context,
-    verdict::Verdict,
-    violation::{Field, Violation},
+    denial::{
+        cause::Cause,
+        violation::{Field, Violation},
+    },
+    inputs::context::Context,
+    outcome::verdict::Verdict,
 };
 use crate::{
     matching::{Taint, tolerates},

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{entitlements::Entitlements, settings::Entry};
+use super::inputs::{entitlements::Entitlements, settings::Entry};
 use crate::{
     api::Attraction,
     matching::{Effect, Pattern, Toleration, affinity::MAX_TERMS, merge::merge},

@@ -3,15 +3,19 @@
 use std::{collections::HashMap, hash::Hash};
 
 use super::{
-    attraction,
-    choice::Choice,
-    context::{Context, Role},
-    effective::EffectivePolicy,
-    fence::Constraints,
-    injection, pinned, priority,
-    record::{self, Record},
-    time_limit,
-    tolerations::{self, Removal},
+    inputs::{
+        context::{Context, Role},
+        effective::EffectivePolicy,
+        record::{self, Record},
+        time_limit,
+    },
+    steps::{
+        attraction,
+        choice::Choice,
+        fence::Constraints,
+        injection, pinned, priority,
+        tolerations::{self, Removal},
+    },
 };
 use crate::{
     api::Broad,

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    cause::Cause,
-    namespace_effect::NamespaceEffect,
-    verdict::Verdict,
-    violation::{Field, Violation},
+    denial::{
+        cause::Cause,
+        namespace_effect::NamespaceEffect,
+        violation::{Field, Violation},
+    },
+    outcome::verdict::Verdict,
 };
 use crate::{
     api::{Attraction, Broad, Mode, WhenUnavailable},

@@ -4,15 +4,19 @@
 //! changes the reason for a denial, so a forged record gains nothing.
 
 use super::{
-    cause::Cause,
-    code::Code,
-    context::Context,
-    effective::EffectivePolicy,
+    denial::{
+        cause::Cause,
+        code::Code,
+        violation::{Field, Violation},
+    },
+    inputs::{
+        context::Context,
+        effective::EffectivePolicy,
+        record::{self, Record},
+    },
     mutate,
-    record::{self, Record},
+    outcome::verdict::Verdict,
     validate,
-    verdict::Verdict,
-    violation::{Field, Violation},
 };
 use crate::objects::Pod;
 

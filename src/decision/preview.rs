@@ -3,15 +3,21 @@
 use std::collections::BTreeMap;
 
 use super::{
-    cause::{Cause, WayIn},
-    change::{self, Change},
-    context::{Context, Role},
-    effective::EffectivePolicy,
+    denial::{
+        cause::{Cause, WayIn},
+        violation::{Field, Violation},
+    },
+    inputs::{
+        context::{Context, Role},
+        effective::EffectivePolicy,
+    },
     mutate::mutate,
-    tolerations::Removal,
+    outcome::{
+        change::{self, Change},
+        verdict::Verdict,
+    },
+    steps::tolerations::Removal,
     validate::validate,
-    verdict::Verdict,
-    violation::{Field, Violation},
 };
 use crate::{
     matching::{Quantity, Requirement},

@@ -5,7 +5,10 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{context::Context, effective::EffectivePolicy, priority, record, time_limit, tolerations};
+use super::{
+    inputs::{context::Context, effective::EffectivePolicy, record, time_limit},
+    steps::{priority, tolerations},
+};
 use crate::{
     matching::Toleration,
     objects::{Pod, Scheduling, defaults::is_for_node_failure},

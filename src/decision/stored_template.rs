@@ -3,10 +3,12 @@
 //! The two differ after a change of policy, or if the template was written while Usher did not answer.
 
 use super::{
-    change::{self, Change},
-    context::{Context, Role},
-    effective::EffectivePolicy,
+    inputs::{
+        context::{Context, Role},
+        effective::EffectivePolicy,
+    },
     mutate::mutate,
+    outcome::change::{self, Change},
 };
 use crate::{api::Mode, objects::Pod, snapshot::Snapshot};
 

@@ -5,13 +5,14 @@ use std::ptr;
 use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::{
-    allow_lists::Occasion,
-    cause::Cause,
-    effective::EffectivePolicy,
-    fence::Constraints,
-    injection,
-    tolerations::{self, Blame, Faults},
-    violation::Violation,
+    denial::{cause::Cause, violation::Violation},
+    inputs::effective::EffectivePolicy,
+    steps::{
+        allow_lists::Occasion,
+        fence::Constraints,
+        injection,
+        tolerations::{self, Blame, Faults},
+    },
 };
 use crate::{
     matching::{Toleration, TolerationDuration, TolerationSet},

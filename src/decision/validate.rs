@@ -3,21 +3,18 @@
 //! It trusts nothing that mutation left behind, so another webhook cannot undo a guarantee.
 
 use super::{
-    advice,
-    allow_lists::Occasion,
-    attraction,
-    cause::{Addition, Cause},
-    change,
-    choice::Choice,
-    code::Code,
-    context::Context,
-    effective::EffectivePolicy,
-    fence::Constraints,
-    injection, mutate, named_nodes, needs, pinned, priority,
-    settings::Entry,
-    tolerations, update,
-    verdict::Verdict,
-    violation::{Field, Violation},
+    denial::{
+        cause::{Addition, Cause},
+        code::Code,
+        violation::{Field, Violation},
+    },
+    inputs::{context::Context, effective::EffectivePolicy, named_nodes, needs, settings::Entry},
+    mutate,
+    outcome::{advice, change, verdict::Verdict},
+    steps::{
+        allow_lists::Occasion, attraction, choice::Choice, fence::Constraints, injection, pinned, priority, tolerations,
+    },
+    update,
 };
 use crate::{
     objects::{Pod, Scheduling},

@@ -7,9 +7,9 @@ mod in_use;
 mod managed;
 mod origin;
 
-pub(super) use acceptor::Acceptor;
+pub use acceptor::Acceptor;
 pub use authority::bundle_validity;
 pub use files::PemFiles;
-pub(super) use in_use::Certificates;
+pub use in_use::Certificates;
 pub use managed::{Managed, Settings};
 pub use origin::Origin;

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     objects::{Identity, Named, parse},
-    source::Complaints,
+    source::complaints::Complaints,
 };
 
 const WATCH_SECONDS: u32 = 15;

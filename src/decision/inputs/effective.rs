@@ -3,7 +3,6 @@
 use std::{cell::Cell, sync::Arc};
 
 use super::{
-    cause::{Cause, Unrequested},
     context::Context,
     entitlements::Entitlements,
     grants::Grants,
@@ -12,10 +11,13 @@ use super::{
     partitions::{self, Splitter},
     record,
     settings::{Entry, PoolSet, Settings},
-    violation::{Field, Violation},
 };
 use crate::{
     api::Mode,
+    decision::denial::{
+        cause::{Cause, Unrequested},
+        violation::{Field, Violation},
+    },
     matching::{Toleration, TolerationSet},
     objects::Pod,
     snapshot::{Policy, Pool},

@@ -1,13 +1,21 @@
 //! The priority class.
 
-use super::{
-    cause::{Addition, Cause},
-    context::Role,
-    effective::EffectivePolicy,
-    record::{self, Record},
-    violation::{Field, Violation},
+use crate::{
+    decision::{
+        denial::{
+            cause::{Addition, Cause},
+            violation::{Field, Violation},
+        },
+        inputs::{
+            context::Role,
+            effective::EffectivePolicy,
+            record::{self, Record},
+        },
+    },
+    matching::Pattern,
+    objects::Scheduling,
+    text::listing,
 };
-use crate::{matching::Pattern, objects::Scheduling, text::listing};
 
 /// The API server has already written the global default into a pod that named no class.
 pub fn is_unset(effective: &EffectivePolicy<'_>, class: &str) -> bool {

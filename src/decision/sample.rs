@@ -6,8 +6,10 @@
 use std::sync::Arc;
 
 use super::{
-    allow_lists::Occasion, choice::Choice, context::Context, effective::EffectivePolicy, fence::Constraints, mutate,
-    opt_in::ByToleration, tolerations, validate,
+    inputs::{context::Context, effective::EffectivePolicy, opt_in::ByToleration},
+    mutate,
+    steps::{allow_lists::Occasion, choice::Choice, fence::Constraints, tolerations},
+    validate,
 };
 use crate::{
     matching::Toleration,

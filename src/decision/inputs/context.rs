@@ -57,7 +57,7 @@ pub struct Context<'a> {
     pub snapshot: &'a Snapshot,
     namespace: Arc<NamespaceState>,
     pub role: Role,
-    pub(super) partitions: Rc<Partitions>,
+    pub partitions: Rc<Partitions>,
     /// The laxest mode that counts as enforced. The webhook uses `Enforce`, and an audit `Audit`.
     pub level: Mode,
     /// The template's record is the one in the stored DaemonSet, so Usher wrote it.
@@ -76,7 +76,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    pub(super) fn namespace(&self) -> &str {
+    pub fn namespace(&self) -> &str {
         &self.namespace.namespace.name
     }
 
@@ -84,11 +84,11 @@ impl<'a> Context<'a> {
         &self.namespace.defaults
     }
 
-    pub(super) fn runtime_class(&self, pod: &Pod) -> Option<&'a RuntimeClass> {
+    pub fn runtime_class(&self, pod: &Pod) -> Option<&'a RuntimeClass> {
         self.snapshot.runtime_classes.get(&pod.runtime_class).map(Arc::as_ref)
     }
 
-    pub(super) fn matching_policies(&self, pod: &Pod) -> Vec<Arc<Policy>> {
+    pub fn matching_policies(&self, pod: &Pod) -> Vec<Arc<Policy>> {
         let of_namespace = self.snapshot.policies_of(&self.namespace);
         let is_matching = |policy: &&Arc<Policy>| policy.matches_pod(&pod.labels, self.role.is_daemon());
         let bound = |policy: &Arc<Policy>| policy.bound_to(&self.namespace.namespace, &self.partitions);
@@ -96,20 +96,20 @@ impl<'a> Context<'a> {
     }
 
     /// The policies that some pod of this role can match.
-    pub(super) fn policies_for_any_labels(&self) -> Vec<Arc<Policy>> {
+    pub fn policies_for_any_labels(&self) -> Vec<Arc<Policy>> {
         let mut policies = self.snapshot.bound_policies_of(&self.namespace);
         policies.retain(|policy| policy.is_for(self.role.is_daemon()));
         policies
     }
 
-    pub(super) fn is_exempt(&self, policies: &[Arc<Policy>]) -> bool {
+    pub fn is_exempt(&self, policies: &[Arc<Policy>]) -> bool {
         self.role == Role::Mirror
             || self.snapshot.options.is_exempt(self.namespace())
             || policies.iter().any(|policy| policy.is_exempt)
     }
 
     /// The modes that are not enforced, and that some matching policy or guarded pool is in.
-    pub(super) fn dry_run_modes(&self, policies: &[Arc<Policy>]) -> impl Iterator<Item = Mode> {
+    pub fn dry_run_modes(&self, policies: &[Arc<Policy>]) -> impl Iterator<Item = Mode> {
         [Mode::Warn, Mode::Audit].into_iter().filter(|&mode| {
             let mut in_use = self
                 .snapshot

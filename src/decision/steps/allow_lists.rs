@@ -1,7 +1,7 @@
 //! `tolerations.allow`, and the namespace's whitelist.
 
-use super::effective::EffectivePolicy;
 use crate::{
+    decision::inputs::effective::EffectivePolicy,
     matching::Toleration,
     objects::defaults::{self, AddedByKubernetes},
     snapshot::Policy,

@@ -298,7 +298,7 @@ fn takes_back_what_the_table_says() {
         snapshot::{Kind, Store},
     };
 
-    let table: serde_json::Value = serde_saphyr::from_str(include_str!("../../tests/cases/records.yaml")).unwrap();
+    let table: serde_json::Value = serde_saphyr::from_str(include_str!("../../../tests/cases/records.yaml")).unwrap();
     let mut store = Store::default();
     store.insert("a".into(), Kind::Pool.read(&table["pool"].to_string()).unwrap());
     let snapshot = store.snapshot();

@@ -4,18 +4,17 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::{
-    allow_lists::{AllowLists, Occasion},
-    cause::{Cause, WayIn},
-    code::Code,
-    context::Role,
-    effective::EffectivePolicy,
-    settings::PoolSet,
-    time_limit,
-    violation::{Field, Violation},
-};
+use super::allow_lists::{AllowLists, Occasion};
 use crate::{
     api::Broad,
+    decision::{
+        denial::{
+            cause::{Cause, WayIn},
+            code::Code,
+            violation::{Field, Violation},
+        },
+        inputs::{context::Role, effective::EffectivePolicy, settings::PoolSet, time_limit},
+    },
     matching::{Operator, Taint, TaintSet, Toleration},
     objects::defaults,
     snapshot::Pool,

@@ -2,18 +2,22 @@
 
 use std::{cmp::Reverse, ptr, sync::Arc};
 
-use super::{
-    cause::Cause,
-    effective::EffectivePolicy,
-    named_nodes,
-    needs::{AnyNeed, MAX_NEEDS},
-    opt_in::{ByToleration, tolerates_each},
-    record,
-    settings::{Entry, PoolSet},
-    violation::{Field, Violation},
-};
 use crate::{
     api::Attraction,
+    decision::{
+        denial::{
+            cause::Cause,
+            violation::{Field, Violation},
+        },
+        inputs::{
+            effective::EffectivePolicy,
+            named_nodes,
+            needs::{AnyNeed, MAX_NEEDS},
+            opt_in::{ByToleration, tolerates_each},
+            record,
+            settings::{Entry, PoolSet},
+        },
+    },
     matching::{Labels, Term, Toleration, TolerationSet, affinity::Allowed, merge::merge},
     objects::{Node, Scheduling},
     snapshot::{Policy, Pool},

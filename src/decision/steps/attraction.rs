@@ -3,15 +3,17 @@
 use foldhash::HashSet;
 
 use super::{
-    cause::{Addition, Cause},
     choice::{Choice, preference},
-    context::Context,
-    effective::EffectivePolicy,
     fence::Constraints,
-    record::Record,
-    violation::{Field, Violation},
 };
 use crate::{
+    decision::{
+        denial::{
+            cause::{Addition, Cause},
+            violation::{Field, Violation},
+        },
+        inputs::{context::Context, effective::EffectivePolicy, record::Record},
+    },
     matching::{Labels, PreferredTerm, Term, affinity::Allowed},
     objects::Scheduling,
 };

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{choice::Choice, effective::EffectivePolicy, record::Record};
+use super::choice::Choice;
 use crate::{
+    decision::inputs::{effective::EffectivePolicy, record::Record},
     matching::{Effect, Operator, Toleration, TolerationSet},
     objects::defaults,
     snapshot::Pool,

@@ -4,14 +4,16 @@ use std::{cell::OnceCell, ptr, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::{
-    cause::{Cause, Constraint},
-    choice::Choice,
-    code::Code,
-    effective::EffectivePolicy,
-};
+use super::choice::Choice;
 use crate::{
     api::Attraction,
+    decision::{
+        denial::{
+            cause::{Cause, Constraint},
+            code::Code,
+        },
+        inputs::effective::EffectivePolicy,
+    },
     matching::{
         Labels, NodeSet, Toleration,
         affinity::{self, AnyOf, Copies, Impossible, MAX_TERMS},

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{
-    cause::{Cause, Obstacle},
-    context::Role,
-    effective::EffectivePolicy,
-    fence::Constraints,
-    named_nodes::pinned_to,
-    violation::{Field, Violation},
-};
+use super::fence::Constraints;
 use crate::{
+    decision::{
+        denial::{
+            cause::{Cause, Obstacle},
+            violation::{Field, Violation},
+        },
+        inputs::{context::Role, effective::EffectivePolicy, named_nodes::pinned_to},
+    },
     matching::tolerates,
     objects::{Node, Scheduling},
     snapshot::Pool,

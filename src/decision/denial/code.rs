@@ -96,7 +96,7 @@ impl Code {
 
 #[test]
 fn the_reference_has_a_row_for_each_code_and_no_other() {
-    let (_, table) = include_str!("../../docs/policies.md")
+    let (_, table) = include_str!("../../../docs/policies.md")
         .split_once("## Violation codes")
         .unwrap();
     let rows = table

@@ -4,8 +4,8 @@ use std::{fmt, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 
-use super::{choice::Choice, effective::EffectivePolicy, violation::Field};
 use crate::{
+    decision::{denial::violation::Field, inputs::effective::EffectivePolicy, steps::choice::Choice},
     matching::{Labels, PreferredTerm, Requirement, Term, Toleration},
     objects::Scheduling,
     snapshot::{Policy, Pool},

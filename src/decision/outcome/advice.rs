@@ -1,11 +1,12 @@
 //! What is allowed, and probably not what the pod's author wants.
 
-use super::{
-    cause::Obstacle, choice::Choice, context::Context, effective::EffectivePolicy, fence::Constraints, named_nodes,
-    pinned, violation::Field,
-};
 use crate::{
     api::Attraction,
+    decision::{
+        denial::{cause::Obstacle, violation::Field},
+        inputs::{context::Context, effective::EffectivePolicy, named_nodes},
+        steps::{choice::Choice, fence::Constraints, pinned},
+    },
     matching::{Effect, Size, Taint, Toleration, TolerationDuration},
     objects::{Container, Node, Pod, Scheduling, VISIBLE_DEVICES, defaults::NODE_FAILURES},
     snapshot::Snapshot,

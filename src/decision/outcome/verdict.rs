@@ -2,9 +2,10 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use super::{advice::Advice, change::Change, violation::Violation};
+use super::{advice::Advice, change::Change};
 use crate::{
     api::{Attraction, Mode},
+    decision::denial::violation::Violation,
     snapshot::{Policy, Pool},
     text::listing,
 };
@@ -33,7 +34,7 @@ pub struct DryRun {
 
 impl Verdict {
     /// Each violation comes with the mode of the rule that it breaks.
-    pub(super) fn of_findings(mut found: Vec<(Mode, Violation)>, policies: Vec<Arc<Policy>>) -> Self {
+    pub fn of_findings(mut found: Vec<(Mode, Violation)>, policies: Vec<Arc<Policy>>) -> Self {
         let mut in_mode = |wanted| -> Vec<_> {
             let taken = found.extract_if(.., |(mode, _)| *mode == wanted);
             taken.map(|(_, violation)| violation).collect()
@@ -50,7 +51,7 @@ impl Verdict {
     }
 
     /// Keeps what no stricter mode has found already.
-    pub(super) fn add_dry_run(&mut self, mode: Mode, mut violations: Vec<Violation>, changes: Vec<Change>) {
+    pub fn add_dry_run(&mut self, mode: Mode, mut violations: Vec<Violation>, changes: Vec<Change>) {
         let earlier = self
             .violations
             .iter()

@@ -1,0 +1,6 @@
+//! What a decision hands back.
+
+pub mod advice;
+pub mod change;
+pub mod patch;
+pub mod verdict;

@@ -1,0 +1,10 @@
+//! One rule each: what mutation adds for it, and what validation checks.
+
+pub mod allow_lists;
+pub mod attraction;
+pub mod choice;
+pub mod fence;
+pub mod injection;
+pub mod pinned;
+pub mod priority;
+pub mod tolerations;
