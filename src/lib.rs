@@ -13,6 +13,7 @@ mod decision;
 pub mod fuzzing;
 mod matching;
 mod objects;
+mod progress;
 mod server;
 mod snapshot;
 mod source;

@@ -7,12 +7,11 @@ use serde::Deserialize;
 use super::{
     request::{Operation, Request},
     response::Response,
-    size,
     view::{Lookup, Unavailable, View},
 };
 use crate::{
     decision::{self, Context, Role},
-    objects::{FieldError, Identity, Namespace, parse},
+    objects::{FieldError, Identity, Namespace, parse, size},
     snapshot::Kind,
 };
 

@@ -11,12 +11,10 @@ mod response;
 mod review;
 mod rules;
 mod seen;
-pub mod size;
 mod task;
 mod view;
 mod warn_mode;
 
 pub use hook::Hook;
 pub use review::{Reviewed, Undecided, review};
-pub use size::ORDINARY_BYTES;
 pub use view::{Lookup, View};

@@ -4,12 +4,11 @@ use super::{
     hook::Hook,
     request::Request,
     response::Response,
-    size,
     view::{Lookup, Unavailable, View},
 };
 use crate::{
     decision::{self, Code, Context, Preview, Priority, Role, outcome::patch},
-    objects::{Pod, PodCarrier, Scheduling, Search, parse},
+    objects::{Pod, PodCarrier, Scheduling, Search, parse, size},
 };
 
 /// Each pod spec in a custom resource is copied, and some lie within others.

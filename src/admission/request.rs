@@ -7,8 +7,13 @@ use compact_str::CompactString;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::size::ORDINARY_BYTES;
-use crate::{decision::Role, matching::wire::nullable, objects::Pod, snapshot::Options, text::printable};
+use crate::{
+    decision::Role,
+    matching::wire::nullable,
+    objects::{Pod, size::ORDINARY_BYTES},
+    snapshot::Options,
+    text::printable,
+};
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
 const DAEMON_SET_CONTROLLER: &str = "system:serviceaccount:kube-system:daemon-set-controller";

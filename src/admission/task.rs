@@ -5,12 +5,11 @@ use super::{
     hook::Hook,
     request::{Operation, Request},
     rules::RuleChange,
-    size,
 };
 use crate::{
     api::GROUP,
     decision::changes_tolerations,
-    objects::{FieldError, Named, Namespace, Pod, PodCarrier, Scheduling, parse},
+    objects::{FieldError, Named, Namespace, Pod, PodCarrier, Scheduling, parse, size},
     snapshot::Kind,
 };
 

@@ -5,8 +5,7 @@ use std::{rc::Rc, sync::Arc};
 use foldhash::HashMap;
 
 use super::{
-    inventory::Inventory,
-    progress::Progress,
+    inventory::objects::Inventory,
     replacement::{Replacement, Replacements},
 };
 use crate::{
@@ -14,6 +13,7 @@ use crate::{
     decision::Role,
     matching::tolerates,
     objects::{Node, RunningPod},
+    progress::Progress,
     snapshot::{Pool, Snapshot},
     text::{Listing, listing},
 };

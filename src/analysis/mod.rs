@@ -8,30 +8,19 @@
 //! ```
 
 pub mod audit;
-mod budgets;
-mod capacity;
 mod census;
 pub mod discover;
-pub mod drain;
-pub mod fate;
-mod finding;
-pub mod fit;
 pub mod health;
 mod inventory;
 pub mod misplaced;
-mod node_group;
-mod node_index;
-mod progress;
 pub mod rebalance;
 mod replacement;
+pub mod scheduling;
 pub mod usage;
 mod volumes;
-mod well_known;
 pub mod what_if;
 mod workload;
 
 pub use census::Lacking;
-pub use finding::{Finding, Problem};
-pub use inventory::{Inventory, Stock};
-pub use progress::Progress;
+pub use inventory::objects::{Inventory, Stock};
 pub use replacement::Replacements;

@@ -1,15 +1,14 @@
 //! Which misplaced pods can safely be evicted.
 
 use super::{
-    budgets::Ledger,
-    capacity::Capacity,
-    inventory::Inventory,
+    inventory::{budgets::Ledger, objects::Inventory},
     misplaced::{self, Misplaced},
-    progress::Progress,
+    scheduling::capacity::Capacity,
 };
 use crate::{
     decision::Role,
     objects::{Maker, Node, RunningPod},
+    progress::Progress,
     snapshot::Snapshot,
 };
 

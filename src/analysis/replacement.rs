@@ -2,7 +2,7 @@
 
 use std::{ptr, rc::Rc};
 
-use super::{fit::Priority, inventory::Inventory, workload::Workload};
+use super::{inventory::objects::Inventory, scheduling::fit::Priority, workload::Workload};
 use crate::{
     api::Mode,
     decision::{self, Context, Preview, Role},

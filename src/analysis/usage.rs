@@ -9,13 +9,13 @@ use foldhash::HashMap;
 
 use super::{
     census::{self, Lacking},
-    inventory::Inventory,
+    inventory::objects::Inventory,
     misplaced::{self, Misplacement},
-    progress::Progress,
 };
 use crate::{
     matching::{Quantity, Taint, names},
     objects::{Amounts, Node, Resources, RunningPod},
+    progress::Progress,
     snapshot::{Pool, Snapshot},
 };
 

@@ -12,7 +12,10 @@ use super::{
     state::{ScopeArgs, StateArgs, Wanted, read_files, runtime},
 };
 use crate::{
-    analysis::{Finding, Stock, audit},
+    analysis::{
+        Stock,
+        audit::{self, Finding},
+    },
     objects::{Named, ObjectRef, parse},
     snapshot::{Kind, Store},
     source::files,

@@ -7,10 +7,9 @@ use serde_json::{Map, Value};
 
 use super::{checked::Checked, pod_spec::PodSpec};
 use crate::{
-    admission::size,
     decision::{self, Cause, Context, Field, Priority, Role, Violation, outcome::patch},
     matching::Toleration,
-    objects::{FieldError, FoundSpec, Identity, Named, Node, ObjectRef, Pod, PodCarrier, parse},
+    objects::{FieldError, FoundSpec, Identity, Named, Node, ObjectRef, Pod, PodCarrier, parse, size},
     snapshot::Snapshot,
     source::files::Document,
 };

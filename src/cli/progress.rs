@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::analysis::Progress;
+use crate::progress::Progress;
 
 const QUIET_START: Duration = Duration::from_millis(300);
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::output::{counted, remark};
 use crate::{
-    analysis::Finding,
+    analysis::audit::Finding,
     api,
     objects::PodCarrier,
     source::cluster::{Cluster, Collection, FIELD_MANAGER},

@@ -12,6 +12,7 @@ mod pod_json;
 mod resources;
 mod running;
 mod shapes;
+pub mod size;
 mod workload;
 
 pub use cluster::{Claim, DeviceClass, Namespace, NamespaceAnnotations, Node, PriorityClass, RuntimeClass};

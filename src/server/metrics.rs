@@ -12,7 +12,7 @@ use prometheus_client::{
 };
 use tracing_appender::non_blocking::ErrorCounter;
 
-use super::{certificates::Certificates, rejection::Rejection, standby::Standby, state::State};
+use super::{certificates::Certificates, http::rejection::Rejection, leader::tasks::Standby, state::State};
 use crate::{
     admission::{Hook, Reviewed},
     snapshot::Kind,

@@ -1,17 +1,11 @@
 //! The running webhook: listeners, certificates, probes, metrics, status and shutdown.
 
-mod admin;
-mod app;
-mod body;
 pub mod certificates;
-mod listener;
+mod http;
+mod leader;
 mod log;
-mod lookups;
 mod metrics;
-mod rejection;
-mod reviews;
 mod serve;
-mod standby;
 mod state;
 mod status;
 mod watchdog;

@@ -14,10 +14,8 @@ use tokio_util::sync::CancellationToken;
 use tracing_appender::non_blocking::ErrorCounter;
 
 use super::{
-    admin,
-    app::App,
     certificates::{Acceptor, Origin},
-    listener, reviews,
+    http::{admin, app::App, listener, reviews},
     state::State,
 };
 use crate::snapshot::Options;

@@ -5,7 +5,7 @@ use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
 use arc_swap::ArcSwap;
 use tokio_util::sync::CancellationToken;
 
-use super::{standby::Standby, status};
+use super::{leader::tasks::Standby, status};
 use crate::{
     snapshot::{Options, Snapshot},
     source::{

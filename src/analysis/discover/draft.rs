@@ -6,7 +6,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::pools::{Found, blocking_taints};
 use crate::{
-    analysis::{fit, inventory::Inventory, node_index::NodeIndex, well_known},
+    analysis::{
+        inventory::{objects::Inventory, well_known},
+        scheduling::{fit, node_index::NodeIndex},
+    },
     matching::{Toleration, TolerationSet, index::Index, tolerates},
     objects::{Node, Pod, RunningPod, Scheduling},
     snapshot::Snapshot,

@@ -12,7 +12,7 @@ use super::{
     proposal::Proposal,
 };
 use crate::{
-    analysis::{inventory::Inventory, node_index::NodeIndex},
+    analysis::{inventory::objects::Inventory, scheduling::node_index::NodeIndex},
     decision::Role,
     matching::{Labels, tolerates},
     objects::PodCarrier,

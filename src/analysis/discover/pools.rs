@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::proposal::Proposal;
 use crate::{
-    analysis::{inventory::Inventory, well_known},
+    analysis::inventory::{objects::Inventory, well_known},
     matching::{Relation, Requirement, Taint, Toleration, tolerates},
     objects::Node,
     snapshot::{Kind, Snapshot},

@@ -7,12 +7,10 @@ use serde_json::json;
 use super::{policies, pools, proposal::Proposal};
 use crate::{
     analysis::{
-        audit,
-        finding::{Finding, Problem},
-        inventory::Inventory,
-        progress::Progress,
-        well_known,
+        audit::{self, Finding, Problem},
+        inventory::{objects::Inventory, well_known},
     },
+    progress::Progress,
     snapshot::{Kind, Object, Snapshot, Store},
     text::listing,
 };

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    analysis::fit::NodeFit,
+    analysis::scheduling::fit::NodeFit,
     cli::{
         checked::Checked,
         output::{BAD, GOOD, counted, table},

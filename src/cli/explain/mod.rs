@@ -18,7 +18,7 @@ use super::{
     state::{State, StateArgs, Wanted, runtime},
 };
 use crate::{
-    analysis::{Stock, fit},
+    analysis::{Stock, scheduling::fit},
     objects::PodCarrier,
     source::files::Place,
 };

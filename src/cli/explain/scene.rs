@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use super::explained::{Explained, Tenure};
 use crate::{
     analysis::{
-        Inventory, Problem, Replacements,
-        fit::{self, Applicant, NodeFit, Priority},
+        Inventory, Replacements,
+        audit::Problem,
+        scheduling::fit::{self, Applicant, NodeFit, Priority},
     },
     api::Mode,
     cli::{checked::Checked, manifest::Manifest, pod_spec::PodSpec, state::State},

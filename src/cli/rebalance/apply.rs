@@ -12,10 +12,11 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    analysis::{Progress, fit, rebalance::Step},
+    analysis::{rebalance::Step, scheduling::fit},
     api::SEEN_LABEL,
     cli::progress::Bar,
     objects::{Pod, PodCarrier, parse},
+    progress::Progress,
     source::cluster::{Cluster, ClusterError, Collection, next_pod},
     text::printable,
 };

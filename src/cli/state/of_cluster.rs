@@ -10,9 +10,10 @@ use k8s_openapi::api::{
 
 use super::wanted::{Nodes, State, Wanted};
 use crate::{
-    analysis::{Progress, Stock},
+    analysis::Stock,
     cli::{output::remark, progress::Bar},
     objects::{FieldError, Named, PodCarrier, parse},
+    progress::Progress,
     snapshot::Kind,
     source::cluster::{Cluster, ClusterError, Collection},
 };

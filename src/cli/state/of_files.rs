@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::wanted::{State, Wanted};
 use crate::{
-    analysis::Progress,
     cli::{output::remark_on_strays, progress::Bar},
     objects::{Named, parse},
+    progress::Progress,
     source::files::{self, FileError, StateFiles},
 };
 

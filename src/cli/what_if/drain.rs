@@ -6,7 +6,10 @@ use serde::Serialize;
 
 use super::nodes;
 use crate::{
-    analysis::{drain::drain, fate::Fate, fit},
+    analysis::{
+        scheduling::{fate::Fate, fit},
+        what_if::drain::drain,
+    },
     cli::{
         output::{BAD, Format, GOOD, Report, counted, table},
         pod_row::PodRow,

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, ensure};
 
-use crate::{analysis::fate::Fate, matching::Selector, objects::Node, snapshot::Snapshot, text::listing};
+use crate::{analysis::scheduling::fate::Fate, matching::Selector, objects::Node, snapshot::Snapshot, text::listing};
 
 pub fn named_or_selected<'a>(
     snapshot: &'a Snapshot,

@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::nodes;
 use crate::{
     analysis::{
-        fate::{Fate, Outcome},
-        what_if::{Effects, change_taints},
+        scheduling::fate::{Fate, Outcome},
+        what_if::taint::{Effects, change_taints},
     },
     cli::{
         output::{BAD, Format, GOOD, Report, WARNING, counted, remark, table},

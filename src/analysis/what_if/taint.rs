@@ -2,18 +2,20 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{
-    fate::{self, Fate, Mover, Outcome},
-    inventory::Inventory,
-    node_index::NodeIndex,
-    progress::Progress,
-    replacement::Replacements,
-};
 use crate::{
+    analysis::{
+        inventory::objects::Inventory,
+        replacement::Replacements,
+        scheduling::{
+            fate::{self, Fate, Mover, Outcome},
+            node_index::NodeIndex,
+        },
+    },
     api::Mode,
     decision::Role,
     matching::{TaintChange, TolerationDuration, duration_under},
     objects::{Node, ObjectRef, RunningPod},
+    progress::Progress,
     snapshot::Snapshot,
 };
 

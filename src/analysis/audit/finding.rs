@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::health::Fault;
 use crate::{
+    analysis::health::Fault,
     decision::{Change, Violation},
     matching::Requirement,
     objects::{Node, ObjectRef},

@@ -3,7 +3,7 @@
 //! `{},` is three bytes of JSON and over a hundred as a toleration, and the API server calls the
 //! mutating webhook before it validates a pod. No parser has such a limit, so this counts beforehand.
 
-use crate::objects::FieldError;
+use super::parse::FieldError;
 
 /// A body up to this size is harmless whatever it holds.
 pub const ORDINARY_BYTES: usize = 64 * 1024;

@@ -26,7 +26,8 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use super::{app::App, certificates::Acceptor, metrics::Closing};
+use super::app::App;
+use crate::server::{certificates::Acceptor, metrics::Closing};
 
 /// For the handshake and the first request's header together.
 const OPENING_LIMIT: Duration = Duration::from_secs(10);

@@ -13,7 +13,7 @@ use tokio::{
 };
 
 use super::rejection::Rejection;
-use crate::admission::ORDINARY_BYTES;
+use crate::objects::size::ORDINARY_BYTES;
 
 /// An update carries two objects of up to 3 MiB each.
 const MAX_BYTES: usize = 8 << 20;

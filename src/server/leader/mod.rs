@@ -6,8 +6,6 @@
 
 mod binding;
 mod election;
-mod leader;
 mod progress;
 mod publisher;
-
-pub use leader::Standby;
+pub mod tasks;

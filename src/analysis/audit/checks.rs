@@ -2,19 +2,19 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{
-    census::{self, Lacking},
-    finding::{Finding, Problem},
-    fit, health,
-    inventory::Inventory,
-    progress::Progress,
-    replacement::{Replacement, Replacements},
-    well_known,
-};
+use super::finding::{Finding, Problem};
 use crate::{
+    analysis::{
+        census::{self, Lacking},
+        health,
+        inventory::{objects::Inventory, well_known},
+        replacement::{Replacement, Replacements},
+        scheduling::fit,
+    },
     api::Mode,
     decision::{self, Change, Role},
     objects::{Node, ObjectRef, Pod, PodCarrier, RunningPod},
+    progress::Progress,
     snapshot::{Kind, Need, Pool, Snapshot},
 };
 

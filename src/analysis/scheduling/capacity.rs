@@ -6,12 +6,13 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     fit::{self, Applicant, Priority, Room},
-    inventory::Inventory,
     node_index::NodeIndex,
-    replacement::Replacement,
-    well_known,
 };
 use crate::{
+    analysis::{
+        inventory::{objects::Inventory, well_known},
+        replacement::Replacement,
+    },
     matching::{Labels, PreferredTerm, Quantity, Term, Toleration},
     objects::{Amounts, Node, Resources, RunningPod, Scheduling},
     snapshot::Snapshot,

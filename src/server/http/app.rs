@@ -6,10 +6,11 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tracing_appender::non_blocking::ErrorCounter;
 
-use super::{
-    body::Budget, certificates::Certificates, lookups::Throttle, metrics::Metrics, state::State, watchdog::Watchdog,
+use super::{body::Budget, lookups::Throttle};
+use crate::{
+    server::{certificates::Certificates, metrics::Metrics, state::State, watchdog::Watchdog},
+    snapshot::Options,
 };
-use crate::snapshot::Options;
 
 pub struct App {
     pub options: Options,

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::volumes::Volume;
 use crate::{
+    analysis::volumes::Volume,
     matching::{Effect, PreferredTerm, Quantity, Requirement, Taint, Term, duration_under, tolerates},
     objects::{Amounts, Node, Pod, Resources, RunningPod, Scheduling},
     snapshot::Snapshot,

@@ -2,14 +2,13 @@
 
 use foldhash::HashMap;
 
-use super::{
-    budgets::Ledger,
-    fate::{self, Fate, Mover, Outcome},
-    inventory::Inventory,
-    progress::Progress,
-};
 use crate::{
+    analysis::{
+        inventory::{budgets::Ledger, objects::Inventory},
+        scheduling::fate::{self, Fate, Mover, Outcome},
+    },
     objects::{Node, RunningPod},
+    progress::Progress,
     snapshot::Snapshot,
 };
 

@@ -7,11 +7,10 @@ use serde::Deserialize;
 use super::{
     budgets::Budgets,
     node_group::{self, NodeGroup},
-    volumes::Volumes,
     well_known,
-    workload::Workload,
 };
 use crate::{
+    analysis::{volumes::Volumes, workload::Workload},
     matching::{Quantity, Taint},
     objects::{
         Amounts, FieldError, Identity, Node, ObjectRef, Pod, PodCarrier, Resources, RunningPod, Scheduling, parse,

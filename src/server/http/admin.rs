@@ -12,7 +12,7 @@ use axum::{
 
 use super::app::App;
 
-pub(super) fn router(app: Arc<App>) -> Router {
+pub fn router(app: Arc<App>) -> Router {
     Router::new()
         .route("/livez", get(liveness))
         .route("/readyz", get(readiness))

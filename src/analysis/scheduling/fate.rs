@@ -7,10 +7,9 @@ use serde::Serialize;
 use super::{
     capacity::Capacity,
     fit::{self, Priority},
-    inventory::Inventory,
-    replacement::Replacements,
 };
 use crate::{
+    analysis::{inventory::objects::Inventory, replacement::Replacements},
     api::Mode,
     decision::Role,
     objects::{Maker, Node, RunningPod},
