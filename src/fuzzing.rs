@@ -2,7 +2,7 @@
 
 use crate::{
     matching::{Quantity, Selector, TaintChange, work},
-    snapshot::{Options, Standby},
+    snapshot::{Options, StandbyMode},
     source::files,
     webhook::{Error, Webhook},
 };
@@ -23,7 +23,7 @@ pub fn webhook_with_annotations(manifests: &[u8]) -> Result<Webhook, Error> {
 /// As [`Webhook::from_manifests`].
 pub fn webhook_with_standby(manifests: &[u8]) -> Result<Webhook, Error> {
     let options = Options {
-        standby: Standby::Validates,
+        standby: StandbyMode::Validates,
         ..Options::default()
     };
     Webhook::with_options(manifests, options)

@@ -7,7 +7,10 @@ use super::{
     view::{Lookup, Unavailable, View},
 };
 use crate::{
-    decision::{self, Code, Context, Preview, Priority, Role, outcome::patch},
+    decision::{
+        self, Code, Context, Preview, Role,
+        outcome::patch::{self, PriorityFields},
+    },
     objects::{Pod, PodCarrier, Scheduling, Search, parse, size},
 };
 
@@ -51,7 +54,7 @@ pub fn respond_to_harmless_update(
         Hook::Mutate => {
             let restored = decision::restore(&context, old, new, request.is_apply());
             Response {
-                patch: patch::between(new, &restored, PodCarrier::Pod, Priority::Keep),
+                patch: patch::between(new, &restored, PodCarrier::Pod, PriorityFields::Keep),
                 ..Response::default()
             }
         }
@@ -97,7 +100,7 @@ fn place(context: &Context<'_>, sent: &Pod, to_place: &Pod, carrier: PodCarrier)
         return (Response::default(), None);
     }
     let mutation = decision::mutate(context, to_place);
-    let priority = Priority::of(context.snapshot, &mutation.scheduling);
+    let priority = PriorityFields::of(context.snapshot, &mutation.scheduling);
     let response = Response {
         patch: patch::between(sent, &mutation.scheduling, carrier, priority),
         ..Response::warning(mutation.removals)

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     decision::{Cause, Field, Violation},
     matching::names::bounded,
-    snapshot::Standby,
+    snapshot::StandbyMode,
 };
 
 pub struct Reviewed<'a> {
@@ -41,7 +41,7 @@ pub fn review<'a>(hook: Hook, body: &'a [u8], view: &View<'_>) -> Result<Reviewe
     if let Task::Pod(pod, None) = &task {
         request.name.get_or_insert_with(|| pod.name.clone());
     }
-    let may_stand_by = hook == Hook::Mutate && view.options.standby != Standby::Off;
+    let may_stand_by = hook == Hook::Mutate && view.options.standby != StandbyMode::Off;
     let mut response = match respond(hook, &request, &task, view) {
         Ok(response) => response,
         // A replica that is slow to start must deny no pod that the API server could admit without it.

@@ -22,5 +22,5 @@ pub mod what_if;
 mod workload;
 
 pub use census::Lacking;
-pub use inventory::objects::{Inventory, Stock};
+pub use inventory::objects::{Inventory, InventoryKind};
 pub use replacement::Replacements;

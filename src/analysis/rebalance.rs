@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     decision::Role,
-    objects::{Maker, Node, RunningPod},
+    objects::{Node, OwnerKind, RunningPod},
     progress::Progress,
     snapshot::Snapshot,
 };
@@ -89,14 +89,16 @@ fn reason_to_keep(
     inventory: &Inventory,
     Misplaced { running, next, .. }: &Misplaced<'_>,
 ) -> Option<String> {
-    let reason = match (Role::of_stored(&snapshot.options, &running.pod), running.maker) {
+    let reason = match (Role::of_stored(&snapshot.options, &running.pod), running.owner_kind) {
         (Role::Mirror, _) => "It is a mirror pod, which only its kubelet can stop. Remove its manifest from the node",
         (Role::Daemon | Role::DaemonTemplate, _) => {
             "It is a DaemonSet's pod, which would come back. Run `kubectl rollout restart` on the DaemonSet"
         }
-        (_, Maker::Nothing) => "It is a bare pod, with no controller to make it again. Delete it and create it anew",
-        (_, Maker::Job) => "It is a Job's pod, whose work would be lost. Let it finish",
-        (_, Maker::Other) => {
+        (_, OwnerKind::Nothing) => {
+            "It is a bare pod, with no controller to make it again. Delete it and create it anew"
+        }
+        (_, OwnerKind::Job) => "It is a Job's pod, whose work would be lost. Let it finish",
+        (_, OwnerKind::Other) => {
             return Some(format!(
                 "Its {} may not make it again. Restart it through that controller",
                 running.workload.kind

@@ -2,7 +2,7 @@
 
 use std::{ptr, rc::Rc};
 
-use super::{inventory::objects::Inventory, scheduling::fit::Priority, workload::Workload};
+use super::{inventory::objects::Inventory, scheduling::fit::PodPriority, workload::Workload};
 use crate::{
     api::Mode,
     decision::{self, Context, Preview, Role},
@@ -13,7 +13,7 @@ use crate::{
 pub struct Replacement<'a> {
     pub preview: Preview<'a>,
     pub requests: Resources,
-    pub priority: Priority,
+    pub priority: PodPriority,
     /// It comes from the owner's template, and not from the pod as it was admitted.
     pub is_from_template: bool,
 }
@@ -30,7 +30,7 @@ impl<'a> Replacement<'a> {
         Self {
             preview: decision::preview(context, pod),
             requests: running.requests.clone(),
-            priority: Priority::of(running, snapshot),
+            priority: PodPriority::of(running, snapshot),
             is_from_template: false,
         }
     }
@@ -60,7 +60,7 @@ impl<'a> Replacement<'a> {
             .clone_from(&preview.admitted.scheduling.priority_class);
         Self {
             preview,
-            priority: Priority::of(&next, snapshot),
+            priority: PodPriority::of(&next, snapshot),
             requests: next.requests,
             is_from_template: true,
         }

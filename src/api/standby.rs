@@ -66,7 +66,7 @@ pub struct Case {
     /// One of these must cover each of the pod's tolerations that matches a guarded taint.
     pub tolerable: Vec<PodToleration>,
     /// The limits on all its tolerations.
-    pub limits: Limits,
+    pub limits: TolerationLimits,
     /// If given, the patterns of the priority classes that it may name.
     pub priority_classes: Option<Vec<String>>,
     /// Whether it may have spec.nodeName.
@@ -80,12 +80,12 @@ pub struct Case {
     /// The tolerations that it must have itself.
     pub opt_in: Vec<PodToleration>,
     /// What it must have been given.
-    pub placement: Placement,
+    pub placement: RequiredPlacement,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Limits {
+pub struct TolerationLimits {
     /// Whether a toleration may have no key.
     pub keyless: bool,
     /// An entry of each list must cover a toleration.
@@ -98,7 +98,7 @@ pub struct Limits {
 
 #[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Placement {
+pub struct RequiredPlacement {
     /// The chosen pools, with commas between them.
     pub pools: String,
     /// The tolerations that Usher adds or shortens.

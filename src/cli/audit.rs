@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     analysis::{
-        Stock,
+        InventoryKind,
         audit::{self, Finding},
     },
     objects::{Named, ObjectRef, parse},
@@ -54,7 +54,12 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     let wanted = Wanted {
         only,
         may_lack_crds: !args.with.is_empty(),
-        ..Wanted::with(&[Stock::Pods, Stock::Workloads, Stock::Volumes, Stock::NodeGroups])
+        ..Wanted::with(&[
+            InventoryKind::Pods,
+            InventoryKind::Workloads,
+            InventoryKind::Volumes,
+            InventoryKind::NodeGroups,
+        ])
     };
     let runtime = runtime()?;
     let (reports, mut state) = if args.write_reports {

@@ -20,7 +20,10 @@ use super::{
     state::{Nodes, StateArgs, Wanted},
 };
 use crate::{
-    decision::{Cause, Priority, outcome::patch},
+    decision::{
+        Cause,
+        outcome::patch::{self, PriorityFields},
+    },
     objects::{Pod, PodCarrier, Scheduling},
     snapshot::Snapshot,
     text::{listing, printable},
@@ -191,7 +194,7 @@ fn as_yaml(scheduling: &Scheduling) -> anyhow::Result<String> {
     let mut pod = json!({});
     json_patch::patch(
         &mut pod,
-        &patch::between(&Pod::default(), scheduling, PodCarrier::Pod, Priority::Keep),
+        &patch::between(&Pod::default(), scheduling, PodCarrier::Pod, PriorityFields::Keep),
     )?;
     output::yaml(&pod["spec"])
 }

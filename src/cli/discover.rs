@@ -6,12 +6,16 @@ use super::{
     state::{StateArgs, Wanted},
 };
 use crate::{
-    analysis::{Stock, discover},
+    analysis::{InventoryKind, discover},
     text::printable,
 };
 
 pub fn run(state: &StateArgs) -> anyhow::Result<Report> {
-    let state = state.load(&Wanted::with(&[Stock::Pods, Stock::Workloads, Stock::NodeGroups]))?;
+    let state = state.load(&Wanted::with(&[
+        InventoryKind::Pods,
+        InventoryKind::Workloads,
+        InventoryKind::NodeGroups,
+    ]))?;
     let proposal = discover::propose(state.store, &state.inventory, &Bar::new("Trying the proposal"));
 
     let mut text = comment(

@@ -7,7 +7,10 @@ use serde_json::{Map, Value};
 
 use super::{checked::Checked, pod_spec::PodSpec};
 use crate::{
-    decision::{self, Cause, Context, Field, Priority, Role, Violation, outcome::patch},
+    decision::{
+        self, Cause, Context, Field, Role, Violation,
+        outcome::patch::{self, PriorityFields},
+    },
     matching::Toleration,
     objects::{FieldError, FoundSpec, Identity, Named, Node, ObjectRef, Pod, PodCarrier, parse, size},
     snapshot::Snapshot,
@@ -154,7 +157,7 @@ impl Manifest {
             &self.pod,
             admitted,
             PodCarrier::Pod,
-            Priority::of(snapshot, admitted),
+            PriorityFields::of(snapshot, admitted),
         ))?;
         pod_spec.copy_limits_to_requests()?;
         let locate = self.document.locator();

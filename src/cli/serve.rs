@@ -14,10 +14,10 @@ use super::{duration::duration, output::Report, state::StateArgs};
 use crate::{
     matching::names,
     server::{
-        self, Config, Log, LogFormat, State,
-        certificates::{Managed, Origin, PemFiles, Settings},
+        self, Config, Log, LogFormat, SnapshotSource,
+        certificates::{Managed, ManagedConfig, Origin, PemFiles},
     },
-    snapshot::{PoolRef, Snapshot, Standby},
+    snapshot::{PoolRef, Snapshot, StandbyMode},
     source::cluster::StandbyObjects,
 };
 
@@ -155,7 +155,7 @@ impl TlsArgs {
             ),
             (None, _) => return Ok(Origin::ThrowAway),
         };
-        let settings = Settings {
+        let settings = ManagedConfig {
             secret_namespace,
             secret_name,
             webhook_configuration: self.webhook_configuration.unwrap_or_default(),
@@ -173,19 +173,19 @@ async fn serve(mut args: Args, source: &StateArgs, log: &Log) -> anyhow::Result<
     let mut options = source.options();
     options.delegated_labels = args.delegated_label;
     options.standby = match args.standby {
-        StandbyArgs { standby: None, .. } => Standby::Off,
+        StandbyArgs { standby: None, .. } => StandbyMode::Off,
         StandbyArgs {
             standby_place: true, ..
-        } => Standby::Places,
-        StandbyArgs { .. } => Standby::Validates,
+        } => StandbyMode::Places,
+        StandbyArgs { .. } => StandbyMode::Validates,
     };
     let state = match (source.from.as_slice(), args.standby.standby) {
         ([], lease) => {
             let cluster = source.connect().await?;
             let objects = lease.map(|(namespace, name)| StandbyObjects::new(cluster.clone(), &namespace, &name));
-            State::of_cluster(cluster, options.clone(), objects)
+            SnapshotSource::of_cluster(cluster, options.clone(), objects)
         }
-        (paths, None) => State::of_files(paths.to_vec(), options.clone())?,
+        (paths, None) => SnapshotSource::of_files(paths.to_vec(), options.clone())?,
         (_, Some(_)) => bail!("--standby needs a cluster; leave out --from"),
     };
     let (host, shutdown_delay) = match certificate {

@@ -17,18 +17,18 @@ use crate::{
     snapshot::{Policy, Pool},
 };
 
-pub struct Outline<'a> {
+pub struct SampleDecision<'a> {
     pub effective: EffectivePolicy<'a>,
     pub placed: Scheduling,
     pub chosen: Vec<&'a Arc<Pool>>,
     fences: usize,
 }
 
-impl<'a> Outline<'a> {
+impl<'a> SampleDecision<'a> {
     /// `None` if Usher would deny the sample.
     ///
-    /// An outline names no pool that its policies do not list: a tenant reads it, and it must not change with
-    /// every new pool. So where Usher would fence the sample out of such a pool, the outline keeps it to its own
+    /// The result names no pool that its policies do not list: a tenant reads it, and it must not change with
+    /// every new pool. So where Usher would fence the sample out of such a pool, this keeps it to its own
     /// pools with the same taints, which is narrower. It is also `None` if there are none.
     pub fn of(context: &'a Context<'a>, sample: &'a Pod, policies: &'a [Arc<Policy>]) -> Option<Self> {
         let mut effective = EffectivePolicy::new(context, sample, policies, context.level);

@@ -27,5 +27,5 @@ pub use sets::{TaintSet, TolerationSet};
 pub use size::Size;
 pub use taint::{Effect, Taint, TaintChange};
 pub use toleration::{
-    Identity, Operator, Toleration, TolerationDuration, duration_under, first_match_duration, tolerates,
+    Operator, Toleration, TolerationDuration, TolerationIdentity, duration_under, first_match_duration, tolerates,
 };

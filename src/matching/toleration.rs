@@ -42,7 +42,7 @@ pub struct Toleration {
 }
 
 /// The key, operator, value and effect.
-pub type Identity<'a> = (Option<&'a str>, &'a Operator, Option<&'a str>, &'a Effect);
+pub type TolerationIdentity<'a> = (Option<&'a str>, &'a Operator, Option<&'a str>, &'a Effect);
 
 impl PartialEq for Toleration {
     fn eq(&self, other: &Self) -> bool {
@@ -168,7 +168,7 @@ impl Toleration {
     }
 
     /// What Kubernetes compares to tell that an update kept a toleration: all but the seconds.
-    pub fn identity(&self) -> Identity<'_> {
+    pub fn identity(&self) -> TolerationIdentity<'_> {
         work::count(1);
         (stated(&self.key), self.operator(), stated(&self.value), &self.effect)
     }

@@ -20,6 +20,6 @@ pub use container::{Container, ContainerResources, VISIBLE_DEVICES};
 pub use parse::{FieldError, Identity, Named, parse, whole_if_it_is, without_position};
 pub use pod::{Layout, Pod, Scheduling, UsherAnnotations};
 pub use resources::Resources;
-pub use running::{Amounts, Maker, ObjectRef, RunningPod};
+pub use running::{Amounts, ObjectRef, OwnerKind, RunningPod};
 pub use shapes::{FoundSpec, Search};
 pub use workload::PodCarrier;

@@ -21,7 +21,7 @@ pub struct RunningPod {
     pub pod: Pod,
     /// What people know it by: its top owner, or else itself.
     pub workload: ObjectRef,
-    pub maker: Maker,
+    pub owner_kind: OwnerKind,
     /// The kind and name of the built-in workload whose template it was made from.
     pub made_from: Option<(CompactString, CompactString)>,
     pub priority: Option<i32>,
@@ -44,7 +44,7 @@ pub struct RunningPod {
 
 /// What makes a pod again once it is gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Maker {
+pub enum OwnerKind {
     Nothing,
     /// A ReplicaSet, StatefulSet or ReplicationController.
     Replicas,
@@ -162,11 +162,11 @@ impl From<PodJson<Vec<Volume>, Status>> for RunningPod {
             .filter(|owner| owner.api_version.is_none() || ["apps", "batch", ""].contains(&owner.group()));
         Self {
             workload: top_owner(&pod, owner.clone()),
-            maker: match built_in.map(|owner| owner.kind.as_str()) {
-                Some("ReplicaSet" | "Deployment" | "StatefulSet" | "ReplicationController") => Maker::Replicas,
-                Some("Job") => Maker::Job,
-                _ if pod.controller.is_some() => Maker::Other,
-                _ => Maker::Nothing,
+            owner_kind: match built_in.map(|owner| owner.kind.as_str()) {
+                Some("ReplicaSet" | "Deployment" | "StatefulSet" | "ReplicationController") => OwnerKind::Replicas,
+                Some("Job") => OwnerKind::Job,
+                _ if pod.controller.is_some() => OwnerKind::Other,
+                _ => OwnerKind::Nothing,
             },
             made_from: built_in.map(|owner| (owner.kind.clone(), owner.name.clone())),
             priority,

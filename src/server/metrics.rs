@@ -12,7 +12,9 @@ use prometheus_client::{
 };
 use tracing_appender::non_blocking::ErrorCounter;
 
-use super::{certificates::Certificates, http::rejection::Rejection, leader::tasks::Standby, state::State};
+use super::{
+    certificates::Certificates, http::rejection::Rejection, leader::tasks::Leader, snapshot_source::SnapshotSource,
+};
 use crate::{
     admission::{Hook, Reviewed},
     snapshot::Kind,
@@ -167,7 +169,7 @@ impl Metrics {
         self.closed.get_or_create(&[("reason", reason.into())]).inc();
     }
 
-    pub fn render(&self, state: &State, certificates: &Certificates, is_ready: bool) -> String {
+    pub fn render(&self, state: &SnapshotSource, certificates: &Certificates, is_ready: bool) -> String {
         self.ready.set(is_ready.into());
         let (shown, counted) = &self.dropped_lines;
         shown
@@ -189,7 +191,7 @@ impl Metrics {
             let policies = snapshot.rules.policies.iter().map(|policy| &policy.error);
             self.unreadable.set(pools.chain(policies).flatten().map(|_| 1).sum());
         }
-        let progress = state.standby().map(Standby::progress).unwrap_or_default();
+        let progress = state.standby().map(Leader::progress).unwrap_or_default();
         self.leader.set(progress.is_leader.into());
         self.standby_ready.set(progress.is_bound.into());
         self.reachable.set(progress.is_reachable.into());

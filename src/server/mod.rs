@@ -6,10 +6,10 @@ mod leader;
 mod log;
 mod metrics;
 mod serve;
-mod state;
+mod snapshot_source;
 mod status;
 mod watchdog;
 
 pub use log::{Log, LogFormat};
 pub use serve::{Config, bind, serve};
-pub use state::State;
+pub use snapshot_source::SnapshotSource;

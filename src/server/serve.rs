@@ -16,7 +16,7 @@ use tracing_appender::non_blocking::ErrorCounter;
 use super::{
     certificates::{Acceptor, Origin},
     http::{admin, app::App, listener, reviews},
-    state::State,
+    snapshot_source::SnapshotSource,
 };
 use crate::snapshot::Options;
 
@@ -27,7 +27,7 @@ pub struct Config {
     pub webhook: TcpListener,
     pub admin: TcpListener,
     pub options: Options,
-    pub state: State,
+    pub state: SnapshotSource,
     pub certificate: Origin,
     pub client_ca: Option<PathBuf>,
     pub dropped_log_lines: ErrorCounter,

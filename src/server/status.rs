@@ -17,7 +17,7 @@ use crate::{
     api::Status,
     snapshot::{Kind, Snapshot},
     source::{
-        Complaints,
+        ErrorDedup,
         cluster::{Live, Reported},
     },
 };
@@ -97,7 +97,7 @@ async fn keep_kind<H: Default + Send + 'static, S: Status>(
 ) -> Infallible {
     let mut health = H::default();
     let mut all = HashMap::<(Kind, String), Progress<S>>::new();
-    let mut complaints = Complaints::default();
+    let mut errors = ErrorDedup::default();
     loop {
         tokio::time::sleep(PERIOD).await;
         if !live.is_fresh() {
@@ -127,8 +127,8 @@ async fn keep_kind<H: Default + Send + 'static, S: Status>(
                 }
                 // The watch will tell of an object that has changed or gone meanwhile.
                 let error = error.filter(|error| !error.has_code(409) && !error.has_code(404));
-                if let Some(complaint) = complaints.if_new(error.as_ref()) {
-                    tracing::warn!(kind = kind.name(), name, "its status cannot be written: {complaint}");
+                if let Some(cause) = errors.if_new(error.as_ref()) {
+                    tracing::warn!(kind = kind.name(), name, "its status cannot be written: {cause}");
                 }
                 // An invalid status is this object's trouble alone.
                 if error.is_some_and(|error| !error.has_code(422)) {

@@ -28,12 +28,12 @@ pub struct Options {
     pub delegated_labels: Vec<String>,
     /// The state comes from files, which need not hold all that the cluster will.
     pub is_from_files: bool,
-    pub standby: Standby,
+    pub standby: StandbyMode,
 }
 
 /// What the API server does beside Usher.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Standby {
+pub enum StandbyMode {
     #[default]
     Off,
     /// It decides on the pods that Usher has not labelled.
@@ -45,7 +45,7 @@ pub enum Standby {
 impl Options {
     /// The chart sends only labelled pods to `/validate`, and a replica cannot tell how the chart is set.
     pub fn sets_seen_label(&self) -> bool {
-        !self.is_from_files || self.standby != Standby::Off
+        !self.is_from_files || self.standby != StandbyMode::Off
     }
 
     pub fn is_exempt(&self, namespace: &str) -> bool {

@@ -17,7 +17,7 @@ mod rules;
 mod store;
 
 pub use annotations::NamespaceDefaults;
-pub use cluster::{NamespaceState, Options, Snapshot, Standby};
+pub use cluster::{NamespaceState, Options, Snapshot, StandbyMode};
 pub use controller::DaemonSetController;
 pub use kind::{Kind, Object, StoredSpec};
 pub use partitions::Partitions;

@@ -26,8 +26,8 @@ impl Rules {
 
     pub(super) fn update(
         &mut self,
-        pools: &mut Shelf<PlacementPoolSpec, Pool>,
-        policies: &mut Shelf<PlacementPolicySpec, Policy>,
+        pools: &mut CompiledCache<PlacementPoolSpec, Pool>,
+        policies: &mut CompiledCache<PlacementPolicySpec, Policy>,
     ) {
         let changed_pools = mem::take(&mut pools.changed);
         if !changed_pools.is_empty() {
@@ -50,12 +50,12 @@ impl Rules {
 
 /// The objects of one kind by name, each with its compiled form once it has one.
 #[derive(Debug)]
-pub(super) struct Shelf<S, C> {
+pub(super) struct CompiledCache<S, C> {
     all: BTreeMap<String, (StoredSpec<S>, Option<Arc<C>>)>,
     changed: BTreeSet<String>,
 }
 
-impl<S, C> Default for Shelf<S, C> {
+impl<S, C> Default for CompiledCache<S, C> {
     fn default() -> Self {
         Self {
             all: BTreeMap::new(),
@@ -64,7 +64,7 @@ impl<S, C> Default for Shelf<S, C> {
     }
 }
 
-impl<S: Clone + PartialEq, C> Shelf<S, C> {
+impl<S: Clone + PartialEq, C> CompiledCache<S, C> {
     /// An unreadable version leaves the last good one in force.
     pub fn insert(&mut self, name: String, arrived: StoredSpec<S>) -> bool {
         let stored = self.all.get(&name).map(|(stored, _)| stored);

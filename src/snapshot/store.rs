@@ -7,15 +7,15 @@ use super::{
     kind::{Kind, Object},
     policy::Policy,
     pool::Pool,
-    rules::Shelf,
+    rules::CompiledCache,
 };
 use crate::api::{PlacementPolicySpec, PlacementPoolSpec};
 
 #[derive(Debug, Default)]
 pub struct Store {
     current: Snapshot,
-    pools: Shelf<PlacementPoolSpec, Pool>,
-    policies: Shelf<PlacementPolicySpec, Policy>,
+    pools: CompiledCache<PlacementPoolSpec, Pool>,
+    policies: CompiledCache<PlacementPolicySpec, Policy>,
 }
 
 impl Store {

@@ -1,7 +1,7 @@
 //! Where objects come from: files, or a cluster's API server.
 
 pub mod cluster;
-mod complaints;
+mod error_dedup;
 pub mod files;
 
-pub use complaints::Complaints;
+pub use error_dedup::ErrorDedup;

@@ -7,9 +7,11 @@ use super::guarded::Guarded;
 use crate::{
     api::{
         Broad,
-        standby::{AddedToleration, Case, Limits, Placement, PodToleration, Preference, TolerationRule},
+        standby::{
+            AddedToleration, Case, PodToleration, Preference, RequiredPlacement, TolerationLimits, TolerationRule,
+        },
     },
-    decision::Outline,
+    decision::SampleDecision,
     matching::{Effect, NodeSet, Pattern, Requirement, Selector, Toleration, merge::merge},
     objects::{Pod, defaults},
 };
@@ -18,16 +20,16 @@ use crate::{
 const MAX_POOLS: usize = 32;
 
 pub struct Cases<'a> {
-    pub outline: &'a Outline<'a>,
+    pub decided: &'a SampleDecision<'a>,
     pub guarded: &'a Guarded<'a>,
 }
 
 impl Cases<'_> {
     pub fn placed(&self) -> Case {
-        let placed = &self.outline.placed;
-        let permitted = self.extended(placed.tolerations.clone(), |all| self.outline.permits(all));
+        let placed = &self.decided.placed;
+        let permitted = self.extended(placed.tolerations.clone(), |all| self.decided.permits(all));
         Case {
-            is_left_alone: self.outline.is_never_changed().then_some(true),
+            is_left_alone: self.decided.is_never_changed().then_some(true),
             ..self.case(&permitted, self.placement())
         }
     }
@@ -35,13 +37,13 @@ impl Cases<'_> {
     /// For `whenUnavailable: AdmitUnplaced`. A namespace's node selector is no policy's to waive.
     pub fn unplaced(&self) -> Option<Case> {
         let own = self.opt_in().to_vec();
-        if !self.outline.permits_unplaced(&own) {
+        if !self.decided.permits_unplaced(&own) {
             return None;
         }
-        let mut permitted = self.extended(own, |all| self.outline.permits_unplaced(all));
+        let mut permitted = self.extended(own, |all| self.decided.permits_unplaced(all));
         // Nobody is there to shorten these.
         permitted.extend(defaults::node_failure_tolerations(defaults::LONGEST_DEFAULT_SECONDS));
-        let Placement {
+        let RequiredPlacement {
             mut tolerations,
             node_selector,
             ..
@@ -49,10 +51,10 @@ impl Cases<'_> {
         for added in &mut tolerations {
             added.rule = TolerationRule::Waived;
         }
-        let placement = Placement {
+        let placement = RequiredPlacement {
             tolerations,
             node_selector,
-            ..Placement::default()
+            ..RequiredPlacement::default()
         };
         Some(Case {
             is_waiver: Some(true),
@@ -61,11 +63,11 @@ impl Cases<'_> {
     }
 
     fn opt_in(&self) -> &[Toleration] {
-        &self.outline.effective.pod.scheduling.tolerations
+        &self.decided.effective.pod.scheduling.tolerations
     }
 
-    fn case(&self, permitted: &[Toleration], placement: Placement) -> Case {
-        let settings = &self.outline.effective.settings;
+    fn case(&self, permitted: &[Toleration], placement: RequiredPlacement) -> Case {
+        let settings = &self.decided.effective.settings;
         let guarded: Vec<_> = permitted.iter().filter(|one| self.guarded.is_reached_by(one)).collect();
         let is_widest = |one: &&Toleration| {
             let is_wider = |other: &&Toleration| other.key == one.key && other.covers(one) && other != one;
@@ -81,7 +83,7 @@ impl Cases<'_> {
             }),
             // The kubelet ignores NoSchedule taints, and the API server does not know the node's.
             may_name_node: !self.guarded.has_enforced_pool && placement.terms.is_empty(),
-            may_select: !placement.pools.is_empty() && self.outline.selecting_only_widens(),
+            may_select: !placement.pools.is_empty() && self.decided.selecting_only_widens(),
             opt_in: published(self.opt_in()),
             placement,
             ..Case::default()
@@ -104,7 +106,7 @@ impl Cases<'_> {
 
     /// The ways in which people, Usher and Kubernetes write the tolerations that this pod is entitled to.
     fn candidates(&self) -> Vec<Toleration> {
-        let effective = &self.outline.effective;
+        let effective = &self.decided.effective;
         let for_resources = effective.entitlements.for_resources.iter();
         let mut all: Vec<_> = for_resources
             .filter(|one| self.guarded.is_reached_by(one))
@@ -137,24 +139,24 @@ impl Cases<'_> {
     }
 
     fn of_pools(&self) -> impl Iterator<Item = &Toleration> + Clone {
-        let pools = self.outline.effective.grants.pools.iter().take(MAX_POOLS);
+        let pools = self.decided.effective.grants.pools.iter().take(MAX_POOLS);
         pools.flat_map(|pool| &pool.tolerations)
     }
 
     fn allows_keyless(&self) -> bool {
-        let broad = self.outline.effective.settings.broad;
+        let broad = self.decided.effective.settings.broad;
         broad.is_none_or(|(broad, _)| broad == Broad::Allow)
     }
 
     fn has_limits(&self) -> bool {
-        let effective = &self.outline.effective;
+        let effective = &self.decided.effective;
         effective.settings.allow.is_some()
             || effective.settings.max_seconds.is_some()
             || !effective.context.defaults().whitelist.is_empty()
     }
 
-    fn limits(&self, permitted: &[Toleration]) -> Limits {
-        let effective = &self.outline.effective;
+    fn limits(&self, permitted: &[Toleration]) -> TolerationLimits {
+        let effective = &self.decided.effective;
         let mut allow = Vec::new();
         if let Some((entries, _)) = effective.settings.allow {
             allow.push(published(
@@ -172,7 +174,7 @@ impl Cases<'_> {
         }
         let keyless = self.allows_keyless();
         let needs_sparing = |one: &&Toleration| self.has_limits() || (one.key.is_empty() && !keyless);
-        Limits {
+        TolerationLimits {
             keyless,
             allow,
             max_seconds: effective.settings.max_seconds.map(|(limit, _)| limit),
@@ -180,8 +182,8 @@ impl Cases<'_> {
         }
     }
 
-    fn placement(&self) -> Placement {
-        let placed = &self.outline.placed;
+    fn placement(&self) -> RequiredPlacement {
+        let placed = &self.decided.placed;
         let record = placed.annotations.added.as_deref().unwrap_or_default();
         let record: Value = serde_json::from_str(record).unwrap_or_default();
         let requirements = |all: &[Requirement]| all.iter().map(Into::into).collect();
@@ -201,7 +203,7 @@ impl Cases<'_> {
             .collect();
         let merged = merge(&sets);
         let merged_terms = merged.iter().map(|one| requirements(&one.set.selector.0));
-        Placement {
+        RequiredPlacement {
             merged_terms: (merged.len() < sets.len()).then(|| merged_terms.collect()),
             pools: placed.annotations.pools.clone().unwrap_or_default(),
             tolerations: self.added(Vec::deserialize(&record["tolerations"]).unwrap_or_default()),
@@ -214,11 +216,11 @@ impl Cases<'_> {
     }
 
     fn added(&self, recorded: Vec<Toleration>) -> Vec<AddedToleration> {
-        let effective = &self.outline.effective;
+        let effective = &self.decided.effective;
         let is_timed =
             |one: &Toleration| one.effect == Effect::NoExecute && effective.entitlements.injected.contains(one);
         let is_only_for_companion = |one: &Toleration| {
-            let of_chosen = self.outline.chosen.iter().flat_map(|pool| &pool.tolerations);
+            let of_chosen = self.decided.chosen.iter().flat_map(|pool| &pool.tolerations);
             !of_chosen
                 .chain(&effective.entitlements.injected)
                 .any(|needed| one.covers(needed))
@@ -236,7 +238,7 @@ impl Cases<'_> {
         let limits = effective.settings.max_seconds.into_iter();
         let shortened = limits.flat_map(|(limit, _)| defaults::node_failure_tolerations(limit));
         let is_cut = |one: &Toleration| {
-            self.outline
+            self.decided
                 .is_too_long(&Toleration::exists(&one.key, Effect::NoExecute))
                 && effective
                     .entitlements

@@ -11,9 +11,9 @@ use super::{
 use crate::{
     api::{
         Mode, WhenUnavailable,
-        standby::{Case, Exemption, Placement, StandbyRules},
+        standby::{Case, Exemption, RequiredPlacement, StandbyRules},
     },
-    decision::{self, Context, Outline, Role},
+    decision::{self, Context, Role, SampleDecision},
     matching::{Effect, Toleration},
     objects::Node,
     snapshot::{Policy, Snapshot},
@@ -149,21 +149,21 @@ fn cases_of(
         let is_keyless = own.iter().any(|toleration| toleration.key.is_empty());
         let mut pod = sample.pod.clone();
         pod.scheduling.tolerations.clone_from(&own);
-        let Some(outline) = Outline::of(context, &pod, policies) else {
+        let Some(decided) = SampleDecision::of(context, &pod, policies) else {
             continue;
         };
-        let placed = &outline.placed;
+        let placed = &decided.placed;
         let outcome = (placed.annotations.pools.clone(), placed.required.clone(), is_keyless);
         // `broad: Remove` drops a toleration, and a pod that has it would not be admitted unchanged.
         if seen.contains(&outcome) || !own.iter().all(|one| placed.tolerations.contains(one)) {
             continue;
         }
         seen.push(outcome);
-        let outline = &outline;
-        let builder = Cases { outline, guarded };
+        let decided = &decided;
+        let builder = Cases { decided, guarded };
         let placed = builder.placed();
-        let may_wait = outline.effective.settings.when_unavailable == WhenUnavailable::AdmitUnplaced;
-        let is_placing = placed.placement != Placement::default();
+        let may_wait = decided.effective.settings.when_unavailable == WhenUnavailable::AdmitUnplaced;
+        let is_placing = placed.placement != RequiredPlacement::default();
         cases.push(placed);
         cases.extend((may_wait && is_placing).then(|| builder.unplaced()).flatten());
     }

@@ -32,7 +32,7 @@ pub struct Draft {
 }
 
 /// The found pools, ready for questions about a pod.
-pub struct Atlas<'a> {
+pub struct PoolIndex<'a> {
     snapshot: &'a Snapshot,
     inventory: &'a Inventory,
     pool_of_node: HashMap<&'a str, usize>,
@@ -41,7 +41,7 @@ pub struct Atlas<'a> {
     steady: NodeIndex<'a>,
 }
 
-impl<'a> Atlas<'a> {
+impl<'a> PoolIndex<'a> {
     pub fn new(snapshot: &'a Snapshot, inventory: &'a Inventory, pools: &[Found<'a>]) -> Self {
         let mut pool_of_node = HashMap::default();
         for (position, pool) in pools.iter().enumerate() {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde_json::{Value, json};
 
 use super::{
-    draft::{Atlas, Draft},
+    draft::{Draft, PoolIndex},
     partitions,
     pools::{Found, blocking_taints},
     proposal::Proposal,
@@ -43,7 +43,7 @@ pub fn of_namespaces<'a>(
     }
     users_of.retain(|namespace, _| !snapshot.options.is_exempt(namespace));
     let mut homes = Homes::new(snapshot, pools);
-    let atlas = Atlas::new(snapshot, inventory, pools);
+    let index = PoolIndex::new(snapshot, inventory, pools);
     let (mut drafts, mut annotations) = (BTreeMap::new(), Vec::new());
     for (namespace, users) in users_of {
         let mut defaults = NamespaceDefaults::read(&snapshot.namespace_or_bare(namespace).namespace.annotations);
@@ -60,8 +60,8 @@ pub fn of_namespaces<'a>(
             ));
         }
         let home = homes.pool_for_selector(namespace, &defaults, pools, proposal);
-        let mut draft = atlas.draft(&users, pools);
-        draft.convert(atlas.tolerated_by(&defaults.default_tolerations, pools), home, pools);
+        let mut draft = index.draft(&users, pools);
+        draft.convert(index.tolerated_by(&defaults.default_tolerations, pools), home, pools);
         if !draft.helpers.is_empty() {
             proposal.comments.push(format!("In namespace {namespace:?}, these use GPU nodes and request no GPU, so it gets withoutRequest: {}. Remove that if they do not belong there.", listing(&draft.helpers)));
         }

@@ -19,7 +19,7 @@ use crate::{
 
 /// The parts of an inventory, of which a command reads only those that it needs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stock {
+pub enum InventoryKind {
     /// With the nodes' room.
     Pods,
     Workloads,
@@ -29,7 +29,7 @@ pub enum Stock {
     NodeGroups,
 }
 
-impl Stock {
+impl InventoryKind {
     pub fn of(group: &str, kind: &str) -> Option<Self> {
         match (group, kind) {
             ("", "Pod" | "Node") => Some(Self::Pods),
@@ -59,17 +59,17 @@ pub struct Inventory {
 
 impl Inventory {
     pub fn add(&mut self, group: &str, kind: &str, json: &str) -> Result<(), FieldError> {
-        match Stock::of(group, kind) {
-            Some(Stock::Pods) if kind == "Node" => self.add_node(json)?,
-            Some(Stock::Pods) => self.add_pod(json)?,
-            Some(Stock::Workloads) => {
+        match InventoryKind::of(group, kind) {
+            Some(InventoryKind::Pods) if kind == "Node" => self.add_node(json)?,
+            Some(InventoryKind::Pods) => self.add_pod(json)?,
+            Some(InventoryKind::Workloads) => {
                 let carrier = PodCarrier::of(group, kind).unwrap_or_default();
                 self.workloads.extend(Workload::read(kind, carrier, json)?);
             }
-            Some(Stock::Volumes) => self.volumes.add(json)?,
-            Some(Stock::Budgets) => self.budgets.add(json)?,
-            Some(Stock::LimitRanges) => self.add_limit_range(json)?,
-            Some(Stock::NodeGroups) => {
+            Some(InventoryKind::Volumes) => self.volumes.add(json)?,
+            Some(InventoryKind::Budgets) => self.budgets.add(json)?,
+            Some(InventoryKind::LimitRanges) => self.add_limit_range(json)?,
+            Some(InventoryKind::NodeGroups) => {
                 let group = NodeGroup::read(json)?;
                 self.node_groups.insert(group.name.clone(), group);
             }

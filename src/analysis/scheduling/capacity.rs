@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    fit::{self, Applicant, Priority, Room},
+    fit::{self, Applicant, PodPriority, Room},
     node_index::NodeIndex,
 };
 use crate::{
@@ -111,7 +111,7 @@ impl<'a> Capacity<'a> {
         let priorities = inventory
             .pods
             .iter()
-            .map(|running| Priority::of(running, snapshot).value);
+            .map(|running| PodPriority::of(running, snapshot).value);
         Self {
             snapshot,
             inventory,
@@ -207,7 +207,7 @@ impl<'a> Capacity<'a> {
         let highest = |victims: &[&RunningPod]| {
             victims
                 .iter()
-                .map(|victim| Priority::of(victim, self.snapshot).value)
+                .map(|victim| PodPriority::of(victim, self.snapshot).value)
                 .max()
         };
         let (node, victims) = ways

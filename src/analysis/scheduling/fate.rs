@@ -6,13 +6,13 @@ use serde::Serialize;
 
 use super::{
     capacity::Capacity,
-    fit::{self, Priority},
+    fit::{self, PodPriority},
 };
 use crate::{
     analysis::{inventory::objects::Inventory, replacement::Replacements},
     api::Mode,
     decision::Role,
-    objects::{Maker, Node, RunningPod},
+    objects::{Node, OwnerKind, RunningPod},
     snapshot::Snapshot,
     text::listing,
 };
@@ -72,7 +72,7 @@ impl<'a> Mover<'a> {
 
     /// `from` is the pod's node, as it would be.
     pub fn evict(&mut self, running: &'a RunningPod, from: &Node) -> Fate {
-        if running.maker == Maker::Nothing {
+        if running.owner_kind == OwnerKind::Nothing {
             return Fate::new(Outcome::Lost, "no controller makes it again");
         }
         let next = self.replacements.of(running);
@@ -107,8 +107,9 @@ impl<'a> Mover<'a> {
             running
                 .has_host_path
                 .then(|| "its hostPath data stays behind".to_owned()),
-            (running.maker == Maker::Job).then(|| "its Job's work starts again".to_owned()),
-            (running.maker == Maker::Other).then(|| format!("if its {} makes it again", running.workload.kind)),
+            (running.owner_kind == OwnerKind::Job).then(|| "its Job's work starts again".to_owned()),
+            (running.owner_kind == OwnerKind::Other)
+                .then(|| format!("if its {} makes it again", running.workload.kind)),
             (!running.not_modelled.is_empty()).then(|| format!("not modelled: {}", running.not_modelled.join(", "))),
         ];
         let reason = notes.into_iter().flatten().collect::<Vec<_>>().join("; ");
@@ -131,5 +132,5 @@ pub fn tie_to_node(snapshot: &Snapshot, running: &RunningPod) -> Option<&'static
 
 /// The scheduler takes the highest priority first.
 pub fn in_queue_order(snapshot: &Snapshot, pods: &mut [&RunningPod]) {
-    pods.sort_by_cached_key(|running| Reverse(Priority::of(running, snapshot).value));
+    pods.sort_by_cached_key(|running| Reverse(PodPriority::of(running, snapshot).value));
 }

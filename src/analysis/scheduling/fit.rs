@@ -19,7 +19,7 @@ pub const NEVER_MODELLED: &str = "other pods' anti-affinity";
 pub struct Applicant<'a> {
     pub pod: &'a Pod,
     pub requests: &'a Resources,
-    pub priority: Priority,
+    pub priority: PodPriority,
     pub volumes: Vec<&'a Volume>,
 }
 
@@ -178,12 +178,12 @@ fn leanings(pod: &Scheduling, node: &Node) -> Vec<String> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Priority {
+pub struct PodPriority {
     pub value: i32,
     pub may_preempt: bool,
 }
 
-impl Priority {
+impl PodPriority {
     /// What the pod says of itself or, where the API server has not filled that in, its class.
     pub fn of(running: &RunningPod, snapshot: &Snapshot) -> Self {
         let name = running.pod.scheduling.priority_class.as_str();
@@ -230,7 +230,7 @@ pub fn room<'a>(
     }
     let lacking = listing(lacking);
     let own = pod.priority;
-    let priority_of = |other: &RunningPod| Priority::of(other, snapshot).value;
+    let priority_of = |other: &RunningPod| PodPriority::of(other, snapshot).value;
     let (mut lower, others): (Vec<_>, Vec<_>) = neighbours.iter().partition(|other| priority_of(other) < own.value);
     let mut left = beside(empty, &others);
     if !pod.pod.node_name.is_empty() {

@@ -10,15 +10,15 @@ use std::{fmt::Write, path::PathBuf};
 use anyhow::Context;
 use serde::Serialize;
 
-use self::{explained::Explained, scene::Scene, tenant::Tenant};
+use self::{explained::Explained, scene::NodeFitter, tenant::Tenant};
 use super::{
     checked::Checked,
     manifests::Manifests,
     output::{Format, Report},
-    state::{State, StateArgs, Wanted, runtime},
+    state::{ClusterState, StateArgs, Wanted, runtime},
 };
 use crate::{
-    analysis::{Stock, scheduling::fit},
+    analysis::{InventoryKind, scheduling::fit},
     objects::PodCarrier,
     source::files::Place,
 };
@@ -63,11 +63,11 @@ pub fn run(args: &Args, source: &StateArgs) -> anyhow::Result<Report> {
         .chain(target.map(|_| None))
         .map(|name| name.or(args.namespace.as_deref()));
     let stock = [
-        Stock::Pods,
-        Stock::Volumes,
-        Stock::LimitRanges,
-        Stock::NodeGroups,
-        Stock::Workloads,
+        InventoryKind::Pods,
+        InventoryKind::Volumes,
+        InventoryKind::LimitRanges,
+        InventoryKind::NodeGroups,
+        InventoryKind::Workloads,
     ];
     // Only a stored object has an owner or a status.
     let stock = &stock[..stock.len() - usize::from(target.is_none())];
@@ -112,7 +112,7 @@ pub fn run(args: &Args, source: &StateArgs) -> anyhow::Result<Report> {
         cluster,
         runtime: &runtime,
     });
-    let scene = Scene::new(&snapshot, &state);
+    let scene = NodeFitter::new(&snapshot, &state);
 
     let mut results = Vec::new();
     for manifest in &manifests.workloads {
@@ -152,7 +152,7 @@ pub fn run(args: &Args, source: &StateArgs) -> anyhow::Result<Report> {
     report(args.output, results, &state)
 }
 
-fn report(format: Format, results: Vec<Explained>, state: &State) -> anyhow::Result<Report> {
+fn report(format: Format, results: Vec<Explained>, state: &ClusterState) -> anyhow::Result<Report> {
     let data = Data {
         results,
         not_modelled: fit::NOT_MODELLED,

@@ -9,10 +9,10 @@ use crate::{
     analysis::{
         Inventory, Replacements,
         audit::Problem,
-        scheduling::fit::{self, Applicant, NodeFit, Priority},
+        scheduling::fit::{self, Applicant, NodeFit, PodPriority},
     },
     api::Mode,
-    cli::{checked::Checked, manifest::Manifest, pod_spec::PodSpec, state::State},
+    cli::{checked::Checked, manifest::Manifest, pod_spec::PodSpec, state::ClusterState},
     decision,
     matching::{Effect, Taint, Toleration, first_match_duration, tolerates},
     objects::{Node, ObjectRef, Pod, PodCarrier, RunningPod, defaults, parse},
@@ -21,9 +21,9 @@ use crate::{
     text::listing,
 };
 
-pub struct Scene<'a> {
+pub struct NodeFitter<'a> {
     snapshot: &'a Snapshot,
-    state: &'a State,
+    state: &'a ClusterState,
     inventory: &'a Inventory,
     pods_by_node: HashMap<&'a str, Vec<&'a RunningPod>>,
     /// No stored pod shows that the API server's `ExtendedResourceToleration` plugin is off.
@@ -48,8 +48,8 @@ fn for_resources(running: &RunningPod) -> Vec<Toleration> {
     lacking
 }
 
-impl<'a> Scene<'a> {
-    pub fn new(snapshot: &'a Snapshot, state: &'a State) -> Self {
+impl<'a> NodeFitter<'a> {
+    pub fn new(snapshot: &'a Snapshot, state: &'a ClusterState) -> Self {
         let inventory = &state.inventory;
         let may_tolerate_for_resources = inventory.pods.iter().all(|running| for_resources(running).is_empty());
         Self {
@@ -170,7 +170,7 @@ impl<'a> Scene<'a> {
         running: &RunningPod,
         refine: impl Fn(&Node, &mut NodeFit),
     ) -> anyhow::Result<Explained> {
-        let (pod, priority) = (&running.pod, Priority::of(running, self.snapshot));
+        let (pod, priority) = (&running.pod, PodPriority::of(running, self.snapshot));
         let applicant = Applicant {
             pod,
             requests: &running.requests,

@@ -13,7 +13,7 @@ use super::{
     state::{StateArgs, Wanted},
 };
 use crate::{
-    analysis::{Stock, usage::Survey},
+    analysis::{InventoryKind, usage::Survey},
     snapshot::Pool,
 };
 
@@ -44,7 +44,7 @@ enum Format {
 pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     let wanted = Wanted {
         may_lack_crds: false,
-        ..Wanted::with(&[Stock::Pods, Stock::Workloads, Stock::NodeGroups])
+        ..Wanted::with(&[InventoryKind::Pods, InventoryKind::Workloads, InventoryKind::NodeGroups])
     };
     let mut state = state.load(&wanted)?;
     let snapshot = state.store.snapshot();

@@ -85,7 +85,7 @@ struct Family {
 }
 
 /// An evicted pod whose replacement is awaited.
-struct Vacancy {
+struct PendingReplacement {
     position: usize,
     family: Family,
     known: BTreeSet<Option<String>>,
@@ -114,7 +114,7 @@ impl Evictor<'_> {
         let mut queues: VecDeque<_> = by_workload.into_values().collect();
         let (mut run, bar, mut touched) = (Run::default(), Bar::new("Evicting"), BTreeSet::new());
         while run.stopped.is_none() && !queues.is_empty() {
-            let mut vacancies = Vec::new();
+            let mut all_pending = Vec::new();
             for mut queue in queues.drain(..self.batch.min(queues.len())).collect::<Vec<_>>() {
                 let Some(position) = queue.pop_front().filter(|_| run.stopped.is_none()) else {
                     continue;
@@ -126,10 +126,10 @@ impl Evictor<'_> {
                     Duration::ZERO
                 };
                 match self.evict(position, &steps[position], patience).await {
-                    Ok(vacancy) => {
+                    Ok(pending) => {
                         bar.remark(printable(&format!("Evicted {}/{}.", pod.namespace, pod.name)));
                         touched.insert(&pod.namespace);
-                        vacancies.push(vacancy);
+                        all_pending.push(pending);
                     }
                     Err(Refusal::Pod(result, message)) => {
                         // What holds one pod of a workload holds the others.
@@ -146,13 +146,13 @@ impl Evictor<'_> {
                 }
                 queues.extend((!queue.is_empty()).then_some(queue));
             }
-            self.wait(vacancies, steps, &mut run).await;
+            self.wait(all_pending, steps, &mut run).await;
             bar.report(run.evictions.len(), total);
         }
         run
     }
 
-    async fn evict(&self, position: usize, step: &Step<'_>, patience: Duration) -> Result<Vacancy, Refusal> {
+    async fn evict(&self, position: usize, step: &Step<'_>, patience: Duration) -> Result<PendingReplacement, Refusal> {
         let (owner, family) = self.owner_of(step).await?;
         let pods = self.pods_of(&family).await?;
         let is_it = |pod: &&StoredPod| pod.name_any() == step.running.pod.name && node_of(pod) == Some(&step.from.name);
@@ -193,7 +193,7 @@ impl Evictor<'_> {
                 Err(error) => return Err(error.into()),
             }
         }
-        Ok(Vacancy {
+        Ok(PendingReplacement {
             position,
             family,
             known: pods.iter().map(ResourceExt::uid).collect(),
@@ -298,17 +298,17 @@ impl Evictor<'_> {
         Ok(())
     }
 
-    async fn wait(&self, vacancies: Vec<Vacancy>, steps: &[Step<'_>], run: &mut Run) {
+    async fn wait(&self, all_pending: Vec<PendingReplacement>, steps: &[Step<'_>], run: &mut Run) {
         let deadline = Instant::now() + self.timeout;
-        for vacancy in vacancies {
+        for pending in all_pending {
             let has_come = |pod: &StoredPod| {
-                !vacancy.known.contains(&pod.uid())
+                !pending.known.contains(&pod.uid())
                     && node_of(pod).is_some()
-                    && (is_ready(pod) || !vacancy.must_be_ready)
+                    && (is_ready(pod) || !pending.must_be_ready)
             };
             let eviction = loop {
                 if self
-                    .pods_of(&vacancy.family)
+                    .pods_of(&pending.family)
                     .await
                     .is_ok_and(|pods| pods.iter().any(has_come))
                 {
@@ -317,7 +317,7 @@ impl Evictor<'_> {
                         message: String::new(),
                     };
                 } else if Instant::now() >= deadline {
-                    let workload = &steps[vacancy.position].running.workload;
+                    let workload = &steps[pending.position].running.workload;
                     let message = format!(
                         "no replacement for {workload} came within {}s; see `usher explain`",
                         self.timeout.as_secs()
@@ -330,7 +330,7 @@ impl Evictor<'_> {
                 }
                 sleep(POLL).await;
             };
-            run.evictions.insert(vacancy.position, eviction);
+            run.evictions.insert(pending.position, eviction);
         }
     }
 }

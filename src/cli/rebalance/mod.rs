@@ -13,7 +13,7 @@ use super::{
     output::{BAD, Format, GOOD, Report, WARNING, counted, table},
     pod_row::PodRow,
     progress::Bar,
-    state::{ScopeArgs, State, StateArgs, Wanted, runtime},
+    state::{ClusterState, ScopeArgs, StateArgs, Wanted, runtime},
 };
 use crate::{
     analysis::{
@@ -132,7 +132,7 @@ pub fn run(args: &Args, source: &StateArgs) -> anyhow::Result<Report> {
     Ok(Report { text, is_fine })
 }
 
-fn steps<'a>(args: &'a Args, snapshot: &'a Snapshot, state: &'a State) -> anyhow::Result<Vec<Step<'a>>> {
+fn steps<'a>(args: &'a Args, snapshot: &'a Snapshot, state: &'a ClusterState) -> anyhow::Result<Vec<Step<'a>>> {
     let named = args.pool.as_deref().map(Pool::split_name);
     let find = |(name, value): (&'a str, Option<&'a str>)| {
         let pool = snapshot

@@ -6,7 +6,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use super::{
     of_cluster, of_files,
-    wanted::{State, Wanted},
+    wanted::{ClusterState, Wanted},
 };
 use crate::{
     snapshot::{DaemonSetController, Options},
@@ -72,17 +72,17 @@ impl StateArgs {
         Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await
     }
 
-    pub fn load(&self, wanted: &Wanted<'_>) -> anyhow::Result<State> {
+    pub fn load(&self, wanted: &Wanted<'_>) -> anyhow::Result<ClusterState> {
         if self.from.is_empty() {
             return runtime()?.block_on(async { self.read(&self.connect().await?, wanted).await });
         }
-        let mut state = State::new(self.options(), "default");
+        let mut state = ClusterState::new(self.options(), "default");
         of_files::read_files(&mut state, &self.from, wanted)?;
         state.inventory.settle();
         Ok(state)
     }
 
-    pub async fn read(&self, cluster: &Cluster, wanted: &Wanted<'_>) -> anyhow::Result<State> {
+    pub async fn read(&self, cluster: &Cluster, wanted: &Wanted<'_>) -> anyhow::Result<ClusterState> {
         let (installation, is_forbidden) = match Installation::find(cluster).await {
             Err(ClusterError::Forbidden(_)) => (None, true),
             result => (result?, false),
@@ -91,7 +91,7 @@ impl StateArgs {
         if let Some(installation) = &installation {
             installation.add_to(&mut options);
         }
-        let mut state = State::new(options, cluster.default_namespace());
+        let mut state = ClusterState::new(options, cluster.default_namespace());
         state.has_standby = installation.is_some_and(|installation| installation.standby(cluster).is_some());
         // The flags can stand in for it, and then name Usher's own namespace at least.
         if is_forbidden && self.exempt_namespace.is_empty() && wanted.tenant_of.is_none() {

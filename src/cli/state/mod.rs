@@ -7,4 +7,4 @@ mod wanted;
 
 pub use args::{ScopeArgs, StateArgs, runtime};
 pub use of_files::read_files;
-pub use wanted::{Nodes, State, Target, Wanted};
+pub use wanted::{ClusterState, Nodes, Target, Wanted};

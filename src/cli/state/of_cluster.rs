@@ -8,9 +8,9 @@ use k8s_openapi::api::{
     policy::v1::PodDisruptionBudget,
 };
 
-use super::wanted::{Nodes, State, Wanted};
+use super::wanted::{ClusterState, Nodes, Wanted};
 use crate::{
-    analysis::Stock,
+    analysis::InventoryKind,
     cli::{output::remark, progress::Bar},
     objects::{FieldError, Named, PodCarrier, parse},
     progress::Progress,
@@ -22,12 +22,12 @@ use crate::{
 const LISTING_ATTEMPTS: usize = 3;
 
 struct Reader<'a> {
-    state: &'a mut State,
+    state: &'a mut ClusterState,
     cluster: &'a Cluster,
     wanted: &'a Wanted<'a>,
 }
 
-pub async fn read(state: &mut State, cluster: &Cluster, wanted: &Wanted<'_>) -> anyhow::Result<()> {
+pub async fn read(state: &mut ClusterState, cluster: &Cluster, wanted: &Wanted<'_>) -> anyhow::Result<()> {
     if let Some(target) = wanted.target {
         let namespace = target.namespace.unwrap_or(cluster.default_namespace());
         let collection = Collection::of_workload(target.group, target.kind).within(Some(namespace));
@@ -40,7 +40,9 @@ pub async fn read(state: &mut State, cluster: &Cluster, wanted: &Wanted<'_>) -> 
     for &stock in wanted.stock {
         for (collection, is_namespaced) in collections_of(stock) {
             let collection = collection.within(wanted.only.filter(|_| is_namespaced));
-            reader.read(&collection, is_namespaced, stock == Stock::Pods).await?;
+            reader
+                .read(&collection, is_namespaced, stock == InventoryKind::Pods)
+                .await?;
         }
     }
     if wanted.tenant_of.is_none() && !state.unseen.is_empty() {
@@ -53,10 +55,10 @@ pub async fn read(state: &mut State, cluster: &Cluster, wanted: &Wanted<'_>) -> 
 }
 
 /// Each with whether it is namespaced.
-fn collections_of(stock: Stock) -> Vec<(Collection, bool)> {
+fn collections_of(stock: InventoryKind) -> Vec<(Collection, bool)> {
     match stock {
-        Stock::Pods => vec![(Collection::of_type::<Pod>(), true)],
-        Stock::Workloads => {
+        InventoryKind::Pods => vec![(Collection::of_type::<Pod>(), true)],
+        InventoryKind::Workloads => {
             let workloads = PodCarrier::KINDS
                 .into_iter()
                 .filter(|(.., carrier)| *carrier != PodCarrier::Pod);
@@ -64,10 +66,10 @@ fn collections_of(stock: Stock) -> Vec<(Collection, bool)> {
                 .map(|(group, kind, _)| (Collection::of_workload(group, kind), true))
                 .collect()
         }
-        Stock::Volumes => vec![(Collection::of_type::<PersistentVolume>(), false)],
-        Stock::Budgets => vec![(Collection::of_type::<PodDisruptionBudget>(), true)],
-        Stock::LimitRanges => vec![(Collection::of_type::<LimitRange>(), true)],
-        Stock::NodeGroups => vec![(
+        InventoryKind::Volumes => vec![(Collection::of_type::<PersistentVolume>(), false)],
+        InventoryKind::Budgets => vec![(Collection::of_type::<PodDisruptionBudget>(), true)],
+        InventoryKind::LimitRanges => vec![(Collection::of_type::<LimitRange>(), true)],
+        InventoryKind::NodeGroups => vec![(
             Collection::optional(("karpenter.sh", "NodePool", "nodepools"), &["v1", "v1beta1"]),
             false,
         )],

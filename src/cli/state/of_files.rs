@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::wanted::{State, Wanted};
+use super::wanted::{ClusterState, Wanted};
 use crate::{
     cli::{output::remark_on_strays, progress::Bar},
     objects::{Named, parse},
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// A later call replaces the objects of the same names.
-pub fn read_files(state: &mut State, paths: &[PathBuf], wanted: &Wanted<'_>) -> Result<(), FileError> {
+pub fn read_files(state: &mut ClusterState, paths: &[PathBuf], wanted: &Wanted<'_>) -> Result<(), FileError> {
     let (mut set, mut strays) = (StateFiles::default(), Vec::new());
     let (bar, mut count) = (Bar::new("Reading objects"), 0);
     files::read(paths, &mut |document| {

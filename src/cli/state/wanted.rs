@@ -1,7 +1,7 @@
 //! What a command asks for, and what it gets.
 
 use crate::{
-    analysis::{Inventory, Stock},
+    analysis::{Inventory, InventoryKind},
     objects::FieldError,
     snapshot::{Options, Store},
 };
@@ -10,7 +10,7 @@ use crate::{
 #[derive(Default)]
 pub struct Wanted<'a> {
     pub nodes: Nodes,
-    pub stock: &'a [Stock],
+    pub stock: &'a [InventoryKind],
     /// Only this namespace's pods and workloads.
     pub only: Option<&'a str>,
     /// Pools and policies may be absent altogether, as before Usher is installed.
@@ -38,7 +38,7 @@ pub struct Target<'a> {
 }
 
 #[derive(Default)]
-pub struct State {
+pub struct ClusterState {
     pub store: Store,
     pub inventory: Inventory,
     pub default_namespace: String,
@@ -51,7 +51,7 @@ pub struct State {
 
 impl<'a> Wanted<'a> {
     /// The nodes and this stock, whether or not Usher is installed.
-    pub fn with(stock: &'a [Stock]) -> Self {
+    pub fn with(stock: &'a [InventoryKind]) -> Self {
         Self {
             nodes: Nodes::Needed,
             stock,
@@ -63,17 +63,17 @@ impl<'a> Wanted<'a> {
     /// All that decides where a new pod has room.
     pub fn for_moving() -> Self {
         Self::with(&[
-            Stock::Pods,
-            Stock::Workloads,
-            Stock::Volumes,
-            Stock::Budgets,
-            Stock::LimitRanges,
-            Stock::NodeGroups,
+            InventoryKind::Pods,
+            InventoryKind::Workloads,
+            InventoryKind::Volumes,
+            InventoryKind::Budgets,
+            InventoryKind::LimitRanges,
+            InventoryKind::NodeGroups,
         ])
     }
 }
 
-impl State {
+impl ClusterState {
     pub(super) fn new(options: Options, default_namespace: &str) -> Self {
         Self {
             store: Store::new(options),
@@ -89,7 +89,7 @@ impl State {
         json: &str,
         wanted: &Wanted<'_>,
     ) -> Result<(), FieldError> {
-        match Stock::of(group, kind) {
+        match InventoryKind::of(group, kind) {
             Some(stock) if wanted.stock.contains(&stock) => self.inventory.add(group, kind, json),
             _ => Ok(()),
         }

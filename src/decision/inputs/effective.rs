@@ -35,7 +35,7 @@ pub struct EffectivePolicy<'a> {
     pub selected: PoolSet,
     pub grants: Grants<'a>,
     pub entitlements: Entitlements<'a>,
-    /// A fence around a pool that no policy lists then allows only the pod's own pools. Only an outline asks for that.
+    /// A fence around a pool that no policy lists then allows only the pod's own pools. Only a sample asks for that.
     pub hides_unlisted_pools: bool,
     names_too_many_partitions: Cell<bool>,
 }

@@ -14,7 +14,7 @@ use crate::{
         affinity::{Copies, MAX_TERMS},
     },
     objects::Scheduling,
-    snapshot::Standby,
+    snapshot::StandbyMode,
 };
 
 /// The API server allows no more for all of an object's annotations together.
@@ -65,7 +65,7 @@ impl Default for Version {
 
 /// Whether the API server placed the pod a moment ago, from published state that may be out of date.
 pub fn is_from_api_server(context: &Context<'_>, scheduling: &Scheduling) -> bool {
-    context.snapshot.options.standby == Standby::Places
+    context.snapshot.options.standby == StandbyMode::Places
         && context.role == Role::Ordinary
         && scheduling.annotations.placed_by.is_some()
 }

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use crate::{
     api::{Broad, Mode, WhenUnavailable},
-    matching::{Identity, Pattern, Toleration},
+    matching::{Pattern, Toleration, TolerationIdentity},
     snapshot::{Policy, Pool, Share},
 };
 
@@ -75,7 +75,7 @@ pub struct Settings<'a> {
     pub when_unavailable: WhenUnavailable,
     /// What the policies inject, each once, and the same by what Kubernetes compares.
     inject: Vec<&'a Toleration>,
-    identities: HashSet<Identity<'a>>,
+    identities: HashSet<TolerationIdentity<'a>>,
 }
 
 impl<'a> Settings<'a> {

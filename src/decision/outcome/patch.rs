@@ -22,20 +22,20 @@ const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 /// What becomes of `priority` and `preemptionPolicy` if the class changes. They must match it, and the
 /// API server fills them in only after the first round of webhooks.
 #[derive(Clone, Copy)]
-pub enum Priority<'a> {
+pub enum PriorityFields<'a> {
     Keep,
     Remove,
     Set(&'a PriorityClass),
 }
 
-impl<'a> Priority<'a> {
+impl<'a> PriorityFields<'a> {
     pub fn of(snapshot: &'a Snapshot, pod: &Scheduling) -> Self {
         let class = snapshot.priority_classes.get(&pod.priority_class);
         class.map_or(Self::Remove, |class| Self::Set(class))
     }
 }
 
-pub fn between(pod: &Pod, after: &Scheduling, carrier: PodCarrier, priority: Priority<'_>) -> Patch {
+pub fn between(pod: &Pod, after: &Scheduling, carrier: PodCarrier, priority: PriorityFields<'_>) -> Patch {
     let (before, has) = (&pod.scheduling, pod.layout);
     let mut patch = Builder {
         root: Pointer::from_static(carrier.pointer()),
@@ -54,15 +54,15 @@ pub fn between(pod: &Pod, after: &Scheduling, carrier: PodCarrier, priority: Pri
     if before.priority_class != after.priority_class {
         patch.add(&["spec", "priorityClassName"], json!(after.priority_class));
         match priority {
-            Priority::Keep => {}
-            Priority::Remove => {
+            PriorityFields::Keep => {}
+            PriorityFields::Remove => {
                 for (field, is_there) in [("priority", has.priority), ("preemptionPolicy", has.preemption_policy)] {
                     if is_there {
                         patch.remove(&["spec", field]);
                     }
                 }
             }
-            Priority::Set(class) => {
+            PriorityFields::Set(class) => {
                 let policy = class.preemption_policy.as_deref().unwrap_or("PreemptLowerPriority");
                 patch.add(&["spec", "priority"], class.value.into());
                 patch.add(&["spec", "preemptionPolicy"], policy.into());

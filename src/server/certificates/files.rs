@@ -6,7 +6,7 @@ use anyhow::Context;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 
 use super::in_use::Certificates;
-use crate::source::Complaints;
+use crate::source::ErrorDedup;
 
 pub struct PemFiles {
     certificate: PathBuf,
@@ -49,11 +49,11 @@ impl PemFiles {
 
 /// A Secret volume changes by a symlink swap, which a watch on the file misses.
 pub async fn poll(what: &str, mut load: impl FnMut() -> anyhow::Result<()>) -> Infallible {
-    let mut complaints = Complaints::default();
+    let mut errors = ErrorDedup::default();
     loop {
         tokio::time::sleep(Duration::from_secs(1)).await;
-        if let Some(complaint) = complaints.if_new(load().err()) {
-            tracing::warn!("the last good {what} stays in use: {complaint}");
+        if let Some(cause) = errors.if_new(load().err()) {
+            tracing::warn!("the last good {what} stays in use: {cause}");
         }
     }
 }

@@ -32,13 +32,13 @@ use super::{
     in_use::Certificates,
 };
 use crate::source::{
-    Complaints,
+    ErrorDedup,
     cluster::{Cluster, ClusterError, Typed, changes_of},
 };
 
 const RETRY: Duration = Duration::from_millis(500);
 
-pub struct Settings {
+pub struct ManagedConfig {
     pub secret_namespace: String,
     pub secret_name: String,
     pub webhook_configuration: String,
@@ -52,7 +52,7 @@ pub struct Managed {
     secrets: Api<Secret>,
     mutating: Api<MutatingWebhookConfiguration>,
     validating: Api<ValidatingWebhookConfiguration>,
-    settings: Settings,
+    settings: ManagedConfig,
     authorities: Option<Authorities>,
     /// Since when this replica has seen the current CA in every `caBundle`.
     trusted_since: Option<Instant>,
@@ -66,7 +66,7 @@ struct Authorities {
 }
 
 impl Managed {
-    pub fn new(cluster: Cluster, settings: Settings) -> Self {
+    pub fn new(cluster: Cluster, settings: ManagedConfig) -> Self {
         Self {
             secrets: Api::namespaced(cluster.client(), &settings.secret_namespace),
             mutating: Api::all(cluster.client()),
@@ -87,7 +87,7 @@ impl Managed {
         ]);
         let period =
             (self.settings.ca_lifetime.min(self.settings.leaf_lifetime) / 20).clamp(RETRY, Duration::from_secs(30));
-        let mut complaints = Complaints::default();
+        let mut errors = ErrorDedup::default();
         loop {
             let synced = self.sync().await;
             // The leaf is renewed from the CA in memory even while the API server is away.
@@ -97,8 +97,8 @@ impl Managed {
             }
             let is_race =
                 |error: &anyhow::Error| matches!(error.downcast_ref(), Some(ClusterError::Rejected { code: 409, .. }));
-            if let Some(complaint) = complaints.if_new(result.as_ref().err().filter(|error| !is_race(error))) {
-                tracing::warn!("the certificate cannot be brought up to date yet: {complaint}");
+            if let Some(cause) = errors.if_new(result.as_ref().err().filter(|error| !is_race(error))) {
+                tracing::warn!("the certificate cannot be brought up to date yet: {cause}");
             }
             let _ = tokio::time::timeout(if result.is_ok() { period } else { RETRY }, changes.next()).await;
             // Two writers that disagree about caBundle must not spin.

@@ -11,5 +11,5 @@ pub use acceptor::Acceptor;
 pub use authority::bundle_validity;
 pub use files::PemFiles;
 pub use in_use::Certificates;
-pub use managed::{Managed, Settings};
+pub use managed::{Managed, ManagedConfig};
 pub use origin::Origin;

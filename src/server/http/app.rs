@@ -8,13 +8,13 @@ use tracing_appender::non_blocking::ErrorCounter;
 
 use super::{body::Budget, lookups::Throttle};
 use crate::{
-    server::{certificates::Certificates, metrics::Metrics, state::State, watchdog::Watchdog},
+    server::{certificates::Certificates, metrics::Metrics, snapshot_source::SnapshotSource, watchdog::Watchdog},
     snapshot::Options,
 };
 
 pub struct App {
     pub options: Options,
-    pub state: State,
+    pub state: SnapshotSource,
     pub certificates: Arc<Certificates>,
     pub metrics: Metrics,
     pub large_bodies: Budget,
@@ -26,7 +26,7 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(options: Options, state: State, dropped_log_lines: ErrorCounter) -> Self {
+    pub fn new(options: Options, state: SnapshotSource, dropped_log_lines: ErrorCounter) -> Self {
         Self {
             options,
             state,
@@ -59,7 +59,7 @@ impl App {
 
     #[cfg(test)]
     pub fn empty() -> Arc<Self> {
-        let state = State::of_files(Vec::new(), Options::default()).unwrap();
+        let state = SnapshotSource::of_files(Vec::new(), Options::default()).unwrap();
         let (log, _) = tracing_appender::non_blocking(std::io::sink());
         Self::new(Options::default(), state, log.error_counter()).into()
     }

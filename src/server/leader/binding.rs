@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use super::progress::Shared;
 use crate::source::{
-    Complaints,
+    ErrorDedup,
     cluster::{BindingState, StandbyObjects},
 };
 
@@ -24,15 +24,15 @@ const AT_REST: Duration = Duration::from_secs(30);
 /// Returns when the CRD is no longer this owner.
 pub async fn keep_bound(objects: &StandbyObjects, owner: &OwnerReference, progress: &Shared) {
     let mut changes = objects.changes();
-    let mut complaints = Complaints::default();
+    let mut errors = ErrorDedup::default();
     while objects
         .owner()
         .await
         .map_or(true, |found| found.as_ref() == Some(owner))
     {
         let result = bind_if_needed(objects, owner, progress).await;
-        if let Some(complaint) = complaints.if_new(result.as_ref().err()) {
-            tracing::warn!("standby cannot be confirmed: {complaint}");
+        if let Some(cause) = errors.if_new(result.as_ref().err()) {
+            tracing::warn!("standby cannot be confirmed: {cause}");
         }
         let _ = timeout(if result.is_ok() { AT_REST } else { RETRY }, changes.next()).await;
         sleep(PAUSE).await;

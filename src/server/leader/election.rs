@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::source::{
-    Complaints,
+    ErrorDedup,
     cluster::{Live, StandbyObjects},
 };
 
@@ -37,7 +37,7 @@ pub async fn while_leading<F: Future<Output = Infallible>>(
 ) -> Infallible {
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "usher".to_owned());
     let identity = format!("{host:.63}_{}", jiff::Timestamp::now().as_nanosecond());
-    let mut complaints = Complaints::default();
+    let mut errors = ErrorDedup::default();
     while !draining.is_cancelled() {
         // A replica that has no state to publish must leave the Lease to one that has.
         if !live.is_fresh() {
@@ -45,8 +45,8 @@ pub async fn while_leading<F: Future<Output = Infallible>>(
             continue;
         }
         let result = campaign(objects, &identity, live, draining, &lead).await;
-        if let Some(complaint) = complaints.if_new(result.err()) {
-            tracing::warn!(lease = objects.name, "cannot take part in the election: {complaint}");
+        if let Some(cause) = errors.if_new(result.err()) {
+            tracing::warn!(lease = objects.name, "cannot take part in the election: {cause}");
         }
         sleep(RETRY).await;
     }

@@ -24,7 +24,7 @@ use super::progress::Shared;
 use crate::{
     api::NamespacePlacement,
     source::{
-        Complaints,
+        ErrorDedup,
         cluster::{ClusterError, FIELD_MANAGER, Live, WATCH_SECONDS},
     },
     standby::{Digest, Plan, spec_of},
@@ -59,7 +59,7 @@ struct Publisher<'a> {
     due: Vec<String>,
     /// For each namespace whose write failed: when it is tried again, and the pause before that.
     retries: HashMap<String, (Instant, Duration)>,
-    complaints: Complaints,
+    errors: ErrorDedup,
 }
 
 pub async fn keep_published(live: &Live, owner: &OwnerReference, progress: &Shared) -> Infallible {
@@ -77,7 +77,7 @@ pub async fn keep_published(live: &Live, owner: &OwnerReference, progress: &Shar
         has_listed: false,
         due: Vec::new(),
         retries: HashMap::new(),
-        complaints: Complaints::default(),
+        errors: ErrorDedup::default(),
     };
     loop {
         let is_busy = publisher.has_listed && !(publisher.due.is_empty() && publisher.plan.is_complete());
@@ -116,10 +116,10 @@ impl Publisher<'_> {
                 self.due.push(namespace);
             }
             Err(error) => {
-                if let Some(complaint) = self.complaints.if_new(Some(error)) {
+                if let Some(cause) = self.errors.if_new(Some(error)) {
                     tracing::warn!(
                         resource = "namespaceplacements",
-                        "the watch broke, and is being retried: {complaint}"
+                        "the watch broke, and is being retried: {cause}"
                     );
                 }
             }

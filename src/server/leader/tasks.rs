@@ -13,14 +13,14 @@ use super::{
 use crate::{
     server::status,
     source::{
-        Complaints,
+        ErrorDedup,
         cluster::{Live, StandbyObjects},
     },
 };
 
 const RETRY: Duration = Duration::from_secs(2);
 
-pub struct Standby {
+pub struct Leader {
     objects: StandbyObjects,
     progress: Shared,
 }
@@ -34,7 +34,7 @@ impl Drop for Term<'_> {
     }
 }
 
-impl Standby {
+impl Leader {
     pub fn new(objects: StandbyObjects) -> Self {
         Self {
             objects,
@@ -59,7 +59,7 @@ impl Standby {
 
     async fn keep_ready(&self, live: &Live) -> Infallible {
         let Self { objects, progress } = self;
-        let mut complaints = Complaints::default();
+        let mut errors = ErrorDedup::default();
         loop {
             progress.send_replace(Progress {
                 is_leader: true,
@@ -68,8 +68,8 @@ impl Standby {
             let owner = objects.owner().await.map_err(anyhow::Error::from);
             let owner =
                 owner.and_then(|owner| owner.context("the NamespacePlacement CRD does not exist; upgrade the chart"));
-            if let Some(complaint) = complaints.if_new(owner.as_ref().err()) {
-                tracing::warn!("standby cannot start yet: {complaint}");
+            if let Some(cause) = errors.if_new(owner.as_ref().err()) {
+                tracing::warn!("standby cannot start yet: {cause}");
             }
             if let Ok(owner) = owner {
                 tokio::select! {

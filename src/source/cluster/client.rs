@@ -94,7 +94,7 @@ struct Page<'a> {
 }
 
 /// Where a listing ended, and so where a watch goes on from.
-pub struct Listing {
+pub struct ListEnd {
     pub request: Request,
     pub resource_version: String,
 }
@@ -252,7 +252,7 @@ impl Cluster {
         &self,
         collection: &Collection,
         mut visit: impl FnMut(&str),
-    ) -> Result<Option<Listing>, ClusterError> {
+    ) -> Result<Option<ListEnd>, ClusterError> {
         'versions: for request in collection.requests() {
             // A page is held in memory, and any tenant can make claims of a megabyte each.
             let mut params = ListParams::default().limit(if collection.resource().group == "resource.k8s.io" {
@@ -279,7 +279,7 @@ impl Cluster {
                 params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
                 if params.continue_token.is_none() {
                     let resource_version = page.metadata.resource_version.unwrap_or_default();
-                    return Ok(Some(Listing {
+                    return Ok(Some(ListEnd {
                         request,
                         resource_version,
                     }));

@@ -33,7 +33,7 @@ fn pause_after(work: Duration) -> Duration {
 
 pub struct Live {
     pub cluster: Cluster,
-    state: Mutex<State>,
+    state: Mutex<Watched>,
     published: ArcSwapOption<Snapshot>,
     changed: Notify,
     pub contacts: Contacts,
@@ -47,12 +47,12 @@ pub struct Reported {
 }
 
 #[derive(Default)]
-struct State {
+struct Watched {
     store: Store,
     reported: imbl::HashMap<(Kind, String), Arc<Reported>>,
 }
 
-impl State {
+impl Watched {
     /// Trouble with the claims API need not keep a replica from starting where claims decide nothing.
     /// Once it serves, it fetches each claim that it lacks.
     fn whole_snapshot(&mut self, contacts: &Contacts, is_serving: bool) -> Option<Snapshot> {
@@ -68,9 +68,9 @@ impl State {
 
 impl Live {
     pub fn new(cluster: Cluster, options: Options) -> Self {
-        let state = State {
+        let state = Watched {
             store: Store::new(options),
-            ..State::default()
+            ..Watched::default()
         };
         Self {
             cluster,
@@ -104,7 +104,7 @@ impl Live {
             .is_some_and(|now| Arc::ptr_eq(now, reported))
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, Watched> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

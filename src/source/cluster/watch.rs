@@ -14,12 +14,12 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     backoff::{self, Backoff},
-    client::{Cluster, ClusterError, Listing, as_text},
+    client::{Cluster, ClusterError, ListEnd, as_text},
     collection::Collection,
 };
 use crate::{
     objects::{Identity, Named, parse},
-    source::complaints::Complaints,
+    source::error_dedup::ErrorDedup,
 };
 
 const WATCH_SECONDS: u32 = 15;
@@ -46,14 +46,14 @@ struct Event<'a> {
 pub async fn follow(cluster: &Cluster, collection: &Collection, mut on_change: impl FnMut(Change<'_>)) -> Infallible {
     let resource = &collection.resource().plural;
     let mut backoff = Backoff::default();
-    let mut complaints = Complaints::default();
+    let mut errors = ErrorDedup::default();
     loop {
         let started = Instant::now();
         let mut listed = None;
         let result = list_and_watch(cluster, collection, &mut |change| {
             match change {
                 Change::ListEnded => listed = Some(Instant::now()),
-                Change::Heartbeat => complaints = Complaints::default(),
+                Change::Heartbeat => errors = ErrorDedup::default(),
                 _ => {}
             }
             on_change(change);
@@ -66,13 +66,13 @@ pub async fn follow(cluster: &Cluster, collection: &Collection, mut on_change: i
             Err(error) if error.has_code(410) => tracing::info!(resource, "the watch expired, so it is listed again"),
             Err(error @ ClusterError::MissingCrds) => {
                 on_change(Change::CrdMissing);
-                if let Some(complaint) = complaints.if_new(Some(error)) {
-                    tracing::error!(resource, "this replica is not ready: {complaint}");
+                if let Some(cause) = errors.if_new(Some(error)) {
+                    tracing::error!(resource, "this replica is not ready: {cause}");
                 }
             }
             Err(error) => {
-                if let Some(complaint) = complaints.if_new(Some(error)) {
-                    tracing::warn!(resource, "the watch broke, and is being retried: {complaint}");
+                if let Some(cause) = errors.if_new(Some(error)) {
+                    tracing::warn!(resource, "the watch broke, and is being retried: {cause}");
                 }
             }
         }
@@ -101,7 +101,7 @@ async fn list_and_watch(
 
 async fn watch_once(
     cluster: &Cluster,
-    from: &mut Listing,
+    from: &mut ListEnd,
     on_change: &mut impl FnMut(Change<'_>),
 ) -> Result<(), ClusterError> {
     let params = WatchParams::default().timeout(WATCH_SECONDS);

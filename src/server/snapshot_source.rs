@@ -5,7 +5,7 @@ use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
 use arc_swap::ArcSwap;
 use tokio_util::sync::CancellationToken;
 
-use super::{leader::tasks::Standby, status};
+use super::{leader::tasks::Leader, status};
 use crate::{
     snapshot::{Options, Snapshot},
     source::{
@@ -16,17 +16,17 @@ use crate::{
 
 const FILE_POLL: Duration = Duration::from_secs(1);
 
-pub enum State {
-    Cluster(Box<Live>, Option<Box<Standby>>),
+pub enum SnapshotSource {
+    Cluster(Box<Live>, Option<Box<Leader>>),
     Files {
         paths: Vec<PathBuf>,
         snapshot: ArcSwap<Snapshot>,
     },
 }
 
-impl State {
+impl SnapshotSource {
     pub fn of_cluster(cluster: Cluster, options: Options, standby: Option<StandbyObjects>) -> Self {
-        let standby = standby.map(|objects| Standby::new(objects).into());
+        let standby = standby.map(|objects| Leader::new(objects).into());
         Self::Cluster(Live::new(cluster, options).into(), standby)
     }
 
@@ -44,7 +44,7 @@ impl State {
         }
     }
 
-    pub(super) fn standby(&self) -> Option<&Standby> {
+    pub(super) fn standby(&self) -> Option<&Leader> {
         match self {
             Self::Cluster(_, standby) => standby.as_deref(),
             Self::Files { .. } => None,

@@ -3,11 +3,11 @@
 use std::fmt::Display;
 
 #[derive(Default)]
-pub struct Complaints {
+pub struct ErrorDedup {
     last: Option<String>,
 }
 
-impl Complaints {
+impl ErrorDedup {
     /// Takes each attempt's error, or `None` for a success. Returns its text unless the last attempt had the same.
     pub fn if_new(&mut self, error: Option<impl Display>) -> Option<&str> {
         let before = std::mem::replace(&mut self.last, error.map(|error| format!("{error:#}")));
