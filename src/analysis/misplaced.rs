@@ -1,22 +1,19 @@
 //! The pods that run where their enforced policies would not put them now.
 
-use std::{rc::Rc, sync::Arc};
+use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{
-    inventory::objects::Inventory,
-    replacement::{Replacement, Replacements},
-};
-use crate::{
-    api::{Attraction, Mode},
-    decision::Role,
-    matching::tolerates,
-    objects::{Node, RunningPod},
-    progress::Progress,
-    snapshot::{Pool, Snapshot},
-    text::{Listing, listing},
-};
+use super::inventory::objects::Inventory;
+use super::replacement::{Replacement, Replacements};
+use crate::api::{Attraction, Mode};
+use crate::decision::Role;
+use crate::matching::tolerates;
+use crate::objects::{Node, RunningPod};
+use crate::progress::Progress;
+use crate::snapshot::{Pool, PoolId, Snapshot};
+use crate::text::{Listing, listing};
 
 pub struct Misplaced<'a> {
     pub running: &'a RunningPod,
@@ -28,7 +25,7 @@ pub struct Misplaced<'a> {
 #[derive(Debug, thiserror::Error)]
 pub enum Misplacement {
     #[error("it runs in pool {0}, which it is not granted")]
-    NotGranted(String),
+    NotGranted(PoolId),
     #[error("it runs outside its pools ({0})")]
     Outside(Listing),
     #[error("its node lacks the labels of its namespace's node selector")]
@@ -103,7 +100,7 @@ fn fault_of(
             .pools
             .iter()
             .flat_map(|names| names.split(','));
-        chosen.any(|name| name.split('/').next() == Some(&pool.name))
+        chosen.any(|name| PoolId::parse(name).object == pool.id.object)
             && node.taints.iter().any(|taint| {
                 taint.is_blocking()
                     && !tolerates(&next.scheduling().tolerations, taint)
@@ -114,11 +111,10 @@ fn fault_of(
         .iter()
         .find(|pool| !is_granted(pool) && (pool.mode == Mode::Enforce || was_sent_there(pool)))
     {
-        let partition = pool
+        let id = pool
             .partition_of(node)
-            .map(|value| format!("/{value}"))
-            .unwrap_or_default();
-        return Some(Misplacement::NotGranted(format!("{}{partition}", pool.name)));
+            .map_or_else(|| pool.id.clone(), |value| PoolId::partition(&pool.name, value));
+        return Some(Misplacement::NotGranted(id));
     }
     let chosen = &verdict.chosen;
     if verdict.attraction == Attraction::Required && !chosen.is_empty() && !chosen.iter().any(|pool| pool.selects(node))

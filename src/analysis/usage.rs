@@ -1,23 +1,18 @@
 //! Who may use each pool, who does, and how full it is.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    rc::Rc,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::{
-    census::{self, Lacking},
-    inventory::objects::Inventory,
-    misplaced::{self, Misplacement},
-};
-use crate::{
-    matching::{Quantity, Taint, names},
-    objects::{Amounts, Node, Resources, RunningPod},
-    progress::Progress,
-    snapshot::{Pool, Snapshot},
-};
+use super::census::Lacking;
+use super::inventory::objects::Inventory;
+use super::misplaced::Misplacement;
+use super::{census, misplaced};
+use crate::matching::{Quantity, names};
+use crate::objects::{Amounts, Node, Resources, RunningPod};
+use crate::progress::Progress;
+use crate::snapshot::{Part, Pool, PoolId, Snapshot};
 
 pub struct NodeUse<'a> {
     pub node: &'a Node,
@@ -106,7 +101,7 @@ impl PoolUse<'_> {
         let Some(usage) = std::mem::take(&mut self.partitions).remove(value) else {
             return false;
         };
-        (self.name, self.usage) = (format!("{}/{value}", self.name), usage);
+        (self.name, self.usage) = (PoolId::partition(&self.pool.name, value).to_string(), usage);
         self.drifted
             .retain(|(node, _)| self.pool.partition_of(node) == Some(value));
         true
@@ -186,22 +181,22 @@ impl<'a> Survey<'a> {
                 .iter()
                 .flat_map(|policy| &policy.pools)
             {
-                let Some(position) = snapshot.rules.pools.position_of(listed.pool.object_name()) else {
+                let Some(position) = snapshot.rules.pools.position_of(&listed.pool.id.object) else {
                     continue;
                 };
                 let of_pool = &mut self.pools[position];
                 of_pool.usage.granted.insert(name);
-                match listed.pool.name.split_once('/') {
-                    Some((_, Taint::UNNAMED_VALUES)) => of_all_partitions.push((position, name)),
-                    Some((_, value)) => drop(
+                match &listed.pool.id.part {
+                    Part::All => of_all_partitions.push((position, name)),
+                    Part::One(value) => {
                         of_pool
                             .partitions
-                            .entry(value.to_owned())
+                            .entry(value.clone())
                             .or_default()
                             .granted
-                            .insert(name),
-                    ),
-                    None => {}
+                            .insert(name);
+                    }
+                    Part::Whole | Part::Rest(_) => {}
                 }
             }
         }

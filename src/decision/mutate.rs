@@ -122,7 +122,7 @@ pub fn add_placement(effective: &EffectivePolicy<'_>, scheduling: &mut Schedulin
             .grants
             .pools
             .iter()
-            .filter(|pool| effective.selected.contains(pool));
+            .filter(|pool| effective.selected.contains(&pool.id));
         record.opted_in = selected.map(|pool| pool.name.clone()).collect();
     }
     priority::add_default(effective, scheduling, &mut record);

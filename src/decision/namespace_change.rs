@@ -4,20 +4,15 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{
-    denial::{
-        cause::Cause,
-        namespace_effect::NamespaceEffect,
-        violation::{Field, Violation},
-    },
-    outcome::verdict::Verdict,
-};
-use crate::{
-    api::{Attraction, Broad, Mode, WhenUnavailable},
-    matching::{Labels, Term, Toleration, affinity::is_satisfiable},
-    objects::Namespace,
-    snapshot::{NamespaceDefaults, Policy, Pool, PoolRef, Share, Snapshot},
-};
+use super::denial::cause::Cause;
+use super::denial::namespace_effect::NamespaceEffect;
+use super::denial::violation::{Field, Violation};
+use super::outcome::verdict::Verdict;
+use crate::api::{Attraction, Broad, Mode, WhenUnavailable};
+use crate::matching::affinity::is_satisfiable;
+use crate::matching::{Labels, Term, Toleration};
+use crate::objects::Namespace;
+use crate::snapshot::{NamespaceDefaults, Policy, Pool, PoolId, PoolRef, Share, Snapshot};
 
 /// An effect, and the mode of the rule that it concerns.
 type Found = (Mode, NamespaceEffect);
@@ -62,9 +57,7 @@ fn gains(snapshot: &Snapshot, before: &[Arc<Policy>], after: &[Arc<Policy>]) -> 
     let mut held = HashMap::<&str, Vec<(&Policy, &PoolRef)>>::default();
     for policy in before {
         for listed in &policy.pools {
-            held.entry(listed.pool.object_name())
-                .or_default()
-                .push((policy, listed));
+            held.entry(&listed.pool.id.object).or_default().push((policy, listed));
         }
     }
     let known: HashSet<_> = before.iter().map(|policy| &policy.name).collect();
@@ -72,7 +65,7 @@ fn gains(snapshot: &Snapshot, before: &[Arc<Policy>], after: &[Arc<Policy>]) -> 
     for policy in after {
         let name = || policy.name.clone();
         for listed in &policy.pools {
-            let earlier = held.get(listed.pool.object_name()).map_or(&[][..], Vec::as_slice);
+            let earlier = held.get(&*listed.pool.id.object).map_or(&[][..], Vec::as_slice);
             if !is_granted_already(policy, listed, earlier) {
                 let pool = listed.pool.clone();
                 found.push((
@@ -100,7 +93,7 @@ fn awaited_partitions(old: &Namespace, new: &Namespace, policies: &[Arc<Policy>]
     for policy in policies {
         for (pool, label) in &policy.awaited_partitions {
             if old.labels.get(label) != new.labels.get(label) {
-                let pool = format!("{pool}/{}", new.labels.get(label).unwrap_or_default());
+                let pool = PoolId::partition(pool, new.labels.get(label).unwrap_or_default()).to_string();
                 found.push((
                     policy.mode,
                     NamespaceEffect::GainsMissingPool {

@@ -3,15 +3,15 @@
 //! There is no list of them: a decision makes the few that its namespace and pod name, and one more pool
 //! for all the others. So its cost does not depend on how many there are.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use elsa::FrozenMap;
 
 use super::pool::Pool;
-use crate::{
-    matching::{NodeSet, Relation, Requirement, Taint, Toleration, names},
-    objects::Node,
-};
+use super::pool_id::{Part, PoolId};
+use crate::matching::{NodeSet, Relation, Requirement, Selector, Toleration, names};
+use crate::objects::Node;
 
 /// Makes each partition once, and keeps it for as long as one decision takes.
 #[derive(Default)]
@@ -19,7 +19,7 @@ use crate::{
     clippy::redundant_allocation,
     reason = "the map lends out what is in the box, and callers need the Arc"
 )]
-pub struct Partitions(FrozenMap<String, Box<Arc<Pool>>>);
+pub struct Partitions(FrozenMap<PoolId, Box<Arc<Pool>>>);
 
 impl Partitions {
     /// `None` if the pool can have no such partition.
@@ -29,13 +29,9 @@ impl Partitions {
         if !names::is_value(value) || !on_label.all(|own| own.accepts(Some(value))) {
             return None;
         }
-        let spelled = if value.is_empty() { Taint::EMPTY_VALUE } else { value };
-        let name = format!("{}/{spelled}", pool.name);
-        Some(self.keep(name.clone(), || {
-            let mut selector = pool.nodes.selector.clone();
+        Some(self.keep(pool, Part::One(value.to_owned()), |selector| {
             selector.0.retain(|own| own.key != label);
             selector.0.push(Requirement::equals(label, value));
-            derive(pool, name, NodeSet::new(selector), spelled)
         }))
     }
 
@@ -47,44 +43,43 @@ impl Partitions {
 
     /// All of them as one, for `allPartitions`.
     pub fn all(&self, pool: &Pool) -> &Arc<Pool> {
-        let name = name_of_all(pool);
-        self.keep(name.clone(), || {
-            derive(pool, name, pool.nodes.clone(), Taint::UNNAMED_VALUES)
-        })
+        self.keep(pool, Part::All, |_| {})
     }
 
     /// All but these as one; `None` if that leaves none.
     pub fn others(&self, pool: &Pool, named: &BTreeSet<&str>) -> Option<&Arc<Pool>> {
         let label = &pool.partitioning.as_ref()?.label;
-        let values: Vec<_> = named.iter().map(|&value| value.into()).collect();
-        let others = self.keep(format!("{}!{}", pool.name, values.join(",")), || {
-            let mut selector = pool.nodes.selector.clone();
-            selector
-                .0
-                .extend((!values.is_empty()).then(|| Requirement::new(label, Relation::NotIn, values)));
-            derive(pool, name_of_all(pool), NodeSet::new(selector), Taint::UNNAMED_VALUES)
+        let excluded = named.iter().map(|&value| value.to_owned()).collect();
+        let others = self.keep(pool, Part::Rest(excluded), |selector| {
+            if !named.is_empty() {
+                let values = named.iter().map(|&value| value.into()).collect();
+                selector.0.push(Requirement::new(label, Relation::NotIn, values));
+            }
         });
         others.nodes.is_satisfiable().then_some(others)
     }
 
-    fn keep(&self, key: String, make: impl FnOnce() -> Pool) -> &Arc<Pool> {
-        self.0
-            .get(&key)
-            .unwrap_or_else(|| self.0.insert(key, Box::new(Arc::new(make()))))
+    /// `narrow` turns the whole pool's selector into the part's.
+    fn keep(&self, pool: &Pool, part: Part, narrow: impl FnOnce(&mut Selector)) -> &Arc<Pool> {
+        let id = PoolId::new(&pool.id.object, part);
+        self.0.get(&id).unwrap_or_else(|| {
+            let mut selector = pool.nodes.selector.clone();
+            narrow(&mut selector);
+            let made = derive(pool, id.clone(), NodeSet::new(selector));
+            self.0.insert(id, Box::new(Arc::new(made)))
+        })
     }
 }
 
-fn name_of_all(pool: &Pool) -> String {
-    format!("{}/*", pool.object_name())
-}
-
-fn derive(pool: &Pool, name: String, nodes: NodeSet, value: &str) -> Pool {
+fn derive(pool: &Pool, id: PoolId, nodes: NodeSet) -> Pool {
+    let value = id.part.spelling().unwrap_or_default();
     let mut taints = pool.taints.clone();
     for taint in taints.iter_mut().filter(|taint| pool.follows_partition(taint)) {
         value.clone_into(&mut taint.value);
     }
     Pool {
-        name,
+        name: id.to_string(),
+        id,
         mode: pool.mode,
         tolerations: taints.iter().map(Toleration::of_pool_taint).collect(),
         taints,

@@ -252,7 +252,7 @@ impl Policy {
     pub fn pool_names(&self) -> impl Iterator<Item = &str> {
         let found = self.pools.iter().map(|listed| &listed.pool).chain(&self.idle_pools);
         found
-            .map(|pool| pool.object_name())
+            .map(|pool| pool.id.object.as_str())
             .chain(self.missing_pools.iter().map(String::as_str))
     }
 }

@@ -5,14 +5,15 @@ use std::fmt;
 use serde::Deserialize;
 
 use super::kind::StoredSpec;
-use crate::{
-    api::{LabelSelector, Mode, PlacementPoolSpec, PoolTaint},
-    matching::{NodeSet, Pattern, Relation, Requirement, Taint, Toleration, TolerationSet},
-    objects::{FieldError, Node},
-};
+use super::pool_id::{Part, PoolId};
+use crate::api::{LabelSelector, Mode, PlacementPoolSpec, PoolTaint};
+use crate::matching::{NodeSet, Pattern, Relation, Requirement, Taint, Toleration, TolerationSet};
+use crate::objects::{FieldError, Node};
 
 #[derive(Debug, Default)]
 pub struct Pool {
+    pub id: PoolId,
+    /// The id as users read it. Lists of pools are sorted by it.
     pub name: String,
     pub mode: Mode,
     /// A taint with no value stands for any value.
@@ -74,6 +75,7 @@ pub fn carries(taints: &[Taint], pool_taint: &Taint) -> bool {
 impl Pool {
     pub fn compile(name: &str, stored: &StoredSpec<PlacementPoolSpec>) -> Self {
         let mut pool = Self {
+            id: PoolId::new(name, Part::Whole),
             name: name.to_owned(),
             error: stored.error().cloned(),
             ..Self::default()
@@ -111,18 +113,6 @@ impl Pool {
         }
         pool.tolerations = pool.taints.iter().map(Toleration::of_pool_taint).collect();
         pool
-    }
-
-    /// The name of its PlacementPool. A partition is named `pool/value`.
-    pub fn object_name(&self) -> &str {
-        self.name.split_once('/').map_or(&self.name, |(pool, _)| pool)
-    }
-
-    /// The pool's name, and the partition's value unless the name stands for all of them.
-    pub fn split_name(name: &str) -> (&str, Option<&str>) {
-        name.split_once('/').map_or((name, None), |(pool, value)| {
-            (pool, Some(value).filter(|&value| value != Taint::UNNAMED_VALUES))
-        })
     }
 
     /// Whether the taint's value differs from one partition to the next.

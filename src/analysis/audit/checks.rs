@@ -84,7 +84,7 @@ pub fn of_workloads(
                 verdict
                     .granted
                     .iter()
-                    .any(|granted| granted.object_name() == pool.name && granted.selects(node))
+                    .any(|granted| granted.id.object == pool.name && granted.selects(node))
             })
             && is_squatting(snapshot, running, pools)
         {

@@ -7,15 +7,13 @@ mod text;
 
 use anyhow::ensure;
 
-use super::{
-    output::{self, Report},
-    progress::Bar,
-    state::{StateArgs, Wanted},
-};
-use crate::{
-    analysis::{InventoryKind, usage::Survey},
-    snapshot::Pool,
-};
+use super::output;
+use super::output::Report;
+use super::progress::Bar;
+use super::state::{StateArgs, Wanted};
+use crate::analysis::InventoryKind;
+use crate::analysis::usage::Survey;
+use crate::snapshot::PoolId;
 
 /// Show each pool's nodes, how full they are, and who uses them
 #[derive(clap::Args)]
@@ -50,10 +48,10 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     let snapshot = state.store.snapshot();
     let mut survey = Survey::take(&snapshot, &state.inventory, &Bar::new("Counting pods"));
     if let Some(name) = &args.name {
-        let (pool, value) = Pool::split_name(name);
-        survey
-            .pools
-            .retain_mut(|used| used.name == pool && value.is_none_or(|value| used.narrow_to(value)));
+        let id = PoolId::parse(name);
+        survey.pools.retain_mut(|used| {
+            used.pool.id.object == id.object && id.value().is_none_or(|value| used.narrow_to(value))
+        });
         ensure!(
             !survey.pools.is_empty(),
             "there is no pool {name:?}; `usher pools` lists them"

@@ -2,27 +2,22 @@
 
 mod apply;
 
-use std::{fmt::Write, time::Duration};
+use std::fmt::Write;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use serde::Serialize;
 
-use self::apply::{Eviction, Evictor, Run};
-use super::{
-    duration::duration,
-    output::{BAD, Format, GOOD, Report, WARNING, counted, table},
-    pod_row::PodRow,
-    progress::Bar,
-    state::{ClusterState, ScopeArgs, StateArgs, Wanted, runtime},
-};
-use crate::{
-    analysis::{
-        misplaced::Misplaced,
-        rebalance::{Step, plan},
-    },
-    snapshot::{Pool, Snapshot},
-    text::printable,
-};
+use super::duration::duration;
+use super::output::{BAD, Format, GOOD, Report, WARNING, counted, table};
+use super::pod_row::PodRow;
+use super::progress::Bar;
+use super::state::{ClusterState, ScopeArgs, StateArgs, Wanted, runtime};
+use crate::analysis::misplaced::Misplaced;
+use crate::analysis::rebalance::{Step, plan};
+use crate::snapshot::{PoolId, Snapshot};
+use crate::text::printable;
+use apply::{Eviction, Evictor, Run};
 
 /// Move the pods that run where their enforced policies would not put them now
 ///
@@ -133,8 +128,9 @@ pub fn run(args: &Args, source: &StateArgs) -> anyhow::Result<Report> {
 }
 
 fn steps<'a>(args: &'a Args, snapshot: &'a Snapshot, state: &'a ClusterState) -> anyhow::Result<Vec<Step<'a>>> {
-    let named = args.pool.as_deref().map(Pool::split_name);
-    let find = |(name, value): (&'a str, Option<&'a str>)| {
+    let named = args.pool.as_deref().map(PoolId::parse);
+    let named = named.as_ref().map(|id| (id.object.as_str(), id.value()));
+    let find = |(name, value): (&str, Option<_>)| {
         let pool = snapshot
             .rules
             .pools
@@ -161,10 +157,7 @@ fn steps<'a>(args: &'a Args, snapshot: &'a Snapshot, state: &'a ClusterState) ->
         let is_concerned = pool.is_none_or(|(pool, value)| {
             let runs_there = pool.selects(node) && value.is_none_or(|value| pool.partition_of(node) == Some(value));
             let mut chosen = next.preview.verdict.chosen.iter();
-            runs_there
-                || chosen.any(|own| {
-                    own.object_name() == pool.name && (value.is_none() || Pool::split_name(&own.name).1 == value)
-                })
+            runs_there || chosen.any(|own| own.id.object == pool.name && (value.is_none() || own.id.value() == value))
         });
         is_concerned && only.is_none_or(|only| running.pod.namespace == only)
     };

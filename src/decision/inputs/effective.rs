@@ -1,27 +1,22 @@
 //! All the rules for one pod at one level of enforcement, worked out once for every step.
 
-use std::{cell::Cell, sync::Arc};
+use std::cell::Cell;
+use std::sync::Arc;
 
-use super::{
-    context::Context,
-    entitlements::Entitlements,
-    grants::Grants,
-    needs::Needs,
-    opt_in::{self, ByToleration},
-    partitions::{self, Splitter},
-    record,
-    settings::{Entry, PoolSet, Settings},
-};
-use crate::{
-    api::Mode,
-    decision::denial::{
-        cause::{Cause, Unrequested},
-        violation::{Field, Violation},
-    },
-    matching::{Toleration, TolerationSet},
-    objects::Pod,
-    snapshot::{Policy, Pool},
-};
+use super::context::Context;
+use super::entitlements::Entitlements;
+use super::grants::Grants;
+use super::needs::Needs;
+use super::opt_in::ByToleration;
+use super::partitions::Splitter;
+use super::settings::{Entry, Settings};
+use super::{opt_in, partitions, record};
+use crate::api::Mode;
+use crate::decision::denial::cause::{Cause, Unrequested};
+use crate::decision::denial::violation::{Field, Violation};
+use crate::matching::{Toleration, TolerationSet};
+use crate::objects::Pod;
+use crate::snapshot::{Policy, Pool, PoolSet};
 
 pub struct EffectivePolicy<'a> {
     pub context: &'a Context<'a>,
@@ -32,7 +27,7 @@ pub struct EffectivePolicy<'a> {
     pub settings: Settings<'a>,
     pub needs: Needs<'a>,
     /// The pools that it opts in to by its selector or affinity.
-    pub selected: PoolSet,
+    pub selected: PoolSet<'a>,
     pub grants: Grants<'a>,
     pub entitlements: Entitlements<'a>,
     /// A fence around a pool that no policy lists then allows only the pod's own pools. Only a sample asks for that.
@@ -61,9 +56,8 @@ impl<'a> EffectivePolicy<'a> {
             let own = record::own_tolerations(context, &pod.scheduling);
             let tolerations = ByToleration::new(&own, entitlements.without_opt_in());
             let pools = on_offer.into_iter();
-            let helped = pools
-                .filter(|pool| selected.contains(pool) || tolerations.opts_in_to(pool))
-                .collect();
+            let helped = pools.filter(|pool| selected.contains(&pool.id) || tolerations.opts_in_to(pool));
+            let helped = helped.map(|pool| &pool.id).collect();
             drop(tolerations);
             grants = Grants::new(context.role, &settings, &needs, &helped);
             entitlements = Entitlements::new(context, pod, &settings, &grants);
@@ -92,9 +86,9 @@ impl<'a> EffectivePolicy<'a> {
     }
 
     /// If a policy lists the pool, and only the pod's lack of a request withholds it.
-    pub fn unrequested(&self, pool: &Arc<Pool>) -> Option<Unrequested> {
+    pub fn unrequested(&self, pool: &Pool) -> Option<Unrequested> {
         let is_it = |entry: &&Entry<'_>| {
-            Arc::ptr_eq(entry.pool, pool) || (entry.is_all_partitions && entry.pool.object_name() == pool.object_name())
+            entry.pool.id == pool.id || (entry.is_all_partitions && entry.pool.id.object == pool.id.object)
         };
         let entry = self.settings.listed().find(is_it)?;
         (!self.grants.includes(entry.pool)).then(|| Unrequested {

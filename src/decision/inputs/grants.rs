@@ -2,21 +2,18 @@
 
 use std::sync::Arc;
 
-use super::{
-    context::Role,
-    needs::Needs,
-    settings::{Entry, PoolSet, Settings},
-};
-use crate::{
-    matching::{Taint, TaintSet, Toleration},
-    snapshot::Pool,
-};
+use super::context::Role;
+use super::needs::Needs;
+use super::settings::{Entry, Settings};
+use crate::matching::{Taint, TaintSet, Toleration};
+use crate::snapshot::{Pool, PoolSet};
 
 pub struct Grants<'a> {
     /// The granted entries of the enforced policies, from which the choice is made.
     pub entries: Vec<Entry<'a>>,
     /// Every granted pool, sorted by name.
     pub pools: Vec<&'a Arc<Pool>>,
+    ids: PoolSet<'a>,
     taints: TaintSet<'a>,
     /// Those that are granted with every partition's value.
     of_all_partitions: Vec<&'a Taint>,
@@ -24,12 +21,12 @@ pub struct Grants<'a> {
 
 impl<'a> Grants<'a> {
     /// `helped` holds the `withoutRequest` pools that the pod lacks the request for, and has opted in to.
-    pub fn new(role: Role, settings: &Settings<'a>, needs: &Needs<'_>, helped: &PoolSet) -> Self {
+    pub fn new(role: Role, settings: &Settings<'a>, needs: &Needs<'_>, helped: &PoolSet<'_>) -> Self {
         let granted = |&entry: &Entry<'a>| {
             if role.is_daemon() || !entry.pool.is_reserved() || needs.is_any_served_by(entry.pool) {
                 return Some(entry);
             }
-            (entry.is_without_request && helped.contains(entry.pool)).then_some(Entry {
+            (entry.is_without_request && helped.contains(&entry.pool.id)).then_some(Entry {
                 is_opt_in: true,
                 is_for_helper: true,
                 ..entry
@@ -42,7 +39,7 @@ impl<'a> Grants<'a> {
             .chain(settings.dry_run_entries.iter().filter_map(granted));
         let mut pools: Vec<_> = all.map(|entry| entry.pool).collect();
         pools.sort_unstable_by_key(|pool| &pool.name);
-        pools.dedup_by_key(|pool| &pool.name);
+        pools.dedup_by_key(|pool| &pool.id);
         let taints = pools.iter().flat_map(|pool| &pool.taints);
         Self {
             entries,
@@ -51,14 +48,13 @@ impl<'a> Grants<'a> {
                 .filter(|taint| taint.value == Taint::UNNAMED_VALUES)
                 .collect(),
             taints: taints.collect(),
+            ids: pools.iter().map(|pool| &pool.id).collect(),
             pools,
         }
     }
 
     pub fn includes(&self, pool: &Pool) -> bool {
-        self.pools
-            .binary_search_by_key(&&pool.name, |granted| &granted.name)
-            .is_ok()
+        self.ids.contains(&pool.id)
     }
 
     /// Whether the toleration opens a granted pool's taint, and names its key.

@@ -4,19 +4,16 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::{
-    context::{Context, Role},
-    named_nodes, record,
-    settings::{PoolSet, Settings},
-};
-use crate::{
-    matching::{Taint, Toleration, TolerationSet, affinity::Allowed},
-    objects::{Node, Pod, Scheduling},
-    snapshot::Pool,
-};
+use super::context::{Context, Role};
+use super::settings::Settings;
+use super::{named_nodes, record};
+use crate::matching::affinity::Allowed;
+use crate::matching::{Taint, Toleration, TolerationSet};
+use crate::objects::{Node, Pod, Scheduling};
+use crate::snapshot::{Pool, PoolSet};
 
 /// The `optIn` and `withoutRequest` pools whose labels the pod selects itself, or one of whose nodes it names.
-pub fn by_selection(context: &Context<'_>, pod: &Pod, settings: &Settings<'_>) -> PoolSet {
+pub fn by_selection<'a>(context: &Context<'_>, pod: &Pod, settings: &Settings<'a>) -> PoolSet<'a> {
     let optional = settings
         .listed()
         .filter(|entry| entry.is_opt_in || entry.is_without_request);
@@ -32,7 +29,7 @@ pub fn by_selection(context: &Context<'_>, pod: &Pod, settings: &Settings<'_>) -
     } else {
         Vec::new()
     };
-    let selected_by = |scheduling: &Scheduling| -> PoolSet {
+    let selected_by = |scheduling: &Scheduling| -> PoolSet<'a> {
         let mut selector = Cow::Borrowed(&scheduling.node_selector);
         if pod.os == "windows" {
             selector.to_mut().extend([(Node::OS_LABEL, "windows")]);
@@ -44,18 +41,22 @@ pub fn by_selection(context: &Context<'_>, pod: &Pod, settings: &Settings<'_>) -
         let mut holding = HashMap::<_, Vec<_>>::default();
         for node in named {
             for pool in context.snapshot.rules.pools.holding(node) {
-                holding.entry(pool.name.as_str()).or_default().push(node);
+                holding.entry(&pool.id.object).or_default().push(node);
             }
         }
         let holds_one = |pool: &Pool| {
             holding
-                .get(pool.object_name())
+                .get(&pool.id.object)
                 .is_some_and(|nodes| nodes.iter().any(|node| pool.selects(node)))
         };
         let is_selected = |pool: &Pool| {
             holds_one(pool) || of_template.binary_search(&pool.name).is_ok() || allowed.lies_within(&pool.nodes)
         };
-        optional.clone().filter(|pool| is_selected(pool)).collect()
+        optional
+            .clone()
+            .filter(|pool| is_selected(pool))
+            .map(|pool| &pool.id)
+            .collect()
     };
     // Usher only narrows, so most pods' record need not be read.
     match selected_by(&pod.scheduling) {

@@ -1,17 +1,15 @@
 //! Which partitions of a pool must be told apart for one pod. All the others behave alike.
 
-use std::{collections::BTreeSet, mem, sync::Arc};
+use std::collections::BTreeSet;
+use std::mem;
+use std::sync::Arc;
 
-use super::{
-    context::Context,
-    record,
-    settings::{Entry, Settings},
-};
-use crate::{
-    matching::{Operator, Toleration, TolerationSet},
-    objects::Pod,
-    snapshot::Pool,
-};
+use super::context::Context;
+use super::record;
+use super::settings::{Entry, Settings};
+use crate::matching::{Operator, Toleration, TolerationSet};
+use crate::objects::Pod;
+use crate::snapshot::{Pool, PoolId};
 
 /// Each takes a few microseconds to make.
 pub const MAX_NAMED: usize = 1024;
@@ -38,13 +36,13 @@ pub fn list_tolerated<'a>(context: &'a Context<'a>, pod: &Pod, settings: &mut Se
     let own = record::own_tolerations(context, &pod.scheduling);
     let mut left = MAX_NAMED;
     for entries in [&mut settings.entries, &mut settings.dry_run_entries] {
-        let mut known: BTreeSet<_> = entries.iter().map(|entry| &entry.pool.name).collect();
+        let mut known: BTreeSet<_> = entries.iter().map(|entry| &entry.pool.id).collect();
         for entry in mem::take(entries) {
             if let Some(whole) = context
                 .snapshot
                 .rules
                 .pools
-                .named(entry.pool.object_name())
+                .named(&entry.pool.id.object)
                 .filter(|_| is_optional(&entry))
             {
                 for value in tolerated_values(whole, own.iter()).take(left) {
@@ -52,7 +50,7 @@ pub fn list_tolerated<'a>(context: &'a Context<'a>, pod: &Pod, settings: &mut Se
                     let partition = context
                         .partitions
                         .one(whole, value)
-                        .filter(|pool| known.insert(&pool.name));
+                        .filter(|pool| known.insert(&pool.id));
                     entries.extend(partition.map(|pool| Entry { pool, ..entry }));
                 }
             }
@@ -90,11 +88,10 @@ impl<'a> Splitter<'_, 'a> {
 
     /// Those that are listed or tolerated, that share a taint with a granted pool, or that hold the pod's node.
     fn named(&self, whole: &Pool, limit: usize) -> Option<BTreeSet<&str>> {
-        let listed = self
-            .settings
-            .listed()
-            .filter_map(|entry| entry.pool.name.split_once('/'));
-        let listed = listed.filter(|(pool, _)| *pool == whole.name).map(|(_, value)| value);
+        let listed = self.settings.listed().map(|entry| &entry.pool.id);
+        let listed = listed
+            .filter(|id| id.object == whole.id.object)
+            .filter_map(PoolId::value);
         let node = self.context.snapshot.nodes.get(&self.pod.node_name);
         let of_granted = self.granted.iter().flat_map(|pool| &pool.taints);
         let taints = of_granted.chain(node.iter().flat_map(|node| &node.taints));

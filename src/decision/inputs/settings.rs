@@ -41,26 +41,6 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// Some of one snapshot's pools.
-#[derive(Default)]
-pub struct PoolSet(HashSet<*const Pool>);
-
-impl PoolSet {
-    pub fn contains(&self, pool: &Pool) -> bool {
-        self.0.contains(&std::ptr::from_ref(pool))
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-}
-
-impl<'a> FromIterator<&'a Arc<Pool>> for PoolSet {
-    fn from_iter<I: IntoIterator<Item = &'a Arc<Pool>>>(pools: I) -> Self {
-        Self(pools.into_iter().map(Arc::as_ptr).collect())
-    }
-}
-
 pub struct Settings<'a> {
     pub enforced: Vec<&'a Policy>,
     /// The first entry for each pool that the enforced policies list.
@@ -94,7 +74,7 @@ impl<'a> Settings<'a> {
         Self {
             identities: inject.iter().map(|one| one.identity()).collect(),
             inject,
-            entries: entries.filter(|entry| seen.insert(Arc::as_ptr(entry.pool))).collect(),
+            entries: entries.filter(|entry| seen.insert(&entry.pool.id)).collect(),
             dry_run_entries: dry_run.into_iter().flat_map(Entry::all_of).collect(),
             broad: first(&enforced, |policy| policy.broad).or_else(|| first(&enforced, |_| Some(Broad::Deny))),
             allow: first(&enforced, |policy| policy.allow.as_deref()),
@@ -116,8 +96,7 @@ impl<'a> Settings<'a> {
 
     /// Whether a policy lists the pool, or any partition of it.
     pub fn lists(&self, pool: &Pool) -> bool {
-        self.listed()
-            .any(|entry| entry.pool.object_name() == pool.object_name())
+        self.listed().any(|entry| entry.pool.id.object == pool.id.object)
     }
 
     /// Whether a policy injects it, with these seconds or others.

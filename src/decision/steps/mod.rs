@@ -4,6 +4,7 @@ pub mod allow_lists;
 pub mod attraction;
 pub mod choice;
 pub mod fence;
+pub mod filters;
 pub mod injection;
 pub mod pinned;
 pub mod priority;

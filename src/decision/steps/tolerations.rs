@@ -1,25 +1,23 @@
 //! The rules for the pod's own tolerations.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::allow_lists::{AllowLists, Occasion};
-use crate::{
-    api::Broad,
-    decision::{
-        denial::{
-            cause::{Cause, WayIn},
-            code::Code,
-            violation::{Field, Violation},
-        },
-        inputs::{context::Role, effective::EffectivePolicy, settings::PoolSet, time_limit},
-    },
-    matching::{Operator, Taint, TaintSet, Toleration},
-    objects::defaults,
-    snapshot::Pool,
-    text::listing,
-};
+use crate::api::Broad;
+use crate::decision::denial::cause::{Cause, WayIn};
+use crate::decision::denial::code::Code;
+use crate::decision::denial::violation::{Field, Violation};
+use crate::decision::inputs::context::Role;
+use crate::decision::inputs::effective::EffectivePolicy;
+use crate::decision::inputs::time_limit;
+use crate::matching::{Operator, Taint, TaintSet, Toleration};
+use crate::objects::defaults;
+use crate::snapshot::{Pool, PoolSet};
+use crate::text::listing;
 
 /// Further tolerations with the same fault are only counted, which bounds what one pod costs.
 const MAX_OF_A_CODE: usize = 20;
@@ -58,8 +56,8 @@ impl<'a> Blame<'a> {
         let mut shut = Vec::new();
         if !opened.is_empty() {
             // A pool that the namespace has comes first, since it is what the author is likeliest to want.
-            let listed: PoolSet = effective.settings.listed().map(|entry| entry.pool).collect();
-            opened.sort_by_key(|pool| !listed.contains(pool));
+            let listed: PoolSet<'_> = effective.settings.listed().map(|entry| &entry.pool.id).collect();
+            opened.sort_by_key(|pool| !listed.contains(&pool.id));
             let entitled = effective.entitlements.all(effective.context);
             for pool in opened {
                 let taints = pool.blocking_taints().filter(|taint| !entitled.opens(taint));
@@ -78,7 +76,7 @@ impl<'a> Blame<'a> {
 
     /// Names the first pool that the toleration helps to open, and counts the others.
     fn cause(&self, effective: &EffectivePolicy<'_>, toleration: &Toleration) -> Option<Cause> {
-        let pools = self.shut.chunk_by(|a, b| Arc::ptr_eq(a.0, b.0));
+        let pools = self.shut.chunk_by(|a, b| a.0.id == b.0.id);
         let mut opened = pools.filter_map(|taints| taints.iter().find(|(_, taint)| toleration.opens(taint)));
         let &(pool, taint) = opened.next()?;
         let remedy = match effective.unrequested(pool) {
