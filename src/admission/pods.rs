@@ -99,13 +99,13 @@ fn place(context: &Context<'_>, sent: &Pod, to_place: &Pod, carrier: PodCarrier)
     if decision::is_too_large(&sent.scheduling) {
         return (Response::default(), None);
     }
-    let mutation = decision::mutate(context, to_place);
-    let priority = PriorityFields::of(context.snapshot, &mutation.scheduling);
+    let placement = decision::mutate(context, to_place);
+    let priority = PriorityFields::of(context.snapshot, &placement.scheduling);
     let response = Response {
-        patch: patch::between(sent, &mutation.scheduling, carrier, priority),
-        ..Response::warning(mutation.removals)
+        patch: placement.patch(sent, carrier, priority),
+        ..Response::warning(placement.removals)
     };
-    (response, Some(mutation.scheduling))
+    (response, Some(placement.scheduling))
 }
 
 /// Tells whoever applies a workload what its pods will meet, since a controller's denials are seen

@@ -1,37 +1,25 @@
 //! Takes back what Usher once added, and gives the pod what it needs today. It denies nothing.
 
-use std::{collections::HashMap, hash::Hash};
+use std::collections::HashMap;
+use std::hash::Hash;
 
-use super::{
-    inputs::{
-        context::{Context, Role},
-        effective::EffectivePolicy,
-        record::{self, Record},
-        time_limit,
-    },
-    steps::{
-        attraction,
-        choice::Choice,
-        fence::Constraints,
-        injection, pinned, priority,
-        tolerations::{self, Removal},
-    },
-};
-use crate::{
-    api::Broad,
-    matching::Size,
-    objects::{Pod, Scheduling, UsherAnnotations},
-};
+use super::inputs::context::{Context, Role};
+use super::inputs::effective::EffectivePolicy;
+use super::inputs::record::Record;
+use super::inputs::{record, time_limit};
+use super::outcome::placement::Placement;
+use super::steps::choice::Choice;
+use super::steps::fence::Constraints;
+use super::steps::tolerations::Removal;
+use super::steps::{attraction, injection, pinned, priority, tolerations};
+use crate::api::Broad;
+use crate::matching::Size;
+use crate::objects::{Pod, Scheduling, UsherAnnotations};
 
 /// A patch writes a list whole, at many times its size in memory. etcd holds no pod over 1.5 MiB.
 pub const MAX_BYTES: usize = 1 << 20;
 
-pub struct Mutation {
-    pub scheduling: Scheduling,
-    pub removals: Vec<Removal>,
-}
-
-pub fn mutate(context: &Context<'_>, pod: &Pod) -> Mutation {
+pub fn mutate(context: &Context<'_>, pod: &Pod) -> Placement {
     let policies = context.matching_policies(pod);
     if !context.is_exempt(&policies) {
         return run_steps(&EffectivePolicy::new(context, pod, &policies, context.level));
@@ -43,10 +31,7 @@ pub fn mutate(context: &Context<'_>, pod: &Pod) -> Mutation {
         record::take_back(context, &mut scheduling);
         scheduling.annotations = UsherAnnotations::default();
     }
-    Mutation {
-        scheduling,
-        removals: Vec::new(),
-    }
+    Placement::leaving(scheduling)
 }
 
 /// Such a pod is left as it is, and validation denies it if it lacks anything.
@@ -54,43 +39,55 @@ pub fn is_too_large(scheduling: &Scheduling) -> bool {
     scheduling.size() > MAX_BYTES
 }
 
-pub fn run_steps(effective: &EffectivePolicy<'_>) -> Mutation {
+pub fn run_steps(effective: &EffectivePolicy<'_>) -> Placement {
     let mut scheduling = effective.pod.scheduling.clone();
     if is_too_large(&scheduling) {
-        return Mutation {
-            scheduling,
-            removals: Vec::new(),
-        };
+        return Placement::leaving(scheduling);
     }
     record::take_back(effective.context, &mut scheduling);
     let mut removals = tolerations::remove_broad(effective, &mut scheduling.tolerations);
     let record = note_removals(effective, &removals);
-    let may_be_helper = effective.settings.listed().any(|entry| entry.is_without_request);
-    if removals.is_empty() || !may_be_helper {
-        tolerations::restore_displaced(effective, &removals, &mut scheduling.tolerations);
-        shorten_and_place(effective, &mut scheduling, record);
-        return Mutation { scheduling, removals };
+    let mut stripped = settle_grants(effective, &mut scheduling, &mut removals);
+    tolerations::restore_displaced(effective, &removals, &mut scheduling.tolerations);
+    if let Some(stripped) = &mut stripped {
+        stripped.scheduling.tolerations.clone_from(&scheduling.tolerations);
     }
 
-    // A toleration that is gone opts in to nothing, so a helper may lose a pool, and with it more tolerations.
-    // Nothing is put back meanwhile: each round but the last shortens the list.
+    // From here on the grants do not change.
+    let settled = stripped.as_ref().map(|stripped| effective.for_pod(stripped));
+    let effective = settled.as_ref().unwrap_or(effective);
+    time_limit::shorten(&effective.settings, &effective.grants, &mut scheduling.tolerations);
+    Placement {
+        removals,
+        ..place(effective, scheduling, record)
+    }
+}
+
+/// A removed toleration opts in to nothing. So a helper may lose a pool, and then more tolerations that were
+/// fine only with that pool. Gives the pod that its grants are to be read from, if they can have changed.
+fn settle_grants(
+    effective: &EffectivePolicy<'_>,
+    scheduling: &mut Scheduling,
+    removals: &mut Vec<Removal>,
+) -> Option<Pod> {
+    let may_be_helper = effective.settings.listed().any(|entry| entry.is_without_request);
+    if removals.is_empty() || !may_be_helper {
+        return None;
+    }
     scheduling.annotations.added = None;
     let mut stripped = Pod {
         scheduling: scheduling.clone(),
         ..effective.pod.clone()
     };
+    // This ends, since each round but the last shortens the list.
     loop {
         let more = tolerations::remove_broad(&effective.for_pod(&stripped), &mut scheduling.tolerations);
         if more.is_empty() {
-            break;
+            return Some(stripped);
         }
         removals.extend(more);
         stripped.scheduling.tolerations.clone_from(&scheduling.tolerations);
     }
-    tolerations::restore_displaced(effective, &removals, &mut scheduling.tolerations);
-    stripped.scheduling.tolerations.clone_from(&scheduling.tolerations);
-    shorten_and_place(&effective.for_pod(&stripped), &mut scheduling, record);
-    Mutation { scheduling, removals }
 }
 
 /// A record that is empty but for the note. A template comes again without what was removed, so its note is carried on.
@@ -103,19 +100,15 @@ fn note_removals(effective: &EffectivePolicy<'_>, removals: &[Removal]) -> Recor
     record
 }
 
-fn shorten_and_place(effective: &EffectivePolicy<'_>, scheduling: &mut Scheduling, record: Record) {
-    time_limit::shorten(&effective.settings, &effective.grants, &mut scheduling.tolerations);
-    add_placement(effective, scheduling, record);
-}
-
-pub fn add_placement(effective: &EffectivePolicy<'_>, scheduling: &mut Scheduling, mut record: Record) {
+/// Adds Usher's part to a scheduling that has none.
+pub fn place(effective: &EffectivePolicy<'_>, mut scheduling: Scheduling, mut record: Record) -> Placement {
     let EffectivePolicy { context, pod, .. } = effective;
     let choice = Choice::new(effective, &scheduling.tolerations);
     injection::add_tolerations(effective, &choice, &mut scheduling.tolerations, &mut record);
     record.node_selector = scheduling.node_selector.fill_in(&context.defaults().node_selector);
     if pinned::takes_affinity(effective, &pod.scheduling) {
         let constraints = Constraints::new(effective, &choice, &scheduling.tolerations);
-        attraction::add_affinity(&choice, &constraints, scheduling, &mut record);
+        attraction::add_affinity(&choice, &constraints, &mut scheduling, &mut record);
     }
     if context.role.is_daemon() {
         let selected = effective
@@ -125,10 +118,15 @@ pub fn add_placement(effective: &EffectivePolicy<'_>, scheduling: &mut Schedulin
             .filter(|pool| effective.selected.contains(&pool.id));
         record.opted_in = selected.map(|pool| pool.name.clone()).collect();
     }
-    priority::add_default(effective, scheduling, &mut record);
+    priority::add_default(effective, &mut scheduling, &mut record);
 
     scheduling.annotations = annotations(effective, &choice, &record);
-    keep_existing_order(effective, &choice, scheduling);
+    keep_existing_order(effective, &choice, &mut scheduling);
+    Placement {
+        scheduling,
+        record,
+        removals: Vec::new(),
+    }
 }
 
 fn annotations(effective: &EffectivePolicy<'_>, choice: &Choice<'_>, record: &Record) -> UsherAnnotations {

@@ -34,7 +34,7 @@ pub fn validate_mutated(context: &Context<'_>, pod: &Pod) -> Verdict {
     let effective = EffectivePolicy::new(context, pod, &verdict.policies, context.level);
     let mut afresh = pod.scheduling.clone();
     record::take_back_unchecked(context, &mut afresh);
-    mutate::add_placement(&effective, &mut afresh, Record::default());
+    let afresh = mutate::place(&effective, afresh, Record::default()).scheduling;
     if afresh == pod.scheduling {
         return verdict;
     }

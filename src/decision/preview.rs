@@ -52,9 +52,9 @@ pub fn preview(mut context: Context<'_>, mut pod: Pod) -> Preview<'_> {
         Some(Violation::new(Field::NodeSelector, cause))
     });
     if context.role == Role::DaemonTemplate {
-        let mutation = mutate(&context, &pod);
-        pod.scheduling = mutation.scheduling;
-        removals = mutation.removals;
+        let placement = mutate(&context, &pod);
+        pod.scheduling = placement.scheduling;
+        removals = placement.removals;
         context.role = Role::Daemon;
         defaults::add_daemon_tolerations(&mut pod);
         defaults::add_daemon_tolerations(&mut submitted);
@@ -63,12 +63,12 @@ pub fn preview(mut context: Context<'_>, mut pod: Pod) -> Preview<'_> {
     defaults::add_plugin_defaults(&mut submitted, runtime_class, default_priority);
     for _pass in 0..2 {
         defaults::add_plugin_defaults(&mut pod, runtime_class, default_priority);
-        let mutation = mutate(&context, &pod);
-        removals.extend(mutation.removals);
-        if pod.scheduling == mutation.scheduling {
+        let placement = mutate(&context, &pod);
+        removals.extend(placement.removals);
+        if pod.scheduling == placement.scheduling {
             break;
         }
-        pod.scheduling = mutation.scheduling;
+        pod.scheduling = placement.scheduling;
     }
     removals.dedup();
     let mut verdict = validate(&context, &pod);

@@ -5,21 +5,22 @@
 
 use std::sync::Arc;
 
-use super::{
-    inputs::{context::Context, effective::EffectivePolicy, opt_in::ByToleration},
-    mutate,
-    steps::{allow_lists::Occasion, choice::Choice, fence::Constraints, tolerations},
-    validate,
-};
-use crate::{
-    matching::Toleration,
-    objects::{Pod, Scheduling},
-    snapshot::{Policy, Pool},
-};
+use super::inputs::context::Context;
+use super::inputs::effective::EffectivePolicy;
+use super::inputs::opt_in::ByToleration;
+use super::outcome::placement::Placement;
+use super::steps::allow_lists::Occasion;
+use super::steps::choice::Choice;
+use super::steps::fence::Constraints;
+use super::steps::tolerations;
+use super::{mutate, validate};
+use crate::matching::Toleration;
+use crate::objects::{Pod, Scheduling};
+use crate::snapshot::{Policy, Pool};
 
 pub struct SampleDecision<'a> {
     pub effective: EffectivePolicy<'a>,
-    pub placed: Scheduling,
+    pub placement: Placement,
     pub chosen: Vec<&'a Arc<Pool>>,
     fences: usize,
 }
@@ -32,17 +33,20 @@ impl<'a> SampleDecision<'a> {
     /// pools with the same taints, which is narrower. It is also `None` if there are none.
     pub fn of(context: &'a Context<'a>, sample: &'a Pod, policies: &'a [Arc<Policy>]) -> Option<Self> {
         let mut effective = EffectivePolicy::new(context, sample, policies, context.level);
-        let mut placed = mutate::run_steps(&effective).scheduling;
-        if names_unlisted_pool(&effective, &placed) {
+        let mut placement = mutate::run_steps(&effective);
+        if names_unlisted_pool(&effective, &placement.scheduling) {
             effective.hides_unlisted_pools = true;
-            placed = mutate::run_steps(&effective).scheduling;
+            placement = mutate::run_steps(&effective);
         }
-        let is_admitted = validate::run_steps(&effective, &placed).violations.is_empty();
-        is_admitted.then(|| Self {
-            chosen: Choice::of_placed(&effective, &placed).pools().collect(),
+        let placed = &placement.scheduling;
+        if !validate::run_steps(&effective, placed).violations.is_empty() {
+            return None;
+        }
+        Some(Self {
+            chosen: Choice::of_placed(&effective, placed).pools().collect(),
             fences: foreign_pools(&effective, &placed.tolerations),
             effective,
-            placed,
+            placement,
         })
     }
 
@@ -56,7 +60,7 @@ impl<'a> SampleDecision<'a> {
     /// Whether a pod with these tolerations and no affinity stays out of every guarded pool but the chosen.
     pub fn permits_unplaced(&self, tolerations: &[Toleration]) -> bool {
         let in_time = tolerations.iter().chain(&self.effective.entitlements.for_resources);
-        let is_other = |pool: &Pool| self.chosen.iter().all(|own| own.name != pool.name);
+        let is_other = |pool: &Pool| self.chosen.iter().all(|own| own.id != pool.id);
         self.effective.pools_opened_by(in_time, is_other).is_empty()
             && self.effective.partitions_left_out().is_none()
             && self.keeps_choice(tolerations)
@@ -66,7 +70,7 @@ impl<'a> SampleDecision<'a> {
     pub fn selecting_only_widens(&self) -> bool {
         let listed = self.effective.settings.entries.iter();
         let selectable = listed.filter(|entry| entry.is_opt_in || entry.is_without_request);
-        let mut all = self.placed.tolerations.clone();
+        let mut all = self.placement.scheduling.tolerations.clone();
         all.extend(selectable.flat_map(|entry| &entry.pool.tolerations).cloned());
         foreign_pools(&self.effective, &all) == self.fences
     }
@@ -107,8 +111,8 @@ impl<'a> SampleDecision<'a> {
         let choice = Choice::new(&self.effective, tolerations);
         choice
             .pools()
-            .map(Arc::as_ptr)
-            .eq(self.chosen.iter().copied().map(Arc::as_ptr))
+            .map(|pool| &pool.id)
+            .eq(self.chosen.iter().map(|pool| &pool.id))
             && tolerations::validate(&self.effective, tolerations, Occasion::Creation, |_| true).is_empty()
     }
 }
@@ -117,12 +121,12 @@ impl<'a> SampleDecision<'a> {
 fn names_unlisted_pool(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> bool {
     let choice = Choice::of_placed(effective, placed);
     let all = Constraints::new(effective, &choice, &placed.tolerations);
-    let own =
-        Constraints::new(effective, &choice, &placed.tolerations).keeping_fences(|pool| effective.settings.lists(pool));
+
     let bare = Scheduling {
         node_selector: placed.node_selector.clone(),
         ..Scheduling::default()
     };
+    let own = all.clone().keeping_fences(|pool| effective.settings.lists(pool));
     all.narrow(&bare).ok() != own.narrow(&bare).ok()
 }
 

@@ -1,20 +1,15 @@
 //! One kind of pod as a case: what it must have been given, and what else it may have.
 
-use serde::Deserialize;
-use serde_json::Value;
-
 use super::guarded::Guarded;
-use crate::{
-    api::{
-        Broad,
-        standby::{
-            AddedToleration, Case, PodToleration, Preference, RequiredPlacement, TolerationLimits, TolerationRule,
-        },
-    },
-    decision::SampleDecision,
-    matching::{Effect, NodeSet, Pattern, Requirement, Selector, Toleration, merge::merge},
-    objects::{Pod, defaults},
+use crate::api::Broad;
+use crate::api::standby::{
+    AddedToleration, Case, PodToleration, Preference, RequiredPlacement, TolerationLimits, TolerationRule,
 };
+use crate::decision::SampleDecision;
+use crate::decision::outcome::placement::Placement;
+use crate::matching::merge::merge;
+use crate::matching::{Effect, NodeSet, Pattern, Requirement, Selector, Toleration};
+use crate::objects::{Pod, defaults};
 
 /// Tolerations for further granted pools are not tried, and so are not permitted.
 const MAX_POOLS: usize = 32;
@@ -26,7 +21,7 @@ pub struct Cases<'a> {
 
 impl Cases<'_> {
     pub fn placed(&self) -> Case {
-        let placed = &self.decided.placed;
+        let placed = &self.decided.placement.scheduling;
         let permitted = self.extended(placed.tolerations.clone(), |all| self.decided.permits(all));
         Case {
             is_left_alone: self.decided.is_never_changed().then_some(true),
@@ -183,16 +178,13 @@ impl Cases<'_> {
     }
 
     fn placement(&self) -> RequiredPlacement {
-        let placed = &self.decided.placed;
-        let record = placed.annotations.added.as_deref().unwrap_or_default();
-        let record: Value = serde_json::from_str(record).unwrap_or_default();
+        let Placement {
+            scheduling: placed,
+            record,
+            ..
+        } = &self.decided.placement;
         let requirements = |all: &[Requirement]| all.iter().map(Into::into).collect();
-        let parts = [
-            ("requirements", &record["requirements"]),
-            ("copies", &record["terms"][0]),
-            ("preferred", &record["preferred"]),
-        ];
-        let parts = parts.into_iter().filter(|(_, part)| !part.is_null());
+
         let preferred = placed.preferred.iter().map(|term| Preference {
             weight: term.weight,
             term: requirements(&term.preference.expressions),
@@ -206,16 +198,16 @@ impl Cases<'_> {
         RequiredPlacement {
             merged_terms: (merged.len() < sets.len()).then(|| merged_terms.collect()),
             pools: placed.annotations.pools.clone().unwrap_or_default(),
-            tolerations: self.added(Vec::deserialize(&record["tolerations"]).unwrap_or_default()),
+            tolerations: self.added(&record.tolerations),
             node_selector: placed.node_selector.to_map(),
             terms: sets.iter().map(|set| requirements(&set.selector.0)).collect(),
             preferred: preferred.collect(),
             priority_class: Some(placed.priority_class.clone()).filter(|class| !class.is_empty()),
-            record: parts.map(|(key, part)| (key.to_owned(), part.to_string())).collect(),
+            record: record.published_parts(),
         }
     }
 
-    fn added(&self, recorded: Vec<Toleration>) -> Vec<AddedToleration> {
+    fn added(&self, recorded: &[Toleration]) -> Vec<AddedToleration> {
         let effective = &self.decided.effective;
         let is_timed =
             |one: &Toleration| one.effect == Effect::NoExecute && effective.entitlements.injected.contains(one);
@@ -247,7 +239,7 @@ impl Cases<'_> {
                     .all(|injected| injected.identity() != one.identity())
         };
         let shortened = shortened.filter(is_cut);
-        let all = recorded.into_iter().map(rule_of);
+        let all = recorded.iter().cloned().map(rule_of);
         all.chain(shortened.map(|one| (one, TolerationRule::Shortened)))
             .map(|(one, rule)| AddedToleration {
                 toleration: (&one).into(),

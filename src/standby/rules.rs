@@ -152,7 +152,7 @@ fn cases_of(
         let Some(decided) = SampleDecision::of(context, &pod, policies) else {
             continue;
         };
-        let placed = &decided.placed;
+        let placed = &decided.placement.scheduling;
         let outcome = (placed.annotations.pools.clone(), placed.required.clone(), is_keyless);
         // `broad: Remove` drops a toleration, and a pod that has it would not be admitted unchanged.
         if seen.contains(&outcome) || !own.iter().all(|one| placed.tolerations.contains(one)) {

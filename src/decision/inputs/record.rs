@@ -3,25 +3,24 @@
 //! Anyone can write the annotation. Taking back only removes things from the writer's own pod, and
 //! what is left is validated in full, so a forged record gains nothing.
 
-use std::{collections::HashMap, hash::Hash};
+use std::collections::{BTreeMap, HashMap};
+use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::context::{Context, Role};
-use crate::{
-    matching::{
-        Labels, PreferredTerm, Requirement, Term, Toleration,
-        affinity::{Copies, MAX_TERMS},
-    },
-    objects::Scheduling,
-    snapshot::StandbyMode,
-};
+use crate::matching::affinity::{Copies, MAX_TERMS};
+use crate::matching::{Labels, PreferredTerm, Requirement, Term, Toleration};
+use crate::objects::Scheduling;
+use crate::snapshot::StandbyMode;
 
 /// The API server allows no more for all of an object's annotations together.
 const MAX_BYTES: usize = 256 * 1024;
 /// How many terms that others put among Usher's are passed over. Each costs a comparison of all copies.
 const MAX_FOREIGN_TERMS: usize = 8;
 
+/// The chart's CEL reads and writes this JSON as text, so the order of the fields is part of the format.
 #[derive(Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Record {
@@ -187,6 +186,20 @@ impl Record {
         serde_json::to_string(self).ok()
     }
 
+    /// The JSON of the parts from which the chart's CEL puts the same record together, for a pod with no
+    /// terms of its own. `copies` is repeated once for each term that a pod has.
+    pub fn published_parts(&self) -> BTreeMap<String, String> {
+        let parts = [
+            ("requirements", json!(self.requirements)),
+            ("copies", json!(self.terms.first())),
+            ("preferred", json!(self.preferred)),
+        ];
+        let filled = parts
+            .into_iter()
+            .filter(|(_, part)| part.as_array().is_some_and(|items| !items.is_empty()));
+        filled.map(|(key, part)| (key.to_owned(), part.to_string())).collect()
+    }
+
     pub fn set_terms(&mut self, narrowed: &[Copies<'_>]) {
         let mut positions = HashMap::new();
         for &added in narrowed.iter().flatten().flatten() {
@@ -310,4 +323,23 @@ fn takes_back_what_the_table_says() {
         take_back(&context, &mut has);
         assert_eq!(has, own, "{name}");
     }
+}
+
+#[test]
+fn is_written_byte_for_byte_as_the_charts_cel_expects() {
+    let bytes = concat!(
+        r#"{"v":1,"tolerations":[{"key":"a","operator":"Equal","value":"b","effect":"NoExecute","tolerationSeconds":5}],"#,
+        r#""replaced":[{"key":"a","operator":"Exists"}],"replacedAt":[1],"#,
+        r#""requirements":[{"key":"pool","operator":"In","values":["a"]}],"terms":[[[0]]],"#,
+        r#""preferred":[{"weight":1,"preference":{"matchExpressions":[{"key":"pool","operator":"Exists"}]}}],"#,
+        r#""nodeSelector":{"disk":"ssd"},"priorityClass":"low","optedIn":["a"],"removedBroad":true}"#,
+    );
+    let record: Record = serde_json::from_str(bytes).unwrap();
+    assert_eq!(record.to_annotation().unwrap(), bytes);
+    let parts = record.published_parts();
+    assert_eq!(
+        parts["requirements"],
+        r#"[{"key":"pool","operator":"In","values":["a"]}]"#
+    );
+    assert_eq!(parts["copies"], "[[0]]");
 }

@@ -3,4 +3,5 @@
 pub mod advice;
 pub mod change;
 pub mod patch;
+pub mod placement;
 pub mod verdict;

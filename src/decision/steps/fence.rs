@@ -30,7 +30,7 @@ const FEW_SETS: usize = 16;
 ///
 /// Each pool gets a term or a fence of its own, which a person can read. Only where that is too much are
 /// the pools' selectors merged.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Constraints<'a> {
     sets: Vec<AnyOf<'a>>,
     /// What each of the sets stands for.
@@ -40,6 +40,7 @@ pub struct Constraints<'a> {
 }
 
 /// A constraint with sets of its own.
+#[derive(Clone)]
 struct Condition {
     any_of: Vec<NodeSet>,
     meaning: Constraint,
