@@ -19,6 +19,7 @@ mod snapshot;
 mod source;
 mod standby;
 mod text;
+mod view;
 mod webhook;
 
 pub use cli::run;

@@ -5,7 +5,6 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{
-    contributions::contributions,
     diagnostics,
     output::{BAD, GOOD, HEADING, WARNING, paint},
     pod_spec::PodSpec,
@@ -16,6 +15,7 @@ use crate::{
     objects::{ObjectRef, Scheduling},
     source::files::Place,
     text::{listing, printable},
+    view::contributions::contributions,
 };
 
 /// One entry of `results`.

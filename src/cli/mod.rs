@@ -3,7 +3,6 @@
 mod audit;
 mod check;
 mod checked;
-mod contributions;
 mod diagnostics;
 mod discover;
 mod duration;

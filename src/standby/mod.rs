@@ -14,6 +14,5 @@ mod plan;
 mod resources;
 mod rules;
 mod selectors;
-mod view;
 
 pub use plan::{Digest, Plan, spec_of};

@@ -10,11 +10,12 @@ use std::{
 
 use foldhash::HashMap;
 
-use super::{rules, view};
+use super::rules;
 use crate::{
     api::{NamespacePlacementSpec, standby::NamespaceCopy},
     objects::NamespaceAnnotations,
     snapshot::{NamespaceDefaults, NamespaceState, Policy, Share, Snapshot},
+    view::published,
 };
 
 /// Equal for equal specs, within one process. The key is secret, so no tenant can aim at a collision.
@@ -50,11 +51,11 @@ pub fn spec_of(snapshot: &Snapshot, state: &NamespaceState) -> NamespacePlacemen
         snapshot.bound_policies_of(state)
     };
     NamespacePlacementSpec {
-        summary: view::summary(policies, &state.defaults, is_exempt),
+        summary: published::summary(policies, &state.defaults, is_exempt),
         policies: policies
             .iter()
-            .take(view::MAX_POLICIES)
-            .map(|policy| view::of_policy(policy))
+            .take(published::MAX_POLICIES)
+            .map(|policy| published::of_policy(policy))
             .collect(),
         namespace: copy_of(snapshot, state),
         standby: rules::of_namespace(snapshot, name, policies),
