@@ -30,7 +30,10 @@ pub use denial::{
     code::Code,
     violation::{Field, Violation},
 };
-pub use inputs::context::{Context, Role};
+pub use inputs::{
+    context::{Context, Role},
+    limits::{Limit, Limits},
+};
 pub use lints::{pools_closed_to_opting_in, terms_needed};
 pub use mutate::{is_too_large, mutate};
 pub use namespace_change::validate_namespace;

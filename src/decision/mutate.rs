@@ -1,20 +1,25 @@
 //! Takes back what Usher once added, and gives the pod what it needs today. It denies nothing.
 
-use std::collections::HashMap;
-use std::hash::Hash;
+use std::{collections::HashMap, hash::Hash};
 
-use super::inputs::context::{Context, Role};
-use super::inputs::effective::EffectivePolicy;
-use super::inputs::record::Record;
-use super::inputs::{record, time_limit};
-use super::outcome::placement::Placement;
-use super::steps::choice::Choice;
-use super::steps::fence::Constraints;
-use super::steps::tolerations::Removal;
-use super::steps::{attraction, injection, pinned, priority, tolerations};
-use crate::api::Broad;
-use crate::matching::Size;
-use crate::objects::{Pod, Scheduling, UsherAnnotations};
+use super::{
+    inputs::{
+        context::{Context, Role},
+        effective::EffectivePolicy,
+        record,
+        record::Record,
+        time_limit,
+    },
+    outcome::placement::Placement,
+    steps::{
+        attraction, choice::Choice, fence::Constraints, injection, pinned, priority, tolerations, tolerations::Removal,
+    },
+};
+use crate::{
+    api::Broad,
+    matching::Size,
+    objects::{Pod, Scheduling, UsherAnnotations},
+};
 
 /// A patch writes a list whole, at many times its size in memory. etcd holds no pod over 1.5 MiB.
 pub const MAX_BYTES: usize = 1 << 20;
@@ -93,7 +98,7 @@ fn settle_grants(
 /// A record that is empty but for the note. A template comes again without what was removed, so its note is carried on.
 fn note_removals(effective: &EffectivePolicy<'_>, removals: &[Removal]) -> Record {
     let is_noted = effective.context.role == Role::DaemonTemplate
-        && matches!(effective.settings.broad, Some((Broad::Remove, _)))
+        && matches!(effective.settings.limits.broad, Some((Broad::Remove, _)))
         && (!removals.is_empty() || record::has_removed_broad(&effective.pod.scheduling));
     let mut record = Record::default();
     record.removed_broad = is_noted.then_some(true);

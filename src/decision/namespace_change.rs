@@ -4,15 +4,20 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::denial::cause::Cause;
-use super::denial::namespace_effect::NamespaceEffect;
-use super::denial::violation::{Field, Violation};
-use super::outcome::verdict::Verdict;
-use crate::api::{Attraction, Broad, Mode, WhenUnavailable};
-use crate::matching::affinity::is_satisfiable;
-use crate::matching::{Labels, Term, Toleration};
-use crate::objects::Namespace;
-use crate::snapshot::{NamespaceDefaults, Policy, Pool, PoolId, PoolRef, Share, Snapshot};
+use super::{
+    denial::{
+        cause::Cause,
+        namespace_effect::NamespaceEffect,
+        violation::{Field, Violation},
+    },
+    outcome::verdict::Verdict,
+};
+use crate::{
+    api::{Attraction, Broad, Mode, WhenUnavailable},
+    matching::{Labels, Term, Toleration, affinity::is_satisfiable},
+    objects::Namespace,
+    snapshot::{NamespaceDefaults, Policy, Pool, PoolId, PoolRef, Share, Snapshot},
+};
 
 /// An effect, and the mode of the rule that it concerns.
 type Found = (Mode, NamespaceEffect);
@@ -33,11 +38,12 @@ pub fn validate_namespace(snapshot: &Snapshot, old: &Namespace, new: &Namespace)
 
     let [old, new] = [old, new.clone()].map(|namespace| snapshot.namespace_state(namespace));
     let (before, after) = (snapshot.bound_policies_of(&old), snapshot.bound_policies_of(&new));
+    let known: HashSet<_> = before.iter().map(|policy| &policy.name).collect();
     let mut found = Vec::new();
     for (mode, effect) in [
-        gains(snapshot, &before, &after),
+        gains(snapshot, &before, &after, &known),
         losses(&before, &after),
-        overrides(&before, &after),
+        overrides(&after, &known),
         awaited_partitions(&old.namespace, &new.namespace, &after),
     ]
     .concat()
@@ -53,14 +59,13 @@ pub fn validate_namespace(snapshot: &Snapshot, old: &Namespace, new: &Namespace)
 }
 
 /// A policy in any mode grants, so it is the pool's mode that counts.
-fn gains(snapshot: &Snapshot, before: &[Arc<Policy>], after: &[Arc<Policy>]) -> Vec<Found> {
+fn gains(snapshot: &Snapshot, before: &[Arc<Policy>], after: &[Arc<Policy>], known: &HashSet<&String>) -> Vec<Found> {
     let mut held = HashMap::<&str, Vec<(&Policy, &PoolRef)>>::default();
     for policy in before {
         for listed in &policy.pools {
             held.entry(&listed.pool.id.object).or_default().push((policy, listed));
         }
     }
-    let known: HashSet<_> = before.iter().map(|policy| &policy.name).collect();
     let mut found = Vec::new();
     for policy in after {
         let name = || policy.name.clone();
@@ -152,8 +157,7 @@ fn losses(before: &[Arc<Policy>], after: &[Arc<Policy>]) -> Vec<Found> {
 }
 
 /// Joining a laxer policy can lift a setting just as leaving its policy would.
-fn overrides(before: &[Arc<Policy>], after: &[Arc<Policy>]) -> Vec<Found> {
-    let known: HashSet<_> = before.iter().map(|policy| &policy.name).collect();
+fn overrides(after: &[Arc<Policy>], known: &HashSet<&String>) -> Vec<Found> {
     let (kept, joined): (Vec<_>, Vec<_>) = after
         .iter()
         .enumerate()

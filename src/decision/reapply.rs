@@ -37,7 +37,8 @@ pub fn restore(context: &Context<'_>, old: &Pod, new: &Pod, is_apply: bool) -> S
         policies
     };
     let effective = EffectivePolicy::new(context, old, &policies, context.level);
-    if effective.settings.default_priority.is_some() && priority::is_unset(&effective, &restored.priority_class) {
+    if effective.settings.limits.default_priority.is_some() && priority::is_unset(&effective, &restored.priority_class)
+    {
         restored.priority_class.clone_from(&stored.priority_class);
     }
     let sent: HashSet<_> = new.scheduling.tolerations.iter().map(Toleration::identity).collect();

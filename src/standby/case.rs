@@ -1,15 +1,17 @@
 //! One kind of pod as a case: what it must have been given, and what else it may have.
 
 use super::guarded::Guarded;
-use crate::api::Broad;
-use crate::api::standby::{
-    AddedToleration, Case, PodToleration, Preference, RequiredPlacement, TolerationLimits, TolerationRule,
+use crate::{
+    api::{
+        Broad,
+        standby::{
+            AddedToleration, Case, PodToleration, Preference, RequiredPlacement, TolerationLimits, TolerationRule,
+        },
+    },
+    decision::{SampleDecision, outcome::placement::Placement},
+    matching::{Effect, NodeSet, Pattern, Requirement, Selector, Toleration, merge::merge},
+    objects::{Pod, defaults},
 };
-use crate::decision::SampleDecision;
-use crate::decision::outcome::placement::Placement;
-use crate::matching::merge::merge;
-use crate::matching::{Effect, NodeSet, Pattern, Requirement, Selector, Toleration};
-use crate::objects::{Pod, defaults};
 
 /// Tolerations for further granted pools are not tried, and so are not permitted.
 const MAX_POOLS: usize = 32;
@@ -68,11 +70,11 @@ impl Cases<'_> {
             let is_wider = |other: &&Toleration| other.key == one.key && other.covers(one) && other != one;
             !guarded.iter().any(is_wider)
         };
-        let default_class = settings.default_priority.map(|(class, _)| class);
+        let default_class = settings.limits.default_priority.map(|(class, _)| class);
         Case {
             tolerable: published(guarded.iter().copied().filter(is_widest)),
             limits: self.limits(permitted),
-            priority_classes: settings.allowed_priorities.map(|(allowed, _)| {
+            priority_classes: settings.limits.allowed_priorities.map(|(allowed, _)| {
                 let patterns = allowed.iter().map(Pattern::as_str);
                 patterns.chain(default_class).map(str::to_owned).collect()
             }),
@@ -123,7 +125,11 @@ impl Cases<'_> {
                 [Effect::NoSchedule, Effect::NoExecute, Effect::Any].map(|effect| Toleration::exists("", effect)),
             );
         }
-        let limit = effective.settings.max_seconds.map_or(i64::MAX, |(limit, _)| limit);
+        let limit = effective
+            .settings
+            .limits
+            .max_seconds
+            .map_or(i64::MAX, |(limit, _)| limit);
         all.extend(defaults::node_failure_tolerations(
             limit.min(defaults::LONGEST_DEFAULT_SECONDS),
         ));
@@ -139,21 +145,21 @@ impl Cases<'_> {
     }
 
     fn allows_keyless(&self) -> bool {
-        let broad = self.decided.effective.settings.broad;
+        let broad = self.decided.effective.settings.limits.broad;
         broad.is_none_or(|(broad, _)| broad == Broad::Allow)
     }
 
     fn has_limits(&self) -> bool {
         let effective = &self.decided.effective;
-        effective.settings.allow.is_some()
-            || effective.settings.max_seconds.is_some()
+        effective.settings.limits.allow.is_some()
+            || effective.settings.limits.max_seconds.is_some()
             || !effective.context.defaults().whitelist.is_empty()
     }
 
     fn limits(&self, permitted: &[Toleration]) -> TolerationLimits {
         let effective = &self.decided.effective;
         let mut allow = Vec::new();
-        if let Some((entries, _)) = effective.settings.allow {
+        if let Some((entries, _)) = effective.settings.limits.allow {
             allow.push(published(
                 entries.iter().chain(self.of_pools()).chain(effective.settings.inject()),
             ));
@@ -172,7 +178,7 @@ impl Cases<'_> {
         TolerationLimits {
             keyless,
             allow,
-            max_seconds: effective.settings.max_seconds.map(|(limit, _)| limit),
+            max_seconds: effective.settings.limits.max_seconds.map(|(limit, _)| limit),
             spared: published(permitted.iter().filter(needs_sparing)),
         }
     }
@@ -227,7 +233,7 @@ impl Cases<'_> {
             };
             (one, rule)
         };
-        let limits = effective.settings.max_seconds.into_iter();
+        let limits = effective.settings.limits.max_seconds.into_iter();
         let shortened = limits.flat_map(|(limit, _)| defaults::node_failure_tolerations(limit));
         let is_cut = |one: &Toleration| {
             self.decided

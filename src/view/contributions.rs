@@ -1,13 +1,12 @@
 //! Says in words what each matching policy brings to a decision.
 
-use std::sync::Arc;
+use std::{mem::discriminant, sync::Arc};
 
+use super::limits::as_field;
 use crate::{
     api::Mode,
-    decision::Verdict,
-    matching::Pattern,
+    decision::{Limits, Verdict},
     snapshot::{Policy, Pool, PoolRef},
-    text::listing,
 };
 
 /// For each matching policy, first by precedence first, its name and what it brings.
@@ -37,7 +36,17 @@ pub fn contributions(verdict: &Verdict) -> Vec<(String, Vec<String>)> {
                 )
             }));
             brings.extend(policy.inject.iter().map(|toleration| format!("injects {toleration}")));
-            brings.extend(settings_of(policy, &mut settled));
+            for limit in Limits::written_in(&[policy]).iter() {
+                let note = if settled.contains(&discriminant(&limit)) {
+                    " (overridden)"
+                } else {
+                    ""
+                };
+                brings.push(as_field(limit) + note);
+                if policy.mode == Mode::Enforce {
+                    settled.push(discriminant(&limit));
+                }
+            }
         }
         if brings.is_empty() {
             brings.push("denies keyless tolerations, unless another policy says otherwise".to_owned());
@@ -45,28 +54,6 @@ pub fn contributions(verdict: &Verdict) -> Vec<(String, Vec<String>)> {
         all.push((policy.name.clone(), brings));
     }
     all
-}
-
-/// `settled` holds the settings that an earlier policy has made.
-fn settings_of(policy: &Policy, settled: &mut Vec<&'static str>) -> Vec<String> {
-    let patterns = |all: &Vec<Pattern>| listing(all.iter().map(Pattern::as_str)).to_string();
-    let settings = [
-        ("broad", policy.broad.map(|broad| format!("{broad:?}"))),
-        ("allow", policy.allow.as_ref().map(|allow| listing(allow).to_string())),
-        ("maxSeconds", policy.max_seconds.map(|seconds| seconds.to_string())),
-        ("default priority", policy.default_priority.clone()),
-        ("allowed priorities", policy.allowed_priorities.as_ref().map(patterns)),
-    ];
-    let mut lines = Vec::new();
-    for (name, value) in settings {
-        let Some(value) = value else { continue };
-        let note = if settled.contains(&name) { " (overridden)" } else { "" };
-        lines.push(format!("{name}: {value}{note}"));
-        if policy.mode == Mode::Enforce {
-            settled.push(name);
-        }
-    }
-    lines
 }
 
 fn fate_of(listed: &PoolRef, policy: &Policy, verdict: &Verdict) -> String {

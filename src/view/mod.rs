@@ -3,4 +3,5 @@
 //! All of it is read from the same [`crate::decision::Limits`] and entries that the decision uses.
 
 pub mod contributions;
+mod limits;
 pub mod published;

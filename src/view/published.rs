@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
+use super::limits::{in_words, only_tolerations};
 use crate::{
-    api::{Broad, Mode, PolicyView, PoolView, Summary},
-    matching::{Labels, Pattern, Toleration},
+    api::{Mode, PolicyView, PoolView, Summary},
+    decision::Limits,
+    matching::Labels,
     snapshot::{NamespaceDefaults, Policy, Pool, PoolRef},
     text::listing,
 };
@@ -31,7 +35,7 @@ pub fn of_policy(policy: &Policy) -> PolicyView {
         exempt: policy.is_exempt.then_some(true),
         pools: has_pools.then(|| policy.pools.iter().take(MAX_POOLS).map(of_pool).collect()),
         attraction: has_pools.then(|| policy.attraction.to_string()),
-        limits: Some(limits(&[policy], None)).filter(|limits| !limits.is_empty()),
+        limits: Some(in_words(&Limits::written_in(&[policy]))).filter(|limits| !limits.is_empty()),
         contact: policy.contact.clone(),
         when_unavailable: policy.when_unavailable.map(|choice| choice.to_string()),
     }
@@ -65,7 +69,7 @@ pub fn summary(policies: &[Arc<Policy>], defaults: &NamespaceDefaults, is_exempt
     }
 
     let (mut pools, mut opt_in) = (Vec::new(), Vec::new());
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::default();
     for policy in policies {
         for listed in policy.pools.iter().filter(|listed| seen.insert(&listed.pool.name)) {
             let is_own_choice = listed.is_opt_in || policy.mode != Mode::Enforce;
@@ -83,7 +87,7 @@ pub fn summary(policies: &[Arc<Policy>], defaults: &NamespaceDefaults, is_exempt
         .into_iter()
         .filter(|policy| policy.mode == Mode::Enforce)
         .collect();
-    let mut limits = limits(&enforced, enforced.first().map(|_| Broad::Deny));
+    let mut limits = in_words(&Limits::enforced_by(&enforced));
     if !defaults.whitelist.is_empty() {
         limits.push(only_tolerations(&defaults.whitelist));
     }
@@ -109,41 +113,22 @@ fn with_conditions(policy: &Policy, pool: &Pool, is_own_choice: bool) -> String 
     format!("{} ({})", pool.name, conditions.join("; "))
 }
 
-/// Each limit comes from the first policy that sets it.
-fn limits(policies: &[&Policy], default_broad: Option<Broad>) -> Vec<String> {
-    let broad = policies.iter().find_map(|policy| policy.broad).or(default_broad);
-    let allow = policies.iter().find_map(|policy| policy.allow.as_deref());
-    let seconds = policies.iter().find_map(|policy| policy.max_seconds);
-    let class = policies.iter().find_map(|policy| policy.default_priority.as_deref());
-    let classes = policies.iter().find_map(|policy| policy.allowed_priorities.as_deref());
-    let all = [
-        broad.and_then(|broad| match broad {
-            Broad::Deny => Some("tolerations need a key".to_owned()),
-            Broad::Remove => Some("tolerations with no key are removed".to_owned()),
-            Broad::Allow => None,
-        }),
-        allow.map(only_tolerations),
-        seconds.map(|seconds| format!("tolerationSeconds up to {seconds}")),
-        class.map(|class| format!("default priority class {class}")),
-        classes.map(|patterns| {
-            format!(
-                "priority classes: {}",
-                all_or_none(patterns.iter().map(Pattern::as_str))
-            )
-        }),
-    ];
-    all.into_iter().flatten().collect()
-}
-
-fn only_tolerations(allowed: &[Toleration]) -> String {
-    format!("other tolerations: {}", all_or_none(allowed))
-}
-
-fn all_or_none(items: impl IntoIterator<Item: ToString>) -> String {
-    let all: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    if all.is_empty() {
-        "none".to_owned()
-    } else {
-        all.join(", ")
+/// What a published policy brings, as `explain` shows it to a tenant.
+pub fn contributions_of(policy: &PolicyView) -> Vec<String> {
+    let mut brings = vec![format!("for {}, in {} mode", policy.pods, policy.mode)];
+    for pool in policy.pools.iter().flatten() {
+        let reserved = pool
+            .reserved_for
+            .as_ref()
+            .map(|all| format!(", for {}", all.join(" or ")))
+            .unwrap_or_default();
+        let opt_in = if pool.opt_in_with.is_some() {
+            ", for pods that opt in"
+        } else {
+            ""
+        };
+        brings.push(format!("pool {} ({}){reserved}{opt_in}", pool.name, pool.nodes));
     }
+    brings.extend(policy.limits.iter().flatten().cloned());
+    brings
 }

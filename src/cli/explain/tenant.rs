@@ -14,6 +14,7 @@ use crate::{
         cluster::{Cluster, ClusterError, Collection, next_pod},
         files::Place,
     },
+    view::published::contributions_of,
 };
 
 pub struct Tenant<'a> {
@@ -90,25 +91,9 @@ impl Tenant<'_> {
             return;
         };
         for policy in published.spec.policies {
-            let pools = policy.pools.iter().flatten().map(|pool| {
-                let opt_in = if pool.opt_in_with.is_some() {
-                    ", for pods that opt in"
-                } else {
-                    ""
-                };
-                let reserved = pool
-                    .reserved_for
-                    .as_ref()
-                    .map(|all| format!(", for {}", all.join(" or ")))
-                    .unwrap_or_default();
-                format!("pool {} ({}){reserved}{opt_in}", pool.name, pool.nodes)
-            });
-            let scope = format!("for {}, in {} mode", policy.pods, policy.mode);
-            let brings = [scope]
-                .into_iter()
-                .chain(pools)
-                .chain(policy.limits.into_iter().flatten());
-            checked.contributions.push((policy.name.clone(), brings.collect()));
+            checked
+                .contributions
+                .push((policy.name.clone(), contributions_of(&policy)));
             checked.policies.push(policy.name);
             checked.contact = checked.contact.take().or(policy.contact);
         }

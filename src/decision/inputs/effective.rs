@@ -1,22 +1,29 @@
 //! All the rules for one pod at one level of enforcement, worked out once for every step.
 
-use std::cell::Cell;
-use std::sync::Arc;
+use std::{cell::Cell, sync::Arc};
 
-use super::context::Context;
-use super::entitlements::Entitlements;
-use super::grants::Grants;
-use super::needs::Needs;
-use super::opt_in::ByToleration;
-use super::partitions::Splitter;
-use super::settings::{Entry, Settings};
-use super::{opt_in, partitions, record};
-use crate::api::Mode;
-use crate::decision::denial::cause::{Cause, Unrequested};
-use crate::decision::denial::violation::{Field, Violation};
-use crate::matching::{Toleration, TolerationSet};
-use crate::objects::Pod;
-use crate::snapshot::{Policy, Pool, PoolSet};
+use super::{
+    context::Context,
+    entitlements::Entitlements,
+    grants::Grants,
+    needs::Needs,
+    opt_in,
+    opt_in::ByToleration,
+    partitions,
+    partitions::Splitter,
+    record,
+    settings::{Entry, Settings},
+};
+use crate::{
+    api::Mode,
+    decision::denial::{
+        cause::{Cause, Unrequested},
+        violation::{Field, Violation},
+    },
+    matching::{Toleration, TolerationSet},
+    objects::Pod,
+    snapshot::{Policy, Pool, PoolSet},
+};
 
 pub struct EffectivePolicy<'a> {
     pub context: &'a Context<'a>,
@@ -39,7 +46,7 @@ impl<'a> EffectivePolicy<'a> {
     pub fn new(context: &'a Context<'a>, pod: &'a Pod, policies: &'a [Arc<Policy>], level: Mode) -> Self {
         let mut settings = Settings::new(policies, level);
         if context.role.is_daemon() {
-            settings.max_seconds = None;
+            settings.limits.max_seconds = None;
         }
         partitions::list_tolerated(context, pod, &mut settings);
         let needs = Needs::of(context, pod, &settings);

@@ -39,7 +39,7 @@ pub struct Entitlements<'a> {
 impl<'a> Entitlements<'a> {
     pub fn new(context: &Context<'_>, pod: &Pod, settings: &Settings<'_>, grants: &Grants<'a>) -> Self {
         // A namespace's annotation lifts no policy, so `broad` and the time limit hold for it too.
-        let removes_broad = matches!(settings.broad, Some((Broad::Remove, _)));
+        let removes_broad = matches!(settings.limits.broad, Some((Broad::Remove, _)));
         let of_namespace = context.defaults().default_tolerations.iter();
         let of_namespace = of_namespace.filter(|own| !own.key.is_empty() || !removes_broad);
         let mut seen = HashSet::default();

@@ -4,6 +4,7 @@ pub mod context;
 pub mod effective;
 pub mod entitlements;
 mod grants;
+pub mod limits;
 pub mod named_nodes;
 pub mod needs;
 pub mod opt_in;

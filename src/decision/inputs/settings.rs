@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::limits::Limits;
 use crate::{
-    api::{Broad, Mode, WhenUnavailable},
-    matching::{Pattern, Toleration, TolerationIdentity},
+    api::{Mode, WhenUnavailable},
+    matching::{Toleration, TolerationIdentity},
     snapshot::{Policy, Pool, Share},
 };
-
-/// A value, and the policy that set it.
-pub type Setting<'a, T> = Option<(T, &'a Policy)>;
 
 /// A pool as one policy lists it.
 #[derive(Clone, Copy)]
@@ -47,11 +45,7 @@ pub struct Settings<'a> {
     pub entries: Vec<Entry<'a>>,
     /// The entries of the other policies, which grant and do nothing more.
     pub dry_run_entries: Vec<Entry<'a>>,
-    pub broad: Setting<'a, Broad>,
-    pub allow: Setting<'a, &'a [Toleration]>,
-    pub max_seconds: Setting<'a, i64>,
-    pub default_priority: Setting<'a, &'a str>,
-    pub allowed_priorities: Setting<'a, &'a [Pattern]>,
+    pub limits: Limits<'a>,
     pub when_unavailable: WhenUnavailable,
     /// What the policies inject, each once, and the same by what Kubernetes compares.
     inject: Vec<&'a Toleration>,
@@ -60,10 +54,6 @@ pub struct Settings<'a> {
 
 impl<'a> Settings<'a> {
     pub fn new(policies: &'a [Arc<Policy>], level: Mode) -> Self {
-        fn first<'a, T>(policies: &[&'a Policy], get: impl Fn(&'a Policy) -> Option<T>) -> Setting<'a, T> {
-            policies.iter().find_map(|&policy| Some((get(policy)?, policy)))
-        }
-
         let policies = policies.iter().map(Arc::as_ref);
         let (enforced, dry_run): (Vec<_>, Vec<_>) = policies.partition(|policy| policy.mode.is_enforced_at(level));
         let mut seen = HashSet::default();
@@ -76,11 +66,7 @@ impl<'a> Settings<'a> {
             inject,
             entries: entries.filter(|entry| seen.insert(&entry.pool.id)).collect(),
             dry_run_entries: dry_run.into_iter().flat_map(Entry::all_of).collect(),
-            broad: first(&enforced, |policy| policy.broad).or_else(|| first(&enforced, |_| Some(Broad::Deny))),
-            allow: first(&enforced, |policy| policy.allow.as_deref()),
-            max_seconds: first(&enforced, |policy| policy.max_seconds),
-            default_priority: first(&enforced, |policy| policy.default_priority.as_deref()),
-            allowed_priorities: first(&enforced, |policy| policy.allowed_priorities.as_deref()),
+            limits: Limits::enforced_by(&enforced),
             when_unavailable: enforced
                 .iter()
                 .find_map(|policy| policy.when_unavailable)

@@ -1,14 +1,11 @@
 //! `tolerations.maxSeconds`.
 
-use super::{
-    grants::Grants,
-    settings::{Setting, Settings},
-};
+use super::{grants::Grants, limits::Setting, settings::Settings};
 use crate::matching::{Effect, Toleration, TolerationDuration};
 
 /// The limit that this toleration is over, unless it is spared.
 pub fn exceeded<'a>(settings: &Settings<'a>, grants: &Grants<'_>, toleration: &Toleration) -> Setting<'a, i64> {
-    let (limit, policy) = settings.max_seconds?;
+    let (limit, policy) = settings.limits.max_seconds?;
     if !toleration.applies_to_eviction() || toleration.duration() <= TolerationDuration::Seconds(limit) {
         return None;
     }

@@ -174,7 +174,7 @@ fn unserved_needs(effective: &EffectivePolicy<'_>, choice: &Choice<'_>) -> Optio
 }
 
 fn missing_default_class(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Option<Advice> {
-    let (class, policy) = effective.settings.default_priority?;
+    let (class, policy) = effective.settings.limits.default_priority?;
     let concern = || Concern::MissingDefaultClass(class.to_owned(), policy.name.clone());
     (pod.priority_class == class && !effective.context.snapshot.has_priority_class(class))
         .then(|| Advice::new(Field::PriorityClass, concern()))

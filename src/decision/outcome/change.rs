@@ -88,19 +88,24 @@ impl Change {
             Edit::AddToleration(added) => {
                 pools.extend(chosen.get(added).into_iter().flatten().cloned());
                 let injects = |policy: &&Policy| policy.inject.contains(added);
-                let limiter = settings.max_seconds.filter(|(limit, _)| added.seconds == Some(*limit));
+                let limiter = settings
+                    .limits
+                    .max_seconds
+                    .filter(|(limit, _)| added.seconds == Some(*limit));
                 match settings.enforced.iter().copied().find(injects) {
                     None if pools.is_empty() => limiter.map(|(_, policy)| policy),
                     injector => injector.or(choice.policy),
                 }
             }
-            Edit::RemoveToleration(removed) if removed.key.is_empty() => settings.broad.map(|(_, policy)| policy),
+            Edit::RemoveToleration(removed) if removed.key.is_empty() => {
+                settings.limits.broad.map(|(_, policy)| policy)
+            }
             Edit::RemoveToleration(_) | Edit::Select(_) => None,
             Edit::Require(_) | Edit::Prefer(_) => {
                 pools.extend(choice.pools().cloned());
                 choice.policy
             }
-            Edit::SetPriorityClass(_) => settings.default_priority.map(|(_, policy)| policy),
+            Edit::SetPriorityClass(_) => settings.limits.default_priority.map(|(_, policy)| policy),
         };
         Self {
             edit,

@@ -25,7 +25,7 @@ impl<'a> AllowLists<'a> {
         let EffectivePolicy {
             context, pod, settings, ..
         } = effective;
-        (settings.allow.is_some() || !context.defaults().whitelist.is_empty()).then(|| Self {
+        (settings.limits.allow.is_some() || !context.defaults().whitelist.is_empty()).then(|| Self {
             effective,
             occasion,
             from_kubernetes: AddedByKubernetes::to(pod, context.role.is_daemon(), context.runtime_class(pod)),
@@ -42,7 +42,7 @@ impl<'a> AllowLists<'a> {
         } = self.effective;
         let covers = |entry: &Toleration| entry.covers(toleration);
         let whitelist = context.defaults().whitelist.as_slice();
-        match settings.allow {
+        match settings.limits.allow {
             _ if self.needs_no_entry(toleration) => None,
             Some((allow, policy)) if !allow.iter().any(covers) => Some((Some(policy), allow)),
             _ if whitelist.is_empty() || whitelist.iter().chain(&entitlements.injected).any(covers) => None,

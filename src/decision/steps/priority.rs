@@ -25,6 +25,7 @@ pub fn is_unset(effective: &EffectivePolicy<'_>, class: &str) -> bool {
 pub fn add_default(effective: &EffectivePolicy<'_>, pod: &mut Scheduling, record: &mut Record) {
     let Some((default, _)) = effective
         .settings
+        .limits
         .default_priority
         .filter(|_| !effective.pod.has_scheduling_group)
     else {
@@ -43,7 +44,7 @@ pub fn add_default(effective: &EffectivePolicy<'_>, pod: &mut Scheduling, record
 }
 
 pub fn validate(effective: &EffectivePolicy<'_>, class: &str) -> Option<Violation> {
-    let default = effective.settings.default_priority.map(|(default, _)| default);
+    let default = effective.settings.limits.default_priority.map(|(default, _)| default);
     if default == Some(class) {
         return None;
     }
@@ -51,7 +52,7 @@ pub fn validate(effective: &EffectivePolicy<'_>, class: &str) -> Option<Violatio
         let default = default.filter(|_| !effective.pod.has_scheduling_group)?;
         Cause::NotPlaced(Addition::PriorityClass(default.to_owned()))
     } else {
-        let (allowed, policy) = effective.settings.allowed_priorities?;
+        let (allowed, policy) = effective.settings.limits.allowed_priorities?;
         if allowed.iter().any(|pattern| pattern.matches(class)) {
             return None;
         }

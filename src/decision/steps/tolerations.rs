@@ -1,23 +1,25 @@
 //! The rules for the pod's own tolerations.
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::sync::Arc;
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use foldhash::HashMap;
 
 use super::allow_lists::{AllowLists, Occasion};
-use crate::api::Broad;
-use crate::decision::denial::cause::{Cause, WayIn};
-use crate::decision::denial::code::Code;
-use crate::decision::denial::violation::{Field, Violation};
-use crate::decision::inputs::context::Role;
-use crate::decision::inputs::effective::EffectivePolicy;
-use crate::decision::inputs::time_limit;
-use crate::matching::{Operator, Taint, TaintSet, Toleration};
-use crate::objects::defaults;
-use crate::snapshot::{Pool, PoolSet};
-use crate::text::listing;
+use crate::{
+    api::Broad,
+    decision::{
+        denial::{
+            cause::{Cause, WayIn},
+            code::Code,
+            violation::{Field, Violation},
+        },
+        inputs::{context::Role, effective::EffectivePolicy, time_limit},
+    },
+    matching::{Operator, Taint, TaintSet, Toleration},
+    objects::defaults,
+    snapshot::{Pool, PoolSet},
+    text::listing,
+};
 
 /// Further tolerations with the same fault are only counted, which bounds what one pod costs.
 const MAX_OF_A_CODE: usize = 20;
@@ -115,7 +117,7 @@ fn is_over_broad(effective: &EffectivePolicy<'_>, toleration: &Toleration) -> bo
 }
 
 pub fn remove_broad(effective: &EffectivePolicy<'_>, tolerations: &mut Vec<Toleration>) -> Vec<Removal> {
-    let Some((Broad::Remove, policy)) = effective.settings.broad else {
+    let Some((Broad::Remove, policy)) = effective.settings.limits.broad else {
         return Vec::new();
     };
     // What stayed on a pinned pod would only meet the allow list.
@@ -166,7 +168,7 @@ pub fn validate(
     // Each takes a pass over the opened pools.
     let mut causes = HashMap::default();
     for (index, toleration) in tolerations.iter().enumerate().filter(|(index, _)| is_checked(*index)) {
-        if let Some((Broad::Deny | Broad::Remove, policy)) = effective.settings.broad
+        if let Some((Broad::Deny | Broad::Remove, policy)) = effective.settings.limits.broad
             && is_over_broad(effective, toleration)
         {
             faults.add(index, Code::BroadToleration, || {
