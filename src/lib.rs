@@ -8,6 +8,7 @@ mod analysis;
 mod api;
 mod cli;
 mod decision;
+mod forecast;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;

@@ -7,10 +7,13 @@ use super::{
     view::{Lookup, Unavailable, View},
 };
 use crate::{
+    decision,
     decision::{
-        self, Code, Context, Preview, Role,
-        outcome::patch::{self, PriorityFields},
+        Code, Context, Role,
+        outcome::{patch, patch::PriorityFields},
     },
+    forecast,
+    forecast::Preview,
     objects::{Pod, PodCarrier, Scheduling, Search, parse, size},
 };
 
@@ -111,7 +114,7 @@ fn place(context: &Context<'_>, sent: &Pod, to_place: &Pod, carrier: PodCarrier)
 /// Tells whoever applies a workload what its pods will meet, since a controller's denials are seen
 /// only in events.
 fn template_warnings(context: Context<'_>, template: &Pod, carrier: PodCarrier) -> Response {
-    let preview = decision::preview(context, template.clone());
+    let preview = forecast::preview(context, template.clone());
     let mut violations = preview.verdict.violations.iter();
     // A DaemonSet's template is placed once, so a claim that comes later would never count.
     if let Some(missing) = violations.find(|violation| violation.code() == Code::MissingClaim)
@@ -122,10 +125,10 @@ fn template_warnings(context: Context<'_>, template: &Pod, carrier: PodCarrier) 
             ..Response::denial(missing.clone())
         };
     }
-    Response::warning(forecast(&preview, carrier.spec_path()))
+    Response::warning(warnings_of(&preview, carrier.spec_path()))
 }
 
-fn forecast(preview: &Preview<'_>, spec_path: &str) -> Vec<String> {
+fn warnings_of(preview: &Preview<'_>, spec_path: &str) -> Vec<String> {
     let denials = preview
         .verdict
         .violations
@@ -153,11 +156,11 @@ pub fn respond_to_custom(request: &Request<'_>, view: &View<'_>) -> Result<Respo
         let role = Role::of_custom(view.options, &kind.group, &kind.kind);
         let context = context_for(&pod, role, &request.namespace, view)?;
         let preview = if spec.is_loose {
-            decision::preview_loose
+            forecast::preview_loose
         } else {
-            decision::preview
+            forecast::preview
         };
-        warnings.extend(forecast(&preview(context, pod), &spec.path));
+        warnings.extend(warnings_of(&preview(context, pod), &spec.path));
     }
     if search.is_cut_short || search.found.len() > MAX_SPECS {
         warnings.push("Usher looked at only some of this object's pods; `usher check` looks at all".to_owned());

@@ -1,19 +1,23 @@
 //! The pods that run where their enforced policies would not put them now.
 
-use std::rc::Rc;
-use std::sync::Arc;
+use std::{rc::Rc, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::inventory::objects::Inventory;
-use super::replacement::{Replacement, Replacements};
-use crate::api::{Attraction, Mode};
-use crate::decision::Role;
-use crate::matching::tolerates;
-use crate::objects::{Node, RunningPod};
-use crate::progress::Progress;
-use crate::snapshot::{Pool, PoolId, Snapshot};
-use crate::text::{Listing, listing};
+use super::{
+    inventory::objects::Inventory,
+    replacement::{Replacement, Replacements},
+};
+use crate::{
+    api::{Attraction, Mode},
+    decision::Role,
+    forecast::RunningPod,
+    matching::tolerates,
+    objects::Node,
+    progress::Progress,
+    snapshot::{Pool, PoolId, Snapshot},
+    text::{Listing, listing},
+};
 
 pub struct Misplaced<'a> {
     pub running: &'a RunningPod,

@@ -17,9 +17,7 @@ pub mod rebalance;
 mod replacement;
 pub mod scheduling;
 pub mod usage;
-mod volumes;
 pub mod what_if;
-mod workload;
 
 pub use census::Lacking;
 pub use inventory::objects::{Inventory, InventoryKind};

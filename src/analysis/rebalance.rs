@@ -2,12 +2,14 @@
 
 use super::{
     inventory::{budgets::Ledger, objects::Inventory},
-    misplaced::{self, Misplaced},
+    misplaced,
+    misplaced::Misplaced,
     scheduling::capacity::Capacity,
 };
 use crate::{
     decision::Role,
-    objects::{Node, OwnerKind, RunningPod},
+    forecast::{OwnerKind, RunningPod},
+    objects::Node,
     progress::Progress,
     snapshot::Snapshot,
 };

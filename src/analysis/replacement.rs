@@ -2,11 +2,13 @@
 
 use std::{ptr, rc::Rc};
 
-use super::{inventory::objects::Inventory, scheduling::fit::PodPriority, workload::Workload};
+use super::inventory::objects::Inventory;
 use crate::{
     api::Mode,
-    decision::{self, Context, Preview, Role},
-    objects::{ObjectRef, Resources, RunningPod, Scheduling, defaults},
+    decision::{Context, Role},
+    forecast,
+    forecast::{PodPriority, Preview, RunningPod, Workload},
+    objects::{ObjectRef, Resources, Scheduling, defaults},
     snapshot::Snapshot,
 };
 
@@ -28,7 +30,7 @@ impl<'a> Replacement<'a> {
         let mut context = Context::new(snapshot, &running.pod.namespace, role);
         context.level = level;
         Self {
-            preview: decision::preview(context, pod),
+            preview: forecast::preview(context, pod),
             requests: running.requests.clone(),
             priority: PodPriority::of(running, snapshot),
             is_from_template: false,
@@ -53,7 +55,7 @@ impl<'a> Replacement<'a> {
         next.pod.scheduling.tolerations.extend(of_plugin);
         let mut context = Context::new(snapshot, namespace, Role::of_manifest(workload.carrier));
         (context.level, context.has_stored_record) = (level, true);
-        let preview = decision::preview(context, next.pod.clone());
+        let preview = forecast::preview(context, next.pod.clone());
         next.pod
             .scheduling
             .priority_class

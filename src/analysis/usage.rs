@@ -1,18 +1,20 @@
 //! Who may use each pool, who does, and how full it is.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use foldhash::HashMap;
 
-use super::census::Lacking;
-use super::inventory::objects::Inventory;
-use super::misplaced::Misplacement;
-use super::{census, misplaced};
-use crate::matching::{Quantity, names};
-use crate::objects::{Amounts, Node, Resources, RunningPod};
-use crate::progress::Progress;
-use crate::snapshot::{Part, Pool, PoolId, Snapshot};
+use super::{census, census::Lacking, inventory::objects::Inventory, misplaced, misplaced::Misplacement};
+use crate::{
+    forecast::RunningPod,
+    matching::{Quantity, names},
+    objects::{Amounts, Node, Resources},
+    progress::Progress,
+    snapshot::{Part, Pool, PoolId, Snapshot},
+};
 
 pub struct NodeUse<'a> {
     pub node: &'a Node,

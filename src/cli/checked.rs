@@ -7,11 +7,11 @@ use serde::Serialize;
 use super::{
     diagnostics,
     output::{BAD, GOOD, HEADING, WARNING, paint},
-    pod_spec::PodSpec,
 };
 use crate::{
     api::Mode,
-    decision::{Code, Field, Preview, Violation},
+    decision::{Code, Field, Violation},
+    forecast::{Preview, pod_spec::PodSpec},
     objects::{ObjectRef, Scheduling},
     source::files::Place,
     text::{listing, printable},

@@ -5,12 +5,14 @@ use std::rc::Rc;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{checked::Checked, pod_spec::PodSpec};
+use super::checked::Checked;
 use crate::{
     decision::{
-        self, Cause, Context, Field, Role, Violation,
-        outcome::patch::{self, PriorityFields},
+        Cause, Context, Field, Role, Violation,
+        outcome::{patch, patch::PriorityFields},
     },
+    forecast,
+    forecast::pod_spec::PodSpec,
     matching::Toleration,
     objects::{FieldError, FoundSpec, Identity, Named, Node, ObjectRef, Pod, PodCarrier, parse, size},
     snapshot::Snapshot,
@@ -138,9 +140,9 @@ impl Manifest {
         let (role, belief) = self.role(snapshot, is_strict);
         let context = Context::new(snapshot, self.namespace(default_namespace), role);
         let preview = if self.is_loose() {
-            decision::preview_loose
+            forecast::preview_loose
         } else {
-            decision::preview
+            forecast::preview
         };
         let mut preview = preview(context, self.pod.clone());
         let of_dry_runs = preview.verdict.dry_runs.iter_mut().flat_map(|run| &mut run.violations);

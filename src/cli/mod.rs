@@ -12,7 +12,6 @@ mod manifests;
 mod notice;
 mod output;
 mod pod_row;
-mod pod_spec;
 mod pools;
 mod progress;
 mod rebalance;

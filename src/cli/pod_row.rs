@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::objects::RunningPod;
+use crate::forecast::RunningPod;
 
 #[derive(Serialize)]
 pub struct PodRow<'a, T> {

@@ -16,7 +16,6 @@ mod mutate;
 mod namespace_change;
 pub mod outcome;
 mod outdated;
-mod preview;
 mod reapply;
 mod sample;
 mod steps;
@@ -26,12 +25,13 @@ mod validate;
 
 pub use binding::validate_binding;
 pub use denial::{
-    cause::Cause,
+    cause::{Cause, WayIn},
     code::Code,
     violation::{Field, Violation},
 };
 pub use inputs::{
     context::{Context, Role},
+    effective::EffectivePolicy,
     limits::{Limit, Limits},
 };
 pub use lints::{pools_closed_to_opting_in, terms_needed};
@@ -39,9 +39,9 @@ pub use mutate::{is_too_large, mutate};
 pub use namespace_change::validate_namespace;
 pub use outcome::{change::Change, verdict::Verdict};
 pub use outdated::validate_mutated;
-pub use preview::{Preview, preview, preview_loose};
 pub use reapply::restore;
 pub use sample::{SampleDecision, opt_ins};
+pub use steps::tolerations::Removal;
 pub use stored_template::changes_to_stored;
 pub use update::changes_tolerations;
-pub use validate::{lacking_objects, validate_update};
+pub use validate::{lacking_objects, validate, validate_update};

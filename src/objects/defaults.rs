@@ -1,4 +1,4 @@
-//! What Kubernetes itself adds to a pod before any webhook sees it.
+//! The tolerations that Kubernetes itself adds to pods, which the decision must recognize.
 
 use std::collections::HashSet;
 
@@ -11,26 +11,6 @@ pub const DEFAULT_DURATION: TolerationDuration = TolerationDuration::Seconds(DEF
 pub const LONGEST_DEFAULT_SECONDS: i64 = 3600;
 pub const NODE_FAILURES: [&str; 2] = [Taint::NOT_READY, Taint::UNREACHABLE];
 const MEMORY_PRESSURE: &str = "node.kubernetes.io/memory-pressure";
-
-/// The `Priority`, `DefaultTolerationSeconds` and `RuntimeClass` plugins, which every API server runs.
-pub fn add_plugin_defaults(pod: &mut Pod, runtime_class: Option<&RuntimeClass>, default_priority: Option<&str>) {
-    let scheduling = &mut pod.scheduling;
-    if let (Some(default), "") = (default_priority, &*scheduling.priority_class) {
-        default.clone_into(&mut scheduling.priority_class);
-    }
-    add_default_tolerations(&mut scheduling.tolerations);
-    let Some(class) = runtime_class else { return };
-    scheduling.node_selector.fill_in(&class.node_selector);
-    // The plugin drops what the class covers, so a timed toleration can give way to an endless one.
-    scheduling
-        .tolerations
-        .retain(|own| !class.tolerations.iter().any(|wider| wider != own && wider.covers(own)));
-    for toleration in &class.tolerations {
-        if !scheduling.tolerations.iter().any(|own| own.covers(toleration)) {
-            scheduling.tolerations.push(toleration.clone());
-        }
-    }
-}
 
 pub fn add_default_tolerations(tolerations: &mut Vec<Toleration>) {
     for default in node_failure_tolerations(DEFAULT_SECONDS) {
@@ -51,17 +31,6 @@ pub fn is_for_node_failure(toleration: &Toleration) -> bool {
 pub fn extended_resource_tolerations(pod: &Pod) -> Vec<Toleration> {
     let names = pod.extended_resources().into_iter();
     names.map(|name| Toleration::exists(name, Effect::NoSchedule)).collect()
-}
-
-/// What the DaemonSet controller adds to each pod, replacing a timed one of the same spelling.
-pub fn add_daemon_tolerations(pod: &mut Pod) {
-    for added in daemon_tolerations(pod) {
-        let tolerations = &mut pod.scheduling.tolerations;
-        match tolerations.iter_mut().find(|own| own.identity() == added.identity()) {
-            Some(own) => own.seconds = None,
-            None => tolerations.push(added),
-        }
-    }
 }
 
 pub fn daemon_tolerations(pod: &Pod) -> Vec<Toleration> {

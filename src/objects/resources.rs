@@ -32,3 +32,5 @@ impl From<BTreeMap<&str, Quantity>> for Resources {
         )
     }
 }
+
+pub type Amounts<'a> = BTreeMap<&'a str, Quantity>;

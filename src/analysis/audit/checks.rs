@@ -5,15 +5,18 @@ use std::collections::{BTreeMap, HashMap};
 use super::finding::{Finding, Problem};
 use crate::{
     analysis::{
-        census::{self, Lacking},
+        census,
+        census::Lacking,
         health,
         inventory::{objects::Inventory, well_known},
         replacement::{Replacement, Replacements},
         scheduling::fit,
     },
     api::Mode,
-    decision::{self, Change, Role},
-    objects::{Node, ObjectRef, Pod, PodCarrier, RunningPod},
+    decision,
+    decision::{Change, Role},
+    forecast::RunningPod,
+    objects::{Node, ObjectRef, Pod, PodCarrier},
     progress::Progress,
     snapshot::{Kind, Need, Pool, Snapshot},
 };

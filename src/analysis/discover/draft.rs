@@ -10,8 +10,9 @@ use crate::{
         inventory::{objects::Inventory, well_known},
         scheduling::{fit, node_index::NodeIndex},
     },
+    forecast::RunningPod,
     matching::{Toleration, TolerationSet, index::Index, tolerates},
-    objects::{Node, Pod, RunningPod, Scheduling},
+    objects::{Node, Pod, Scheduling},
     snapshot::Snapshot,
 };
 

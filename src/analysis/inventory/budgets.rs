@@ -9,8 +9,9 @@ use k8s_openapi::{
 };
 
 use crate::{
+    forecast::RunningPod,
     matching::{Requirement, Selector},
-    objects::{FieldError, RunningPod, parse},
+    objects::{FieldError, parse},
     text::listing,
 };
 

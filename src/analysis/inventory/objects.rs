@@ -4,17 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Deserialize;
 
-use super::{
-    budgets::Budgets,
-    node_group::{self, NodeGroup},
-    well_known,
-};
+use super::{budgets::Budgets, node_group, node_group::NodeGroup, well_known};
 use crate::{
-    analysis::{volumes::Volumes, workload::Workload},
+    forecast::{RunningPod, Volumes, Workload},
     matching::{Quantity, Taint},
-    objects::{
-        Amounts, FieldError, Identity, Node, ObjectRef, Pod, PodCarrier, Resources, RunningPod, Scheduling, parse,
-    },
+    objects::{Amounts, FieldError, Identity, Node, ObjectRef, Pod, PodCarrier, Resources, Scheduling, parse},
 };
 
 /// The parts of an inventory, of which a command reads only those that it needs.

@@ -5,7 +5,8 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    fit::{self, Applicant, PodPriority, Room},
+    fit,
+    fit::{Applicant, Room},
     node_index::NodeIndex,
 };
 use crate::{
@@ -13,8 +14,9 @@ use crate::{
         inventory::{objects::Inventory, well_known},
         replacement::Replacement,
     },
+    forecast::{PodPriority, RunningPod},
     matching::{Labels, PreferredTerm, Quantity, Term, Toleration},
-    objects::{Amounts, Node, Resources, RunningPod, Scheduling},
+    objects::{Amounts, Node, Resources, Scheduling},
     snapshot::Snapshot,
     text::{Listing, listing},
 };

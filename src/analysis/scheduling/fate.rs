@@ -4,15 +4,13 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use serde::Serialize;
 
-use super::{
-    capacity::Capacity,
-    fit::{self, PodPriority},
-};
+use super::{capacity::Capacity, fit};
 use crate::{
     analysis::{inventory::objects::Inventory, replacement::Replacements},
     api::Mode,
     decision::Role,
-    objects::{Node, OwnerKind, RunningPod},
+    forecast::{OwnerKind, PodPriority, RunningPod},
+    objects::Node,
     snapshot::Snapshot,
     text::listing,
 };

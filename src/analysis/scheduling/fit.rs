@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 
 use crate::{
-    analysis::volumes::Volume,
+    forecast::{PodPriority, RunningPod, Volume},
     matching::{Effect, PreferredTerm, Quantity, Requirement, Taint, Term, duration_under, tolerates},
-    objects::{Amounts, Node, Pod, Resources, RunningPod, Scheduling},
+    objects::{Amounts, Node, Pod, Resources, Scheduling},
     snapshot::Snapshot,
     text::{Listing, listing},
 };
@@ -175,33 +175,6 @@ fn leanings(pod: &Scheduling, node: &Node) -> Vec<String> {
         notes.push(format!("evicted after {seconds}s by a NoExecute taint"));
     }
     notes
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct PodPriority {
-    pub value: i32,
-    pub may_preempt: bool,
-}
-
-impl PodPriority {
-    /// What the pod says of itself or, where the API server has not filled that in, its class.
-    pub fn of(running: &RunningPod, snapshot: &Snapshot) -> Self {
-        let name = running.pod.scheduling.priority_class.as_str();
-        let class = snapshot.priority_classes.get(name);
-        let built_in = match name {
-            "system-node-critical" => 2_000_001_000,
-            "system-cluster-critical" => 2_000_000_000,
-            _ => 0,
-        };
-        let policy = running
-            .preemption_policy
-            .as_ref()
-            .or_else(|| class?.preemption_policy.as_ref());
-        Self {
-            value: running.priority.or(class.map(|class| class.value)).unwrap_or(built_in),
-            may_preempt: policy.is_none_or(|policy| policy != "Never"),
-        }
-    }
 }
 
 pub enum Room<'a> {

@@ -5,9 +5,13 @@ use foldhash::HashMap;
 use crate::{
     analysis::{
         inventory::{budgets::Ledger, objects::Inventory},
-        scheduling::fate::{self, Fate, Mover, Outcome},
+        scheduling::{
+            fate,
+            fate::{Fate, Mover, Outcome},
+        },
     },
-    objects::{Node, RunningPod},
+    forecast::RunningPod,
+    objects::Node,
     progress::Progress,
     snapshot::Snapshot,
 };

@@ -7,14 +7,16 @@ use crate::{
         inventory::objects::Inventory,
         replacement::Replacements,
         scheduling::{
-            fate::{self, Fate, Mover, Outcome},
+            fate,
+            fate::{Fate, Mover, Outcome},
             node_index::NodeIndex,
         },
     },
     api::Mode,
     decision::Role,
+    forecast::RunningPod,
     matching::{TaintChange, TolerationDuration, duration_under},
-    objects::{Node, ObjectRef, RunningPod},
+    objects::{Node, ObjectRef},
     progress::Progress,
     snapshot::Snapshot,
 };

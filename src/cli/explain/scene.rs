@@ -9,13 +9,17 @@ use crate::{
     analysis::{
         Inventory, Replacements,
         audit::Problem,
-        scheduling::fit::{self, Applicant, NodeFit, PodPriority},
+        scheduling::{
+            fit,
+            fit::{Applicant, NodeFit},
+        },
     },
     api::Mode,
-    cli::{checked::Checked, manifest::Manifest, pod_spec::PodSpec, state::ClusterState},
+    cli::{checked::Checked, manifest::Manifest, state::ClusterState},
     decision,
+    forecast::{PodPriority, RunningPod, add_daemon_tolerations, pod_spec::PodSpec},
     matching::{Effect, Taint, Toleration, first_match_duration, tolerates},
-    objects::{Node, ObjectRef, Pod, PodCarrier, RunningPod, defaults, parse},
+    objects::{Node, ObjectRef, Pod, PodCarrier, defaults, parse},
     snapshot::Snapshot,
     source::files::Place,
     text::listing,
@@ -138,7 +142,7 @@ impl<'a> NodeFitter<'a> {
             .warnings
             .push(Problem::TemplateDiffers(changes).to_string());
         let mut stored = template.clone();
-        defaults::add_daemon_tolerations(&mut stored);
+        add_daemon_tolerations(&mut stored);
         for node in explained.nodes.iter_mut().filter(|node| node.fits) {
             if !fit::is_open(&stored.scheduling, &self.snapshot.nodes[&node.name]) {
                 node.fits = false;

@@ -5,13 +5,11 @@ use tokio::runtime::Runtime;
 
 use crate::{
     api::NamespacePlacement,
-    cli::{
-        checked::{Checked, Located},
-        pod_spec::PodSpec,
-    },
+    cli::checked::{Checked, Located},
+    forecast::pod_spec::{PodSpec, next_pod},
     objects::{ObjectRef, PodCarrier, parse},
     source::{
-        cluster::{Cluster, ClusterError, Collection, next_pod},
+        cluster::{Cluster, ClusterError, Collection},
         files::Place,
     },
     view::published::contributions_of,

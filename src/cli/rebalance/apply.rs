@@ -15,9 +15,10 @@ use crate::{
     analysis::{rebalance::Step, scheduling::fit},
     api::SEEN_LABEL,
     cli::progress::Bar,
+    forecast::pod_spec::next_pod,
     objects::{Pod, PodCarrier, parse},
     progress::Progress,
-    source::cluster::{Cluster, ClusterError, Collection, next_pod},
+    source::cluster::{Cluster, ClusterError, Collection},
     text::printable,
 };
 

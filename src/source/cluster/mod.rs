@@ -15,5 +15,4 @@ pub use client::{Cluster, ClusterError, FIELD_MANAGER, Typed, WATCH_SECONDS, cha
 pub use collection::Collection;
 pub use installation::{Installation, is_answering};
 pub use live::{Live, Reported};
-pub use pods::next_pod;
 pub use standby::{BindingState, StandbyObjects};

@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::objects::{FieldError, Identity, ObjectRef, PodCarrier, RunningPod, parse};
+use super::running::RunningPod;
+use crate::objects::{FieldError, Identity, ObjectRef, PodCarrier, parse};
 
 pub struct Workload {
     pub template: RunningPod,

@@ -3,9 +3,10 @@
 use foldhash::HashMap;
 use serde::{Deserialize, de::IgnoredAny};
 
+use super::running::RunningPod;
 use crate::{
     matching::Term,
-    objects::{FieldError, Identity, Node, RunningPod, parse},
+    objects::{FieldError, Identity, Node, parse},
 };
 
 #[derive(Default)]

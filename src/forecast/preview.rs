@@ -2,26 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    denial::{
-        cause::{Cause, WayIn},
-        violation::{Field, Violation},
-    },
-    inputs::{
-        context::{Context, Role},
-        effective::EffectivePolicy,
-    },
-    mutate::mutate,
-    outcome::{
-        change::{self, Change},
-        verdict::Verdict,
-    },
-    steps::tolerations::Removal,
-    validate::validate,
-};
+use super::defaults::{add_daemon_tolerations, add_plugin_defaults};
 use crate::{
+    decision::{
+        Cause, Context, EffectivePolicy, Field, Removal, Role, Violation, WayIn, mutate,
+        outcome::{change, change::Change, verdict::Verdict},
+        validate,
+    },
     matching::{Quantity, Requirement},
-    objects::{Container, Pod, Scheduling, defaults},
+    objects::{Container, Pod, Scheduling},
     snapshot::Need,
 };
 
@@ -56,13 +45,13 @@ pub fn preview(mut context: Context<'_>, mut pod: Pod) -> Preview<'_> {
         pod.scheduling = placement.scheduling;
         removals = placement.removals;
         context.role = Role::Daemon;
-        defaults::add_daemon_tolerations(&mut pod);
-        defaults::add_daemon_tolerations(&mut submitted);
+        add_daemon_tolerations(&mut pod);
+        add_daemon_tolerations(&mut submitted);
         template = Some(pod.scheduling.clone());
     }
-    defaults::add_plugin_defaults(&mut submitted, runtime_class, default_priority);
+    add_plugin_defaults(&mut submitted, runtime_class, default_priority);
     for _pass in 0..2 {
-        defaults::add_plugin_defaults(&mut pod, runtime_class, default_priority);
+        add_plugin_defaults(&mut pod, runtime_class, default_priority);
         let placement = mutate(&context, &pod);
         removals.extend(placement.removals);
         if pod.scheduling == placement.scheduling {

@@ -8,7 +8,7 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use crate::objects::PodCarrier;
+use crate::{api::SEEN_LABEL, objects::PodCarrier};
 
 type Fields<'a> = Option<IndexMap<String, &'a RawValue>>;
 
@@ -100,4 +100,36 @@ impl Serialize for Transcoded<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serde_transcode::transcode(self.0, serializer)
     }
+}
+
+/// The pod that a controller would make from a pod or workload, with a name of its own.
+pub fn next_pod(object: &Value, carrier: PodCarrier) -> Value {
+    let template = object.pointer(carrier.pointer()).unwrap_or(&Value::Null);
+    let (of_template, mut spec) = (
+        &template["metadata"],
+        template["spec"].as_object().cloned().unwrap_or_default(),
+    );
+    if !object["status"]["phase"].is_null() {
+        spec.retain(|field, _| field != "nodeName" && field != "ephemeralContainers");
+    }
+    let mut volumes = spec
+        .get("volumes")
+        .and_then(Value::as_array)
+        .cloned()
+        .unwrap_or_default();
+    for claim in object["spec"]["volumeClaimTemplates"].as_array().into_iter().flatten() {
+        let name = &claim["metadata"]["name"];
+        let claim_name = format!(
+            "{}-{}-0",
+            name.as_str().unwrap_or_default(),
+            object["metadata"]["name"].as_str().unwrap_or_default()
+        );
+        volumes.retain(|volume| volume["name"] != *name);
+        volumes.push(json!({"name": name, "persistentVolumeClaim": {"claimName": claim_name}}));
+    }
+    spec.insert("volumes".to_owned(), volumes.into());
+    let mut labels = of_template["labels"].as_object().cloned().unwrap_or_default();
+    labels.remove(SEEN_LABEL);
+    let metadata = json!({"generateName": "dry-run-", "labels": labels, "annotations": of_template["annotations"]});
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
 }

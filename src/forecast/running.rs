@@ -1,18 +1,16 @@
 //! A pod that exists, with what the scheduler and its owner know of it.
 
-use std::{collections::BTreeMap, fmt};
-
 use compact_str::CompactString;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
-    cluster::RuntimeClass,
-    container::{Container, ContainerResources},
-    pod::Pod,
-    pod_json::{Owner, PodJson},
-    resources::Resources,
+    owner::{OwnerKind, top_owner},
+    requests::{ContainerStatus, combine, requests},
 };
-use crate::matching::Quantity;
+use crate::{
+    matching::Quantity,
+    objects::{Amounts, Container, ObjectRef, Pod, PodJson, Resources, RuntimeClass},
+};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "PodJson<Vec<Volume>, Status>")]
@@ -40,40 +38,6 @@ pub struct RunningPod {
     pub is_ready: bool,
     /// Why the scheduler found no node.
     pub scheduler_message: Option<String>,
-}
-
-/// What makes a pod again once it is gone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OwnerKind {
-    Nothing,
-    /// A ReplicaSet, StatefulSet or ReplicationController.
-    Replicas,
-    Job,
-    /// Another project's controller, or a DaemonSet.
-    Other,
-}
-
-/// Names any object. The namespace is empty for one that has none.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
-pub struct ObjectRef {
-    pub namespace: String,
-    pub kind: String,
-    pub name: String,
-}
-
-impl ObjectRef {
-    pub fn new(namespace: &str, kind: &str, name: &str) -> Self {
-        let [namespace, kind, name] = [namespace, kind, name].map(str::to_owned);
-        Self { namespace, kind, name }
-    }
-}
-
-impl fmt::Display for ObjectRef {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [namespace, kind, name] = [&self.namespace, &self.kind, &self.name].map(|text| text.escape_debug());
-        let slash = if self.namespace.is_empty() { "" } else { "/" };
-        write!(f, "{kind} {namespace}{slash}{name}")
-    }
 }
 
 #[derive(Deserialize)]
@@ -106,13 +70,6 @@ struct Condition {
     r#type: CompactString,
     status: CompactString,
     message: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ContainerStatus {
-    allocated_resources: Option<Resources>,
-    resources: Option<ContainerResources>,
 }
 
 impl From<PodJson<Vec<Volume>, Status>> for RunningPod {
@@ -227,95 +184,5 @@ impl RunningPod {
     /// What it takes of its node, the place for a pod included.
     pub fn uses(&self) -> impl Iterator<Item = (&str, Quantity)> {
         self.requests.iter().chain([("pods", Quantity::ONE)])
-    }
-}
-
-fn top_owner(pod: &Pod, owner: Option<Owner>) -> ObjectRef {
-    let Some(owner) = owner.filter(|owner| owner.kind != "Node") else {
-        return ObjectRef::new(&pod.namespace, "Pod", &pod.name);
-    };
-    // A Deployment names each ReplicaSet after itself and the template's hash.
-    let hash = pod.labels.get("pod-template-hash");
-    match hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-')) {
-        Some(name) if owner.kind == "ReplicaSet" => ObjectRef::new(&pod.namespace, "Deployment", name),
-        _ => ObjectRef::new(&pod.namespace, &owner.kind, &owner.name),
-    }
-}
-
-pub type Amounts<'a> = BTreeMap<&'a str, Quantity>;
-
-fn combine<'a>(
-    into: &mut Amounts<'a>,
-    amounts: impl IntoIterator<Item = (&'a str, Quantity)>,
-    how: fn(Quantity, Quantity) -> Quantity,
-) {
-    for (name, amount) in amounts {
-        into.entry(name)
-            .and_modify(|total| *total = how(*total, amount))
-            .or_insert(amount);
-    }
-}
-
-/// The scheduler's sum: containers and sidecars together, or the hungriest init container beside
-/// the sidecars that start before it, whichever is more. In mid-resize, a pod keeps what it has been given.
-fn requests(pod: &Pod, overhead: Option<&Resources>, statuses: &[ContainerStatus]) -> Resources {
-    let add = std::ops::Add::add;
-    let (mut running, mut peak) = (Amounts::new(), Amounts::new());
-    for init in &pod.init_containers {
-        let requests = init.resources.effective_requests();
-        if init.is_sidecar {
-            combine(&mut running, requests, add);
-        } else {
-            let beside_sidecars = |(name, amount)| (name, amount + running.get(name).copied().unwrap_or_default());
-            combine(&mut peak, requests.into_iter().map(beside_sidecars), Quantity::max);
-        }
-    }
-    let (mut wanted, mut given) = (Amounts::new(), Amounts::new());
-    for container in &pod.containers {
-        combine(&mut wanted, container.resources.effective_requests(), add);
-    }
-    for status in statuses {
-        let mut own: Amounts<'_> = status.allocated_resources.iter().flat_map(Resources::iter).collect();
-        combine(
-            &mut own,
-            status.resources.iter().flat_map(|actual| actual.requests.iter()),
-            Quantity::max,
-        );
-        combine(&mut given, own, add);
-    }
-    combine(&mut wanted, given, Quantity::max);
-    combine(&mut running, wanted, add);
-    combine(&mut running, peak, Quantity::max);
-    combine(&mut running, pod.shared_resources.limits.iter(), |of_containers, _| {
-        of_containers
-    });
-    running.extend(pod.shared_resources.requests.iter());
-    combine(&mut running, overhead.into_iter().flat_map(Resources::iter), add);
-    running.into()
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn an_init_container_runs_beside_the_sidecars_before_it() {
-        let cpu = |amount: &str| json!({"resources": {"limits": {"cpu": amount}}});
-        let mut sidecar = cpu("1");
-        sidecar["restartPolicy"] = json!("Always");
-        let total = |init| {
-            let pod = json!({"spec": {"containers": [cpu("2")], "initContainers": init, "overhead": {"cpu": "100m"}}});
-            RunningPod::deserialize(pod)
-                .unwrap()
-                .requests
-                .get("cpu")
-                .unwrap()
-                .to_string()
-        };
-        assert_eq!(total(json!([sidecar, cpu("4")])), "5100m");
-        assert_eq!(total(json!([cpu("4"), sidecar])), "4100m");
-        assert_eq!(total(json!([sidecar])), "3100m");
     }
 }

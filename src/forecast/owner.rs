@@ -1,0 +1,26 @@
+//! Who made a pod, and would make it again.
+
+use crate::objects::{ObjectRef, Owner, Pod};
+
+/// What makes a pod again once it is gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OwnerKind {
+    Nothing,
+    /// A ReplicaSet, StatefulSet or ReplicationController.
+    Replicas,
+    Job,
+    /// Another project's controller, or a DaemonSet.
+    Other,
+}
+
+pub fn top_owner(pod: &Pod, owner: Option<Owner>) -> ObjectRef {
+    let Some(owner) = owner.filter(|owner| owner.kind != "Node") else {
+        return ObjectRef::new(&pod.namespace, "Pod", &pod.name);
+    };
+    // A Deployment names each ReplicaSet after itself and the template's hash.
+    let hash = pod.labels.get("pod-template-hash");
+    match hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-')) {
+        Some(name) if owner.kind == "ReplicaSet" => ObjectRef::new(&pod.namespace, "Deployment", name),
+        _ => ObjectRef::new(&pod.namespace, &owner.kind, &owner.name),
+    }
+}
