@@ -178,11 +178,8 @@ fn is_kustomize_patch(document: &Document<'_>, error: &FieldError) -> bool {
 
 /// The kind that Usher knows, if the document has it in another letter case.
 fn respelled(document: &Document<'_>) -> Option<&'static str> {
-    let carriers = PodCarrier::KINDS.map(|(group, kind, _)| (group, kind));
-    let mut known = carriers
-        .into_iter()
-        .chain(Kind::ALL.map(|kind| (kind.names().0, kind.name())))
-        .chain([("", "List")]);
+    let known = PodCarrier::kinds().chain(Kind::ALL.map(Kind::api));
+    let mut known = known.map(|kind| (kind.group, kind.name)).chain([("", "List")]);
     let found = known.find(|(group, kind)| {
         group.eq_ignore_ascii_case(document.group()) && kind.eq_ignore_ascii_case(&document.kind)
     });

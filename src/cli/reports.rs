@@ -12,8 +12,7 @@ use serde_json::{Value, json};
 use super::output::{counted, remark};
 use crate::{
     analysis::audit::Finding,
-    api,
-    objects::PodCarrier,
+    objects::{ApiKind, PodCarrier},
     source::cluster::{Cluster, Collection, FIELD_MANAGER},
     text::printable,
 };
@@ -30,12 +29,11 @@ pub struct Reports {
 }
 
 fn collection(is_namespaced: bool) -> Collection {
-    let (kind, plural) = if is_namespaced {
-        ("Report", "reports")
+    Collection::of(if is_namespaced {
+        ApiKind::REPORT
     } else {
-        ("ClusterReport", "clusterreports")
-    };
-    Collection::optional(("openreports.io", kind, plural), &["v1alpha1"])
+        ApiKind::CLUSTER_REPORT
+    })
 }
 
 impl Reports {
@@ -145,18 +143,9 @@ fn report(namespace: &str, findings: &[&Finding]) -> Value {
 
 fn result(Finding { subject, problem, pods }: &Finding) -> Value {
     let mut resource = json!(subject);
-    let group = PodCarrier::KINDS
-        .into_iter()
-        .find(|(_, kind, _)| *kind == subject.kind)
-        .map(|(group, ..)| group);
-    let version = match (group, &*subject.kind) {
-        (Some(""), _) | (_, "Node") => Some("v1".to_owned()),
-        (Some(group), _) => Some(format!("{group}/v1")),
-        (None, "PlacementPool" | "PlacementPolicy") => Some(api::API_VERSION.to_owned()),
-        (None, _) => None,
-    };
-    if let Some(version) = version {
-        resource["apiVersion"] = version.into();
+    let mut known = PodCarrier::kinds().chain([ApiKind::NODE, ApiKind::POOL, ApiKind::POLICY]);
+    if let Some(kind) = known.find(|kind| kind.name == subject.kind) {
+        resource["apiVersion"] = kind.api_version().into();
     }
     json!({
         "source": NAME,

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     api::NamespacePlacement,
-    objects::{Named, parse},
+    objects::{ApiKind, Named, parse},
     server::certificates::bundle_validity,
     source::cluster::{BindingState, Cluster, ClusterError, Collection, Installation, StandbyObjects, is_answering},
     standby::{Digest, Plan},
@@ -233,7 +233,9 @@ async fn compare_namespaces(cluster: &Cluster, state: &StateArgs) -> anyhow::Res
             stored.insert(identity.namespace, object.map(|object| Digest::of(&object.spec)));
         }
     };
-    cluster.list(&Collection::of_type::<NamespacePlacement>(), note).await?;
+    cluster
+        .list(&Collection::of(ApiKind::NAMESPACE_PLACEMENT), note)
+        .await?;
 
     for (name, wanted) in plan.digests {
         match stored.get(&name) {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::running::RunningPod;
-use crate::objects::{FieldError, Identity, ObjectRef, PodCarrier, parse};
+use crate::objects::{ApiKind, FieldError, Identity, ObjectRef, PodCarrier, parse};
 
 pub struct Workload {
     pub template: RunningPod,
@@ -55,10 +55,10 @@ struct Condition {
 
 impl Workload {
     /// `None` for one that makes no pod: an old ReplicaSet of a rollout, or a patch with no template.
-    pub fn read(kind: &str, carrier: PodCarrier, json: &str) -> Result<Option<(ObjectRef, Self)>, FieldError> {
+    pub fn read(kind: ApiKind, carrier: PodCarrier, json: &str) -> Result<Option<(ObjectRef, Self)>, FieldError> {
         let Json { metadata, spec, status } = parse(json)?;
         let owners = metadata.owner_references.unwrap_or_default();
-        if kind == "ReplicaSet" && !owners.is_empty() && spec.is_some_and(|spec| spec.replicas == Some(0)) {
+        if kind == ApiKind::REPLICA_SET && !owners.is_empty() && spec.is_some_and(|spec| spec.replicas == Some(0)) {
             return Ok(None);
         }
         let mut template: RunningPod = match carrier.read_pod(json) {
@@ -69,7 +69,7 @@ impl Workload {
             namespace: metadata.namespace.unwrap_or_default(),
             ..Identity::default()
         };
-        template.workload = ObjectRef::new(identity.namespace_or("default"), kind, &metadata.name);
+        template.workload = ObjectRef::new(identity.namespace_or("default"), kind.name, &metadata.name);
         template.pod.namespace.clone_from(&template.workload.namespace);
         let mut conditions = status.and_then(|status| status.conditions).unwrap_or_default();
         conditions.retain(|condition| condition.status == "True");

@@ -6,6 +6,7 @@
 mod cluster;
 mod container;
 pub mod defaults;
+mod kinds;
 mod parse;
 mod pod;
 mod pod_json;
@@ -17,6 +18,7 @@ mod workload;
 
 pub use cluster::{Claim, DeviceClass, Namespace, NamespaceAnnotations, Node, PriorityClass, RuntimeClass};
 pub use container::{Container, ContainerResources, VISIBLE_DEVICES};
+pub use kinds::ApiKind;
 pub use parse::{FieldError, Identity, Named, parse, whole_if_it_is, without_position};
 pub use pod::{Layout, Pod, Scheduling, UsherAnnotations};
 pub use pod_json::{Owner, PodJson};

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::parse::{FieldError, parse};
+use super::{
+    kinds::ApiKind,
+    parse::{FieldError, parse},
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum PodCarrier {
@@ -31,23 +34,24 @@ struct WithJobTemplate<T> {
 }
 
 impl PodCarrier {
-    /// Each with its API group and kind. Other projects have kinds named `Job` and `StatefulSet` too.
-    pub const KINDS: [(&str, &str, Self); 8] = [
-        ("", "Pod", Self::Pod),
-        ("apps", "DaemonSet", Self::DaemonSet),
-        ("batch", "CronJob", Self::CronJob),
-        ("apps", "Deployment", Self::Workload),
-        ("apps", "StatefulSet", Self::Workload),
-        ("apps", "ReplicaSet", Self::Workload),
-        ("", "ReplicationController", Self::Workload),
-        ("batch", "Job", Self::Workload),
+    const KINDS: [(ApiKind, Self); 8] = [
+        (ApiKind::POD, Self::Pod),
+        (ApiKind::DAEMON_SET, Self::DaemonSet),
+        (ApiKind::CRON_JOB, Self::CronJob),
+        (ApiKind::DEPLOYMENT, Self::Workload),
+        (ApiKind::STATEFUL_SET, Self::Workload),
+        (ApiKind::REPLICA_SET, Self::Workload),
+        (ApiKind::REPLICATION_CONTROLLER, Self::Workload),
+        (ApiKind::JOB, Self::Workload),
     ];
 
+    pub fn kinds() -> impl Iterator<Item = ApiKind> {
+        Self::KINDS.into_iter().map(|(kind, _)| kind)
+    }
+
     pub fn of(group: &str, kind: &str) -> Option<Self> {
-        let found = Self::KINDS
-            .into_iter()
-            .find(|known| (known.0, known.1) == (group, kind));
-        found.map(|(.., carrier)| carrier)
+        let found = Self::KINDS.into_iter().find(|(known, _)| known.is(group, kind));
+        found.map(|(_, carrier)| carrier)
     }
 
     /// The JSON Pointer of the pod or template.

@@ -182,7 +182,7 @@ impl Metrics {
             for kind in Kind::ALL {
                 let staleness = live.contacts.staleness(kind).as_secs_f64();
                 self.staleness
-                    .get_or_create(&[("resource", kind.names().2)])
+                    .get_or_create(&[("resource", kind.api().plural)])
                     .set(staleness);
             }
         }

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::{
-    api::{self, PlacementPolicySpec, PlacementPoolSpec, Spec},
-    objects::{Claim, DeviceClass, FieldError, Namespace, Node, PriorityClass, RuntimeClass, parse},
+    api::{PlacementPolicySpec, PlacementPoolSpec, Spec},
+    objects::{ApiKind, Claim, DeviceClass, FieldError, Namespace, Node, PriorityClass, RuntimeClass, parse},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -86,38 +86,26 @@ impl Kind {
         Self::DeviceClass,
     ];
 
-    /// The API group, the kind and the plural.
-    pub fn names(self) -> (&'static str, &'static str, &'static str) {
+    pub fn api(self) -> ApiKind {
         match self {
-            Self::Pool => (api::GROUP, "PlacementPool", "placementpools"),
-            Self::Policy => (api::GROUP, "PlacementPolicy", "placementpolicies"),
-            Self::Namespace => ("", "Namespace", "namespaces"),
-            Self::Node => ("", "Node", "nodes"),
-            Self::PriorityClass => ("scheduling.k8s.io", "PriorityClass", "priorityclasses"),
-            Self::RuntimeClass => ("node.k8s.io", "RuntimeClass", "runtimeclasses"),
-            Self::Claim => ("resource.k8s.io", "ResourceClaim", "resourceclaims"),
-            Self::ClaimTemplate => ("resource.k8s.io", "ResourceClaimTemplate", "resourceclaimtemplates"),
-            Self::DeviceClass => ("resource.k8s.io", "DeviceClass", "deviceclasses"),
-        }
-    }
-
-    /// Newest first. Resource claims are stable from Kubernetes 1.34, and beta before.
-    pub fn versions(self) -> &'static [&'static str] {
-        match self {
-            Self::Pool | Self::Policy => &["v1alpha1"],
-            Self::Claim | Self::ClaimTemplate | Self::DeviceClass => &["v1", "v1beta2", "v1beta1"],
-            Self::Namespace | Self::Node | Self::PriorityClass | Self::RuntimeClass => &["v1"],
+            Self::Pool => ApiKind::POOL,
+            Self::Policy => ApiKind::POLICY,
+            Self::Namespace => ApiKind::NAMESPACE,
+            Self::Node => ApiKind::NODE,
+            Self::PriorityClass => ApiKind::PRIORITY_CLASS,
+            Self::RuntimeClass => ApiKind::RUNTIME_CLASS,
+            Self::Claim => ApiKind::CLAIM,
+            Self::ClaimTemplate => ApiKind::CLAIM_TEMPLATE,
+            Self::DeviceClass => ApiKind::DEVICE_CLASS,
         }
     }
 
     pub fn name(self) -> &'static str {
-        self.names().1
+        self.api().name
     }
 
     pub fn of(group: &str, kind: &str) -> Option<Self> {
-        Self::ALL
-            .into_iter()
-            .find(|known| known.names().0 == group && known.name() == kind)
+        Self::ALL.into_iter().find(|known| known.api().is(group, kind))
     }
 
     pub fn is_rule(self) -> bool {
@@ -133,12 +121,8 @@ impl Kind {
         matches!(self, Self::Claim | Self::ClaimTemplate)
     }
 
-    pub fn is_namespaced(self) -> bool {
-        self.is_claim()
-    }
-
     pub fn key(self, namespace: &str, name: &str) -> String {
-        if self.is_namespaced() {
+        if self.api().is_namespaced {
             format!("{namespace}/{name}")
         } else {
             name.to_owned()

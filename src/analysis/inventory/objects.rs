@@ -8,7 +8,7 @@ use super::{budgets::Budgets, node_group, node_group::NodeGroup, well_known};
 use crate::{
     forecast::{RunningPod, Volumes, Workload},
     matching::{Quantity, Taint},
-    objects::{Amounts, FieldError, Identity, Node, ObjectRef, Pod, PodCarrier, Resources, Scheduling, parse},
+    objects::{Amounts, ApiKind, FieldError, Identity, Node, ObjectRef, Pod, PodCarrier, Resources, Scheduling, parse},
 };
 
 /// The parts of an inventory, of which a command reads only those that it needs.
@@ -24,15 +24,27 @@ pub enum InventoryKind {
 }
 
 impl InventoryKind {
-    pub fn of(group: &str, kind: &str) -> Option<Self> {
-        match (group, kind) {
-            ("", "Pod" | "Node") => Some(Self::Pods),
-            ("", "PersistentVolume" | "PersistentVolumeClaim") => Some(Self::Volumes),
-            ("", "LimitRange") => Some(Self::LimitRanges),
-            ("policy", "PodDisruptionBudget") => Some(Self::Budgets),
-            ("karpenter.sh", "NodePool") => Some(Self::NodeGroups),
-            _ => PodCarrier::of(group, kind).map(|_| Self::Workloads),
+    /// What a cluster is asked for.
+    pub fn listed_kinds(self) -> Vec<ApiKind> {
+        match self {
+            Self::Pods => vec![ApiKind::POD],
+            Self::Workloads => PodCarrier::kinds().filter(|kind| *kind != ApiKind::POD).collect(),
+            Self::Volumes => vec![ApiKind::VOLUME],
+            Self::Budgets => vec![ApiKind::BUDGET],
+            Self::LimitRanges => vec![ApiKind::LIMIT_RANGE],
+            Self::NodeGroups => vec![ApiKind::NODE_POOL],
         }
+    }
+
+    /// Nodes are listed for the snapshot anyway. A stored volume names its claim, but one in a manifest may not.
+    pub fn kinds(self) -> Vec<ApiKind> {
+        let mut kinds = self.listed_kinds();
+        match self {
+            Self::Pods => kinds.push(ApiKind::NODE),
+            Self::Volumes => kinds.push(ApiKind::VOLUME_CLAIM),
+            _ => {}
+        }
+        kinds
     }
 }
 
@@ -52,22 +64,21 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    pub fn add(&mut self, group: &str, kind: &str, json: &str) -> Result<(), FieldError> {
-        match InventoryKind::of(group, kind) {
-            Some(InventoryKind::Pods) if kind == "Node" => self.add_node(json)?,
-            Some(InventoryKind::Pods) => self.add_pod(json)?,
-            Some(InventoryKind::Workloads) => {
-                let carrier = PodCarrier::of(group, kind).unwrap_or_default();
-                self.workloads.extend(Workload::read(kind, carrier, json)?);
-            }
-            Some(InventoryKind::Volumes) => self.volumes.add(json)?,
-            Some(InventoryKind::Budgets) => self.budgets.add(json)?,
-            Some(InventoryKind::LimitRanges) => self.add_limit_range(json)?,
-            Some(InventoryKind::NodeGroups) => {
+    pub fn add(&mut self, kind: ApiKind, json: &str) -> Result<(), FieldError> {
+        match kind {
+            ApiKind::NODE => self.add_node(json)?,
+            ApiKind::POD => self.add_pod(json)?,
+            ApiKind::VOLUME | ApiKind::VOLUME_CLAIM => self.volumes.add(json)?,
+            ApiKind::BUDGET => self.budgets.add(json)?,
+            ApiKind::LIMIT_RANGE => self.add_limit_range(json)?,
+            ApiKind::NODE_POOL => {
                 let group = NodeGroup::read(json)?;
                 self.node_groups.insert(group.name.clone(), group);
             }
-            None => {}
+            _ if let Some(carrier) = PodCarrier::of(kind.group, kind.name) => {
+                self.workloads.extend(Workload::read(kind, carrier, json)?)
+            }
+            _ => {}
         }
         Ok(())
     }

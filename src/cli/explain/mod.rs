@@ -10,16 +10,16 @@ use std::{fmt::Write, path::PathBuf};
 use anyhow::Context;
 use serde::Serialize;
 
-use self::{explained::Explained, scene::NodeFitter, tenant::Tenant};
 use super::{
     checked::Checked,
+    explain::{explained::Explained, scene::NodeFitter, tenant::Tenant},
     manifests::Manifests,
     output::{Format, Report},
     state::{ClusterState, StateArgs, Wanted, runtime},
 };
 use crate::{
     analysis::{InventoryKind, scheduling::fit},
-    objects::PodCarrier,
+    objects::{ApiKind, PodCarrier},
     source::files::Place,
 };
 
@@ -93,12 +93,12 @@ pub fn run(args: &Args, source: &StateArgs) -> anyhow::Result<Report> {
         let missing = || {
             format!(
                 "there is no {} {:?} in namespace {namespace:?}; name its namespace with -n",
-                target.kind.to_lowercase(),
+                target.kind.name.to_lowercase(),
                 target.name
             )
         };
         let json = state.target.take().with_context(missing)?;
-        if target.kind == "Pod" {
+        if target.kind == ApiKind::POD {
             stored_pod = Some(json);
         } else {
             manifests = Manifests::of_stored(&json)?;

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use crate::{cli::state::Target, objects::PodCarrier};
+use crate::{
+    cli::state::Target,
+    objects::{ApiKind, PodCarrier},
+};
 
 const SHORT_NAMES: [(&str, &str); 7] = [
     ("po", "pod"),
@@ -34,16 +37,11 @@ pub fn named_by<'a>(arguments: &'a [PathBuf], namespace: Option<&'a str>) -> any
             .iter()
             .find(|(short, _)| *short == word)
             .map_or(word.trim_end_matches('s'), |(_, long)| long);
-        let is_it = |(group, kind, _): &(&str, &str, _)| {
-            kind.eq_ignore_ascii_case(long) && given_group.is_none_or(|given| given == *group)
+        let is_it = |kind: &ApiKind| {
+            kind.name.eq_ignore_ascii_case(long) && given_group.is_none_or(|given| given == kind.group)
         };
-        let (group, kind, _) = PodCarrier::KINDS.into_iter().find(is_it)?;
-        Some(Target {
-            group,
-            kind,
-            namespace,
-            name,
-        })
+        let kind = PodCarrier::kinds().find(is_it)?;
+        Some(Target { kind, namespace, name })
     });
     let remedy =
         "name a manifest, or one object as pod/NAME, deploy/NAME, sts/NAME, ds/NAME, rs/NAME, job/NAME or cronjob/NAME";

@@ -7,7 +7,7 @@ use crate::{
     api::NamespacePlacement,
     cli::checked::{Checked, Located},
     forecast::pod_spec::{PodSpec, next_pod},
-    objects::{ObjectRef, PodCarrier, parse},
+    objects::{ApiKind, ObjectRef, PodCarrier, parse},
     source::{
         cluster::{Cluster, ClusterError, Collection},
         files::Place,
@@ -79,7 +79,7 @@ impl Tenant<'_> {
 
     /// What the namespace's NamespacePlacement says, if there is one that the user may read.
     fn add_published(&self, checked: &mut Checked) {
-        let collection = Collection::of_type::<NamespacePlacement>().within(Some(&checked.subject.namespace));
+        let collection = Collection::of(ApiKind::NAMESPACE_PLACEMENT).within(Some(&checked.subject.namespace));
         let found = self
             .runtime
             .block_on(self.cluster.get(&collection, NamespacePlacement::NAME))

@@ -16,7 +16,7 @@ use crate::{
     api::SEEN_LABEL,
     cli::progress::Bar,
     forecast::pod_spec::next_pod,
-    objects::{Pod, PodCarrier, parse},
+    objects::{ApiKind, Pod, PodCarrier, parse},
     progress::Progress,
     source::cluster::{Cluster, ClusterError, Collection},
     text::printable,
@@ -205,10 +205,12 @@ impl Evictor<'_> {
     async fn owner_of(&self, step: &Step<'_>) -> Result<(Value, Family), Refusal> {
         let namespace = &step.running.pod.namespace;
         let (kind, name) = step.running.made_from.clone().unwrap_or_default();
-        let group = if kind == "ReplicationController" { "" } else { "apps" };
+        let api_kind = PodCarrier::kinds()
+            .find(|known| known.name == kind)
+            .unwrap_or(ApiKind::REPLICA_SET);
         let found = self
             .cluster
-            .get(&Collection::of_workload(group, &kind).within(Some(namespace)), &name)
+            .get(&Collection::of(api_kind).within(Some(namespace)), &name)
             .await?;
         let owner: Value = found
             .and_then(|json| serde_json::from_str(&json).ok())

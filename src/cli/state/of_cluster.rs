@@ -3,16 +3,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::Context;
-use k8s_openapi::api::{
-    core::v1::{LimitRange, PersistentVolume, Pod},
-    policy::v1::PodDisruptionBudget,
-};
 
 use super::wanted::{ClusterState, Nodes, Wanted};
 use crate::{
     analysis::InventoryKind,
     cli::{output::remark, progress::Bar},
-    objects::{FieldError, Named, PodCarrier, parse},
+    objects::{FieldError, Named, parse},
     progress::Progress,
     snapshot::Kind,
     source::cluster::{Cluster, ClusterError, Collection},
@@ -30,7 +26,7 @@ struct Reader<'a> {
 pub async fn read(state: &mut ClusterState, cluster: &Cluster, wanted: &Wanted<'_>) -> anyhow::Result<()> {
     if let Some(target) = wanted.target {
         let namespace = target.namespace.unwrap_or(cluster.default_namespace());
-        let collection = Collection::of_workload(target.group, target.kind).within(Some(namespace));
+        let collection = Collection::of(target.kind).within(Some(namespace));
         state.target = cluster.get(&collection, target.name).await?;
     }
     let mut reader = Reader { state, cluster, wanted };
@@ -38,10 +34,9 @@ pub async fn read(state: &mut ClusterState, cluster: &Cluster, wanted: &Wanted<'
         reader.read_kind(kind).await?;
     }
     for &stock in wanted.stock {
-        for (collection, is_namespaced) in collections_of(stock) {
-            let collection = collection.within(wanted.only.filter(|_| is_namespaced));
+        for kind in stock.listed_kinds() {
             reader
-                .read(&collection, is_namespaced, stock == InventoryKind::Pods)
+                .read(&Collection::of(kind).within(wanted.only), stock == InventoryKind::Pods)
                 .await?;
         }
     }
@@ -52,28 +47,6 @@ pub async fn read(state: &mut ClusterState, cluster: &Cluster, wanted: &Wanted<'
         ));
     }
     Ok(())
-}
-
-/// Each with whether it is namespaced.
-fn collections_of(stock: InventoryKind) -> Vec<(Collection, bool)> {
-    match stock {
-        InventoryKind::Pods => vec![(Collection::of_type::<Pod>(), true)],
-        InventoryKind::Workloads => {
-            let workloads = PodCarrier::KINDS
-                .into_iter()
-                .filter(|(.., carrier)| *carrier != PodCarrier::Pod);
-            workloads
-                .map(|(group, kind, _)| (Collection::of_workload(group, kind), true))
-                .collect()
-        }
-        InventoryKind::Volumes => vec![(Collection::of_type::<PersistentVolume>(), false)],
-        InventoryKind::Budgets => vec![(Collection::of_type::<PodDisruptionBudget>(), true)],
-        InventoryKind::LimitRanges => vec![(Collection::of_type::<LimitRange>(), true)],
-        InventoryKind::NodeGroups => vec![(
-            Collection::optional(("karpenter.sh", "NodePool", "nodepools"), &["v1", "v1beta1"]),
-            false,
-        )],
-    }
 }
 
 fn is_forbidden<T>(result: &anyhow::Result<T>) -> bool {
@@ -98,7 +71,7 @@ impl Reader<'_> {
             return Ok(());
         }
         let is_needed = kind != Kind::DeviceClass && (kind != Kind::Node || wanted.nodes == Nodes::Needed);
-        match self.read(&Collection::of(kind), kind.is_namespaced(), is_needed).await {
+        match self.read(&Collection::of(kind.api()), is_needed).await {
             Err(error) if wanted.may_lack_crds && matches!(error.downcast_ref(), Some(ClusterError::MissingCrds)) => {
                 Ok(())
             }
@@ -106,7 +79,8 @@ impl Reader<'_> {
         }
     }
 
-    async fn read(&mut self, collection: &Collection, is_namespaced: bool, is_needed: bool) -> anyhow::Result<()> {
+    async fn read(&mut self, collection: &Collection, is_needed: bool) -> anyhow::Result<()> {
+        let is_namespaced = collection.kind.is_namespaced;
         let result = self.list(collection).await;
         if !is_forbidden(&result) || (is_needed && self.wanted.tenant_of.is_none()) {
             return result;
@@ -132,7 +106,7 @@ impl Reader<'_> {
             self.state
                 .unseen
                 .extend((plural == "pods").then(|| "pods of other namespaces".to_owned()));
-        } else if !collection.may_be_absent() || self.cluster.serves(collection).await {
+        } else if !collection.kind.is_optional || self.cluster.serves(collection).await {
             self.state.unseen.push(plural.clone());
         }
         Ok(())

@@ -25,10 +25,7 @@ pub fn read_files(state: &mut ClusterState, paths: &[PathBuf], wanted: &Wanted<'
         state
             .take_stock(group, kind, &document.json, wanted)
             .map_err(|error| document.error(&error))?;
-        if let Some(target) = wanted
-            .target
-            .filter(|target| (target.group, target.kind) == (group, kind))
-        {
+        if let Some(target) = wanted.target.filter(|target| target.kind.is(group, kind)) {
             let found = parse::<Named>(&document.json)
                 .map_err(|error| document.error(&error))?
                 .metadata;

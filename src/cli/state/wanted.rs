@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::{Inventory, InventoryKind},
-    objects::FieldError,
+    objects::{ApiKind, FieldError},
     snapshot::{Options, Store},
 };
 
@@ -31,8 +31,7 @@ pub enum Nodes {
 
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
-    pub group: &'a str,
-    pub kind: &'a str,
+    pub kind: ApiKind,
     pub namespace: Option<&'a str>,
     pub name: &'a str,
 }
@@ -89,10 +88,12 @@ impl ClusterState {
         json: &str,
         wanted: &Wanted<'_>,
     ) -> Result<(), FieldError> {
-        match InventoryKind::of(group, kind) {
-            Some(stock) if wanted.stock.contains(&stock) => self.inventory.add(group, kind, json),
-            _ => Ok(()),
-        }
+        let found = wanted
+            .stock
+            .iter()
+            .flat_map(|stock| stock.kinds())
+            .find(|known| known.is(group, kind));
+        found.map_or(Ok(()), |kind| self.inventory.add(kind, json))
     }
 
     /// A mistyped name must not pass for a namespace in which all is well.

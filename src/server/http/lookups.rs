@@ -80,7 +80,7 @@ impl<'a> Fetcher<'a> {
 
 async fn fetch_one(cluster: &Cluster, lookup: Lookup) -> Result<(Lookup, Option<Object>), String> {
     let Lookup { kind, namespace, name } = &lookup;
-    let collection = Collection::of(*kind).within(kind.is_namespaced().then_some(namespace));
+    let collection = Collection::of(kind.api()).within(Some(namespace));
     let failed =
         |cause: &dyn Display| format!("{} {:?} cannot be fetched ({cause})", kind.name(), names::bounded(name));
     let object = match cluster.get(&collection, name).await {

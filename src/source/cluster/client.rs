@@ -266,7 +266,7 @@ impl Cluster {
                         return Err(ClusterError::MissingCrds);
                     }
                     Err(error)
-                        if error.has_code(404) && collection.may_be_absent() && params.continue_token.is_none() =>
+                        if error.has_code(404) && collection.kind.is_optional && params.continue_token.is_none() =>
                     {
                         continue 'versions;
                     }
@@ -347,7 +347,7 @@ impl Cluster {
         name: &str,
         change: impl Serialize + Debug,
     ) -> Result<DynamicObject, ClusterError> {
-        let api = Api::all_with(self.client(), Collection::of(kind).resource());
+        let api = Api::all_with(self.client(), Collection::of(kind.api()).resource());
         self.call(api.patch_status(name, &PatchParams::apply(FIELD_MANAGER), &Patch::Merge(change)))
             .await
     }

@@ -6,63 +6,38 @@ use kube::{
     core::{GroupVersionKind, Request},
 };
 
-use crate::{matching::names, snapshot::Kind};
+use crate::{matching::names, objects::ApiKind};
 
 #[derive(Clone)]
 pub struct Collection {
     /// At each version that may serve it, newest first.
     versions: Vec<ApiResource>,
     namespace: Option<String>,
-    may_be_absent: bool,
+    pub kind: ApiKind,
 }
 
 impl Collection {
-    pub fn of(kind: Kind) -> Self {
+    pub fn of(kind: ApiKind) -> Self {
+        let at = |version| {
+            ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(kind.group, version, kind.name), kind.plural)
+        };
         Self {
-            may_be_absent: kind.is_for_devices(),
-            ..Self::optional(kind.names(), kind.versions())
-        }
-    }
-
-    /// Takes the API group, the kind and the plural of an API that many clusters lack.
-    pub fn optional((group, kind, plural): (&str, &str, &str), versions: &[&str]) -> Self {
-        let at = |version| ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, kind), plural);
-        Self {
-            versions: versions.iter().copied().map(at).collect(),
+            versions: kind.versions.iter().copied().map(at).collect(),
             namespace: None,
-            may_be_absent: true,
+            kind,
         }
     }
 
-    /// Pods, or one of the built-in workloads.
-    pub fn of_workload(group: &str, kind: &str) -> Self {
-        Self {
-            may_be_absent: false,
-            ..Self::optional((group, kind, &format!("{}s", kind.to_lowercase())), &["v1"])
+    /// A kind that is not namespaced stays as it is.
+    pub fn within(mut self, namespace: Option<&str>) -> Self {
+        if self.kind.is_namespaced {
+            self.namespace = namespace.map(str::to_owned);
         }
-    }
-
-    pub fn of_type<K: Resource<DynamicType = ()>>() -> Self {
-        Self {
-            versions: vec![ApiResource::erase::<K>(&())],
-            namespace: None,
-            may_be_absent: false,
-        }
-    }
-
-    pub fn within(self, namespace: Option<&str>) -> Self {
-        Self {
-            namespace: namespace.map(str::to_owned),
-            ..self
-        }
+        self
     }
 
     pub fn resource(&self) -> &ApiResource {
         &self.versions[0]
-    }
-
-    pub fn may_be_absent(&self) -> bool {
-        self.may_be_absent
     }
 
     pub(super) fn api_versions(&self) -> impl Iterator<Item = &str> {

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     api::API_VERSION,
-    objects::Namespace,
+    objects::{ApiKind, Namespace},
     snapshot::{Kind, Options},
 };
 
@@ -92,7 +92,7 @@ pub async fn is_answering(cluster: &Cluster) -> Result<bool, ClusterError> {
         dry_run: true,
         field_manager: None,
     };
-    let path = DynamicObject::url_path(Collection::of(Kind::Policy).resource(), None);
+    let path = DynamicObject::url_path(Collection::of(ApiKind::POLICY).resource(), None);
     let warnings = cluster
         .warnings(Request::new(path).create(&dry_run, policy.to_string().into()))
         .await?;

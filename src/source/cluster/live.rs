@@ -162,7 +162,7 @@ impl Live {
         // policies wait for its end, since half a listing of them may grant what no whole one did.
         let mut listed = HashSet::new();
         let mut waiting = Vec::new();
-        follow(&self.cluster, &Collection::of(kind), |change| {
+        follow(&self.cluster, &Collection::of(kind.api()), |change| {
             let is_changed = match change {
                 Change::ListStarted => {
                     // Claims come and go, and those of listings that never end would pile up.

@@ -11,7 +11,7 @@ use super::{
     client::{Cluster, ClusterError},
     collection::Collection,
 };
-use crate::matching::names;
+use crate::{matching::names, objects::ApiKind};
 
 impl Cluster {
     /// The pod as admission leaves it. Nothing is stored.
@@ -23,7 +23,7 @@ impl Cluster {
         let api = Api::<DynamicObject>::namespaced_with(
             self.client_without_retries(),
             namespace,
-            Collection::of_type::<Pod>().resource(),
+            Collection::of(ApiKind::POD).resource(),
         );
         let pod = serde_json::from_value(pod.clone()).map_err(|error| invalid(error.to_string()))?;
         let params = PostParams {
