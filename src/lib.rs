@@ -14,6 +14,8 @@ mod forecast;
 pub mod fuzzing;
 mod matching;
 mod objects;
+mod operations;
+mod place;
 mod progress;
 mod server;
 mod snapshot;

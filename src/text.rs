@@ -79,3 +79,7 @@ pub fn printable_lines(lines: String) -> String {
         _ => format!("\\u{:04x}", u32::from(c)),
     })
 }
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

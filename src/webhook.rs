@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use crate::{
-    admission::{self, Hook, View},
+    admission,
+    admission::{Hook, View},
     snapshot::{Options, Snapshot, Store},
-    source::files::{self, Document, StateFiles},
+    source::{files, files::Document, load::rule_files::StateFiles},
 };
 
 /// Answers reviews exactly as `usher serve --from` does, with no server and no cluster.

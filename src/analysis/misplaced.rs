@@ -4,14 +4,14 @@ use std::{rc::Rc, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::{
-    inventory::objects::Inventory,
-    replacement::{Replacement, Replacements},
-};
+use super::inventory::objects::Inventory;
 use crate::{
     api::{Attraction, Mode},
     decision::Role,
-    forecast::RunningPod,
+    forecast::{
+        RunningPod,
+        successor::{Replacement, Replacements},
+    },
     matching::tolerates,
     objects::Node,
     progress::Progress,

@@ -9,16 +9,16 @@
 
 pub mod audit;
 mod census;
+pub mod check;
 pub mod discover;
+pub mod explain;
 pub mod health;
 mod inventory;
 pub mod misplaced;
 pub mod rebalance;
-mod replacement;
 pub mod scheduling;
 pub mod usage;
 pub mod what_if;
 
 pub use census::Lacking;
 pub use inventory::objects::{Inventory, InventoryKind};
-pub use replacement::Replacements;

@@ -6,19 +6,22 @@ use anyhow::ensure;
 use serde_json::{Value, json};
 
 use super::{
-    output::{Format, Report, WARNING, counted, table},
-    progress::Bar,
-    reports::Reports,
-    state::{ScopeArgs, StateArgs, Wanted, read_files, runtime},
+    render::{
+        output::{Format, Report, WARNING, table},
+        progress::Bar,
+    },
+    state::{ScopeArgs, StateArgs, runtime},
 };
 use crate::{
-    analysis::{
-        InventoryKind,
-        audit::{self, Finding},
-    },
+    analysis::{InventoryKind, audit, audit::Finding},
     objects::{Named, ObjectRef, parse},
+    operations::reports::Reports,
     snapshot::{Kind, Store},
-    source::files,
+    source::{
+        files,
+        load::{of_files::read_files, wanted::Wanted},
+    },
+    text::counted,
 };
 
 /// Find workloads, running pods, nodes, pools and policies that are out of line

@@ -1,13 +1,17 @@
 //! `usher discover`.
 
 use super::{
-    output::{self, Report, counted, remark},
-    progress::Bar,
-    state::{StateArgs, Wanted},
+    render::{
+        output,
+        output::{Report, remark},
+        progress::Bar,
+    },
+    state::StateArgs,
 };
 use crate::{
     analysis::{InventoryKind, discover},
-    text::printable,
+    source::load::wanted::Wanted,
+    text::{counted, printable},
 };
 
 pub fn run(state: &StateArgs) -> anyhow::Result<Report> {

@@ -2,23 +2,14 @@
 
 mod audit;
 mod check;
-mod checked;
-mod diagnostics;
 mod discover;
 mod duration;
 mod explain;
-mod manifest;
-mod manifests;
-mod notice;
-mod output;
-mod pod_row;
 mod pools;
-mod progress;
 mod rebalance;
-mod reports;
-mod sarif;
+pub mod render;
 mod serve;
-mod state;
+pub mod state;
 mod status;
 mod what_if;
 
@@ -26,8 +17,13 @@ use std::{path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::{output::Report, state::StateArgs};
-use crate::api;
+use crate::{
+    api,
+    cli::{
+        render::{diagnostics, output, output::Report},
+        state::StateArgs,
+    },
+};
 
 /// Gives pods the toleration and the node affinity for their pool, and keeps other pods out
 #[derive(Parser)]

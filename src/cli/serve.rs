@@ -10,11 +10,12 @@ use anyhow::bail;
 use serde_json::json;
 use tracing::Level;
 
-use super::{duration::duration, output::Report, state::StateArgs};
+use super::{duration::duration, render::output::Report, state::StateArgs};
 use crate::{
     matching::names,
+    server,
     server::{
-        self, Config, Log, LogFormat, SnapshotSource,
+        Config, Log, LogFormat, SnapshotSource,
         certificates::{Managed, ManagedConfig, Origin, PemFiles},
     },
     snapshot::{PoolRef, Snapshot, StandbyMode},

@@ -10,12 +10,14 @@
 //! ```
 
 mod defaults;
+pub mod manifest;
 mod owner;
 pub mod pod_spec;
 mod preview;
 mod priority;
 mod requests;
 mod running;
+pub mod successor;
 mod volumes;
 mod workload;
 

@@ -10,7 +10,9 @@ use crate::{
     snapshot::{Options, Snapshot},
     source::{
         cluster::{Cluster, Live, StandbyObjects},
-        files::{self, FileError},
+        files,
+        files::FileError,
+        load::rule_files,
     },
 };
 
@@ -32,7 +34,7 @@ impl SnapshotSource {
 
     pub fn of_files(paths: Vec<PathBuf>, options: Options) -> Result<Self, FileError> {
         Ok(Self::Files {
-            snapshot: ArcSwap::from_pointee(files::read_state(&paths, options)?),
+            snapshot: ArcSwap::from_pointee(rule_files::read_state(&paths, options)?),
             paths,
         })
     }
@@ -89,7 +91,7 @@ async fn follow_files(paths: &[PathBuf], current: &ArcSwap<Snapshot>) -> Infalli
             is_loaded = false;
         } else if !is_loaded {
             is_loaded = true;
-            match files::read_state(paths, Options::clone(&current.load().options)) {
+            match rule_files::read_state(paths, Options::clone(&current.load().options)) {
                 Ok(snapshot) => current.store(Arc::new(snapshot)),
                 Err(error) => {
                     tracing::error!("the files changed and cannot be read, so the last good state stays: {error}");

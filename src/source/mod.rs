@@ -3,5 +3,6 @@
 pub mod cluster;
 mod error_dedup;
 pub mod files;
+pub mod load;
 
 pub use error_dedup::ErrorDedup;

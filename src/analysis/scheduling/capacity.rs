@@ -10,11 +10,8 @@ use super::{
     node_index::NodeIndex,
 };
 use crate::{
-    analysis::{
-        inventory::{objects::Inventory, well_known},
-        replacement::Replacement,
-    },
-    forecast::{PodPriority, RunningPod},
+    analysis::inventory::{objects::Inventory, well_known},
+    forecast::{PodPriority, RunningPod, successor::Replacement},
     matching::{Labels, PreferredTerm, Quantity, Term, Toleration},
     objects::{Amounts, Node, Resources, Scheduling},
     snapshot::Snapshot,

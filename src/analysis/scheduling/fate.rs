@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::{capacity::Capacity, fit};
 use crate::{
-    analysis::{inventory::objects::Inventory, replacement::Replacements},
+    analysis::inventory::objects::Inventory,
     api::Mode,
     decision::Role,
-    forecast::{OwnerKind, PodPriority, RunningPod},
+    forecast::{OwnerKind, PodPriority, RunningPod, successor::Replacements},
     objects::Node,
     snapshot::Snapshot,
     text::listing,

@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashMap};
 use crate::{
     analysis::{
         inventory::objects::Inventory,
-        replacement::Replacements,
         scheduling::{
             fate,
             fate::{Fate, Mover, Outcome},
@@ -14,7 +13,7 @@ use crate::{
     },
     api::Mode,
     decision::Role,
-    forecast::RunningPod,
+    forecast::{RunningPod, successor::Replacements},
     matching::{TaintChange, TolerationDuration, duration_under},
     objects::{Node, ObjectRef},
     progress::Progress,

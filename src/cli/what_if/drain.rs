@@ -11,12 +11,16 @@ use crate::{
         what_if::drain::drain,
     },
     cli::{
-        output::{BAD, Format, GOOD, Report, counted, table},
-        pod_row::PodRow,
-        progress::Bar,
-        state::{ScopeArgs, StateArgs, Wanted},
+        render::{
+            output::{BAD, Format, GOOD, Report, table},
+            pod_row::PodRow,
+            progress::Bar,
+        },
+        state::{ScopeArgs, StateArgs},
     },
     matching::Selector,
+    source::load::wanted::Wanted,
+    text::counted,
 };
 
 #[derive(clap::Args)]

@@ -4,7 +4,7 @@ mod drain;
 mod nodes;
 mod taint;
 
-use super::{output::Report, state::StateArgs};
+use super::{render::output::Report, state::StateArgs};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -12,13 +12,17 @@ use crate::{
         what_if::taint::{Effects, change_taints},
     },
     cli::{
-        output::{BAD, Format, GOOD, Report, WARNING, counted, remark, table},
-        pod_row::PodRow,
-        progress::Bar,
-        state::{ScopeArgs, StateArgs, Wanted},
+        render::{
+            output::{BAD, Format, GOOD, Report, WARNING, remark, table},
+            pod_row::PodRow,
+            progress::Bar,
+        },
+        state::{ScopeArgs, StateArgs},
     },
     matching::{Selector, TaintChange},
     objects::ObjectRef,
+    source::load::wanted::Wanted,
+    text::counted,
 };
 
 #[derive(clap::Args)]

@@ -3,11 +3,11 @@
 use std::{borrow::Cow, cell::LazyCell, rc::Rc};
 
 use super::{
-    place::{FileError, Place},
+    place::{FileError, place_in_text},
     tree::{Node, Span},
     tree_reader,
 };
-use crate::objects::FieldError;
+use crate::{objects::FieldError, place::Place};
 
 pub struct Document<'a> {
     pub api_version: String,
@@ -86,7 +86,7 @@ impl Document<'_> {
         let source = LazyCell::new(|| self.helm_source());
         move |field| {
             let span = tree.as_ref().map_or(Span::new(1, 1, 0..0), |node| node.span_of(field));
-            let mut place = Place::in_text(&self.file, text, span);
+            let mut place = place_in_text(&self.file, text, span);
             if place.line == 1 && columns_before > 0 {
                 place.column += columns_before;
                 place.excerpt = None;

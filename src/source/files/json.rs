@@ -9,10 +9,10 @@ use serde::de::IgnoredAny;
 use super::{
     dispatch::{Dispatcher, NO_LIST, TypeMeta},
     document::Origin,
-    place::{FileError, Place},
+    place::FileError,
     tree::MAX_OBJECT_BYTES,
 };
-use crate::objects::without_position;
+use crate::{objects::without_position, place::Place};
 
 const CHUNK_BYTES: usize = 1 << 20;
 

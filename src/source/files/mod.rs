@@ -6,7 +6,6 @@ mod json;
 mod place;
 mod read;
 mod scalar;
-mod state;
 mod strays;
 mod tree;
 mod tree_reader;
@@ -14,6 +13,5 @@ mod unwind;
 mod yaml;
 
 pub use document::Document;
-pub use place::{FileError, Place};
+pub use place::FileError;
 pub use read::{fingerprint, read, read_from};
-pub use state::{StateFiles, read_state};

@@ -2,8 +2,10 @@
 
 use std::{
     collections::HashSet,
-    fs::{self, File},
-    io::{self, Read},
+    fs,
+    fs::File,
+    io,
+    io::Read,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     rc::Rc,
@@ -14,10 +16,10 @@ use serde::de::IgnoredAny;
 use super::{
     dispatch::{Dispatcher, Visit},
     json,
-    place::{FileError, Place},
+    place::FileError,
     yaml,
 };
-use crate::text::printable;
+use crate::{place::Place, text::printable};
 
 /// YAML is held in memory while it is read. JSON is streamed, and has no such limit.
 const MAX_YAML_BYTES: u64 = 1 << 30;

@@ -13,7 +13,7 @@ use std::{
 use libyaml_safer::{EventData as Event, Mark, Parser, ScalarStyle};
 
 use super::{
-    place::{FileError, Place},
+    place::{FileError, place_in_text},
     scalar,
     tree::{Content, Entry, MAX_OBJECT_BYTES, Node, Span},
     unwind,
@@ -110,7 +110,7 @@ impl<'t> Reader<'t> {
     }
 
     pub fn error(&self, span: Span, message: &str) -> FileError {
-        FileError::at(Place::in_text(self.file, self.text, span), message)
+        FileError::at(place_in_text(self.file, self.text, span), message)
     }
 
     fn tag_error(&self) -> FileError {

@@ -1,0 +1,270 @@
+//! Tries one pod on every node.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::explained::{Explained, Tenure};
+use crate::{
+    analysis::{
+        Inventory,
+        audit::Problem,
+        check::checked::Checked,
+        scheduling::{
+            fit,
+            fit::{Applicant, NodeFit},
+        },
+    },
+    api::Mode,
+    decision,
+    forecast::{
+        PodPriority, RunningPod, add_daemon_tolerations, manifest::Manifest, pod_spec::PodSpec, successor::Replacements,
+    },
+    matching::{Effect, Taint, Toleration, first_match_duration, tolerates},
+    objects::{Node, ObjectRef, Pod, PodCarrier, defaults, parse},
+    place::Place,
+    snapshot::Snapshot,
+    source::load::wanted::ClusterState,
+    text::listing,
+};
+
+pub struct NodeFitter<'a> {
+    snapshot: &'a Snapshot,
+    state: &'a ClusterState,
+    inventory: &'a Inventory,
+    pods_by_node: HashMap<&'a str, Vec<&'a RunningPod>>,
+    /// No stored pod shows that the API server's `ExtendedResourceToleration` plugin is off.
+    may_tolerate_for_resources: bool,
+}
+
+pub fn stored_pod(json: &str, namespace: &str) -> anyhow::Result<RunningPod> {
+    let mut running: RunningPod = parse(json)?;
+    namespace.clone_into(&mut running.pod.namespace);
+    namespace.clone_into(&mut running.workload.namespace);
+    Ok(running)
+}
+
+pub fn subject_of(running: &RunningPod) -> ObjectRef {
+    ObjectRef::new(&running.pod.namespace, "Pod", &running.pod.name)
+}
+
+/// Those that the plugin would add, and that the pod lacks.
+fn for_resources(running: &RunningPod) -> Vec<Toleration> {
+    let mut lacking = defaults::extended_resource_tolerations(&running.pod);
+    lacking.retain(|added| !running.pod.scheduling.tolerations.iter().any(|own| own.covers(added)));
+    lacking
+}
+
+impl<'a> NodeFitter<'a> {
+    pub fn new(snapshot: &'a Snapshot, state: &'a ClusterState) -> Self {
+        let inventory = &state.inventory;
+        let may_tolerate_for_resources = inventory.pods.iter().all(|running| for_resources(running).is_empty());
+        Self {
+            snapshot,
+            state,
+            inventory,
+            pods_by_node: inventory.pods_by_node(),
+            may_tolerate_for_resources,
+        }
+    }
+
+    pub fn check_replacement(&self, running: &RunningPod) -> Checked {
+        let next = Replacements::new(self.snapshot, self.inventory, Mode::Enforce).of(running);
+        Checked::of(subject_of(running), &next.preview, "spec", |_| Place::default())
+    }
+
+    pub fn explain_new(&self, mut checked: Checked, manifest: &Manifest) -> anyhow::Result<Explained> {
+        // Under its own name, a pod that exists already does not compete with itself for room.
+        let ObjectRef { namespace, kind, name } = &checked.subject;
+        let metadata = json!({"name": (kind == "Pod").then_some(name), "namespace": namespace});
+        let mut new: RunningPod = parse(&format!(
+            r#"{{"metadata":{metadata},"spec":{}}}"#,
+            serde_json::to_string(&checked.pod_spec)?
+        ))?;
+        let class = self.snapshot.runtime_classes.get(&new.pod.runtime_class);
+        new.complete(&self.inventory.default_requests(namespace), class.map(AsRef::as_ref));
+        // A DaemonSet's controller picks nodes before any plugin has added to the pod.
+        let of_plugin = if self.may_tolerate_for_resources && !manifest.is_daemon_set() {
+            for_resources(&new)
+        } else {
+            Vec::new()
+        };
+        new.pod.scheduling.tolerations.extend(of_plugin.iter().cloned());
+        let is_class_known = |plural| self.state.has_seen(plural);
+        if !["runtimeclasses", "priorityclasses"].into_iter().all(is_class_known) {
+            checked
+                .warnings
+                .retain(|warning| !checked.missing_classes.contains(warning));
+            checked.missing_classes.clear();
+        }
+        let is_class_missing = !checked.missing_classes.is_empty() && !self.snapshot.options.is_from_files;
+        let refusal = match checked.allowed {
+            Some(false) => Some("the pod is denied at admission"),
+            _ if is_class_missing => Some("Kubernetes denies the pod, since a class does not exist"),
+            _ => None,
+        };
+        let template = checked.template.take();
+        let mut explained = self.explain(checked, &new, |node, fit| {
+            fit.reasons.extend(refusal.map(str::to_owned));
+            if template.as_ref().is_some_and(|template| !fit::is_open(template, node)) {
+                fit.reasons
+                    .push("the DaemonSet's controller makes no pod for it, since it sees no RuntimeClass".to_owned());
+            }
+            if let Some(taint) = node.taints.iter().find(|taint| tolerates(&of_plugin, taint)) {
+                fit.notes.push(format!(
+                    "taint {taint} is tolerated only if the API server runs ExtendedResourceToleration"
+                ));
+            }
+        })?;
+        let subject = &explained.checked.subject;
+        let mut own = self
+            .inventory
+            .pods
+            .iter()
+            .filter(|running| running.workload == *subject);
+        explained.scheduler_message = own.find_map(|running| running.scheduler_message.clone());
+        explained.controller_message = self
+            .inventory
+            .workloads
+            .get(subject)
+            .and_then(|workload| workload.failure.clone());
+        explained.node_pools.retain(|_| refusal.is_none());
+        Ok(explained)
+    }
+
+    /// The controller picks nodes from the template as it is stored, whatever Usher would make of it.
+    pub fn compare_stored_template(&self, explained: &mut Explained, template: &Pod) {
+        let namespace = &explained.checked.subject.namespace;
+        let changes = decision::changes_to_stored(self.snapshot, namespace, template, Mode::Enforce);
+        if changes.is_empty() {
+            return;
+        }
+        explained.template_changes = changes.iter().map(ToString::to_string).collect();
+        explained
+            .checked
+            .warnings
+            .push(Problem::TemplateDiffers(changes).to_string());
+        let mut stored = template.clone();
+        add_daemon_tolerations(&mut stored);
+        for node in explained.nodes.iter_mut().filter(|node| node.fits) {
+            if !fit::is_open(&stored.scheduling, &self.snapshot.nodes[&node.name]) {
+                node.fits = false;
+                node.reasons
+                    .push("the stored template keeps the DaemonSet's controller from it".to_owned());
+            }
+        }
+    }
+
+    /// The nodes are tried for the pod as it is stored, and the verdict is for a replacement.
+    pub fn explain_existing(
+        &self,
+        mut checked: Checked,
+        mut running: RunningPod,
+        json: &str,
+    ) -> anyhow::Result<Explained> {
+        checked.pod_spec = PodSpec::of(json, PodCarrier::Pod)?;
+        let runs_on = std::mem::take(&mut running.pod.node_name);
+        Ok(Explained {
+            runs_on,
+            ..self.explain(checked, &running, |_, _| {})?
+        })
+    }
+
+    /// `refine` gets each node that would fit, and may add what stands in the way.
+    fn explain(
+        &self,
+        mut checked: Checked,
+        running: &RunningPod,
+        refine: impl Fn(&Node, &mut NodeFit),
+    ) -> anyhow::Result<Explained> {
+        let (pod, priority) = (&running.pod, PodPriority::of(running, self.snapshot));
+        let applicant = Applicant {
+            pod,
+            requests: &running.requests,
+            priority,
+            volumes: self.inventory.volumes.of(running),
+        };
+        let gates = checked.pod_spec.get("schedulingGates")?;
+        let gates = gates
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|gate| gate.get("name").and_then(Value::as_str));
+        let gates: Vec<_> = gates.map(str::to_owned).collect();
+        let nodes = self.snapshot.nodes_by_name();
+        let fits = nodes.iter().map(|node| {
+            let mut neighbours = self.pods_by_node.get(node.name.as_str()).cloned().unwrap_or_default();
+            neighbours.retain(|other| other.pod.id() != pod.id());
+            let mut fit = NodeFit::of(
+                &applicant,
+                node,
+                self.inventory.allocatable.get(&node.name),
+                &neighbours,
+                self.snapshot,
+            );
+            if fit.fits {
+                refine(node, &mut fit);
+                fit.reasons.extend(
+                    (!gates.is_empty()).then(|| format!("only its scheduling gates hold it: {}", listing(&gates))),
+                );
+                fit.fits = fit.reasons.is_empty();
+            }
+            fit
+        });
+        let fits = fits.collect();
+        let open: Vec<_> = nodes
+            .into_iter()
+            .filter(|node| fit::obstacles(pod, node).is_empty())
+            .collect();
+        for volume in applicant
+            .volumes
+            .iter()
+            .filter(|volume| !open.is_empty() && !open.iter().any(|node| volume.is_reachable_from(node)))
+        {
+            checked.warnings.push(format!(
+                "Its volume {:?} can be reached from none of the nodes that are open to it, so it would stay Pending. Move the \
+                 data, or have the volume's nodes granted.",
+                volume.name
+            ));
+        }
+        let unseen = [
+            ("pods", "the room that other namespaces' pods take"),
+            ("persistentvolumes", "its bound volumes"),
+            ("limitranges", "default requests"),
+        ];
+        let unseen = unseen
+            .into_iter()
+            .filter(|(plural, _)| !self.state.has_seen(plural))
+            .map(|(_, what)| what);
+        let survives =
+            |key| first_match_duration(&pod.scheduling.tolerations, &Taint::bare(key, Effect::NoExecute)).seconds();
+        let groups = self
+            .inventory
+            .groups_for(&pod.scheduling)
+            .filter(|_| pod.node_name.is_empty());
+        Ok(Explained {
+            contributions: checked.contributions.iter().cloned().collect(),
+            checked,
+            runs_on: String::new(),
+            tenure: Some(Tenure {
+                priority: priority.value,
+                may_preempt: priority.may_preempt,
+                not_ready_seconds: survives(Taint::NOT_READY),
+                unreachable_seconds: survives(Taint::UNREACHABLE),
+            }),
+            nodes: fits,
+            node_pools: groups.map(|group| group.name.clone()).collect(),
+            scheduling_gates: gates,
+            scheduler_message: running.scheduler_message.clone(),
+            controller_message: None,
+            template_changes: Vec::new(),
+            not_modelled: running
+                .not_modelled
+                .iter()
+                .copied()
+                .chain(unseen)
+                .chain([fit::NEVER_MODELLED])
+                .collect(),
+        })
+    }
+}

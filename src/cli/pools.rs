@@ -1,0 +1,69 @@
+//! `usher pools`.
+
+use anyhow::ensure;
+
+use super::{
+    render::{
+        output,
+        output::Report,
+        pools::{data, html, text},
+        progress::Bar,
+    },
+    state::StateArgs,
+};
+use crate::{
+    analysis::{InventoryKind, usage::Survey},
+    snapshot::PoolId,
+    source::load::wanted::Wanted,
+};
+
+/// Show each pool's nodes, how full they are, and who uses them
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  usher pools
+  usher pools gpu
+  usher pools -o html > pools.html")]
+pub struct Args {
+    /// One pool, in detail; POOL/VALUE is one of its partitions
+    name: Option<String>,
+    /// The form of the result
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Format,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Yaml,
+    Html,
+}
+
+pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
+    let wanted = Wanted {
+        may_lack_crds: false,
+        ..Wanted::with(&[InventoryKind::Pods, InventoryKind::Workloads, InventoryKind::NodeGroups])
+    };
+    let mut state = state.load(&wanted)?;
+    let snapshot = state.store.snapshot();
+    let mut survey = Survey::take(&snapshot, &state.inventory, &Bar::new("Counting pods"));
+    if let Some(name) = &args.name {
+        let id = PoolId::parse(name);
+        survey.pools.retain_mut(|used| {
+            used.pool.id.object == id.object && id.value().is_none_or(|value| used.narrow_to(value))
+        });
+        ensure!(
+            !survey.pools.is_empty(),
+            "there is no pool {name:?}; `usher pools` lists them"
+        );
+    }
+    let unpooled = args.name.is_none().then_some(&survey.unpooled);
+    Ok(Report::fine(match args.output {
+        Format::Text => output::text(|out| text::write(out, &survey.pools, unpooled, args.name.is_some()))?,
+        Format::Json => output::json(&data::of(&survey.pools, unpooled))?,
+        Format::Yaml => output::yaml(&data::of(&survey.pools, unpooled))?,
+        Format::Html => html::page(&survey.pools, unpooled),
+    }))
+}

@@ -1,0 +1,136 @@
+//! What `explain` shows.
+
+use std::{collections::BTreeMap, fmt, fmt::Write};
+
+use serde::Serialize;
+
+use super::output::{BAD, Format, GOOD, Report, table};
+use crate::{
+    analysis::{
+        explain::explained::{Explained, Tenure},
+        scheduling::{fit, fit::NodeFit},
+    },
+    matching::TolerationDuration,
+    source::load::wanted::ClusterState,
+    text::{counted, listing, printable},
+};
+
+impl Explained {
+    pub fn write(&self, out: &mut String, has_seen_nodes: bool) -> fmt::Result {
+        write!(out, "{}", self.checked)?;
+        if !self.runs_on.is_empty() {
+            let node = printable(&self.runs_on);
+            writeln!(out, "It runs on {node}. The verdict above is for a replacement.")?;
+        }
+        if self.checked.policies.is_empty() {
+            *out += if has_seen_nodes {
+                "\nNo policy matches.\n\n"
+            } else {
+                "\n"
+            };
+        } else {
+            let policies = self.checked.contributions.iter();
+            let rows = policies.map(|(policy, brings)| (anstyle::Style::new(), [policy.clone(), brings.join("; ")]));
+            write!(out, "\n{}", table(["POLICY", "CONTRIBUTES"], rows))?;
+        }
+        if has_seen_nodes {
+            *out += &node_table(&self.nodes);
+            let fitting = self.nodes.iter().filter(|node| node.fits).count();
+            writeln!(
+                out,
+                "It fits {fitting} of {}. Not modelled: {}.",
+                counted(self.nodes.len(), "node"),
+                self.not_modelled.join(", ")
+            )?;
+        }
+        if !self.node_pools.is_empty() {
+            writeln!(
+                out,
+                "Karpenter could make a node for it from NodePool {}, if an instance type is large enough.",
+                printable(&listing(&self.node_pools).joined_by(" or ").to_string())
+            )?;
+        }
+        if !self.scheduling_gates.is_empty() {
+            writeln!(
+                out,
+                "The scheduler leaves it alone until its scheduling gates are lifted: {}.",
+                printable(&listing(&self.scheduling_gates).to_string())
+            )?;
+        }
+        for (who, message) in [
+            ("The scheduler", &self.scheduler_message),
+            ("Its controller", &self.controller_message),
+        ] {
+            message
+                .iter()
+                .try_for_each(|message| writeln!(out, "{who} says: {}", printable(message)))?;
+        }
+        self.tenure.iter().try_for_each(|tenure| tenure.write(out))?;
+        writeln!(out)
+    }
+}
+
+impl Tenure {
+    fn write(&self, out: &mut String) -> fmt::Result {
+        let [not_ready, unreachable] = [self.not_ready_seconds, self.unreachable_seconds].map(TolerationDuration::from);
+        writeln!(
+            out,
+            "It survives a not-ready node {not_ready}, and an unreachable one {unreachable}."
+        )?;
+        let may = if self.may_preempt { "may" } else { "may not" };
+        writeln!(out, "Its priority is {}, and it {may} preempt.", self.priority)
+    }
+}
+
+/// Nodes with the same story share a row, those that fit first.
+fn node_table(nodes: &[NodeFit]) -> String {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for node in nodes {
+        let why = if node.fits { &node.notes } else { &node.reasons };
+        groups.entry((!node.fits, why)).or_default().push(node.name.as_str());
+    }
+    let rows = groups.into_iter().map(|((is_shut, why), names)| {
+        let names = match names.as_slice() {
+            [first, second, rest @ ..] if !rest.is_empty() => format!("{first}, {second} +{}", rest.len()),
+            _ => names.join(", "),
+        };
+        let (style, verdict) = if is_shut { (BAD, "no") } else { (GOOD, "yes") };
+        (style, [verdict.to_owned(), names, why.join("; ")])
+    });
+    table(["FITS", "NODES", "WHY"], rows)
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Data<'a> {
+    results: Vec<Explained>,
+    not_modelled: &'a str,
+    /// What the user may not read.
+    not_seen: &'a [String],
+}
+
+pub fn report(format: Format, results: Vec<Explained>, state: &ClusterState) -> anyhow::Result<Report> {
+    let data = Data {
+        results,
+        not_modelled: fit::NOT_MODELLED,
+        not_seen: &state.unseen,
+    };
+    let text = format.render(&data, |out| {
+        data.results
+            .iter()
+            .try_for_each(|explained| explained.write(out, state.has_seen("nodes")))?;
+        if data.results.is_empty() {
+            writeln!(out, "The input holds no pod or workload.")?;
+        }
+        if !state.unseen.is_empty() {
+            writeln!(
+                out,
+                "Could not see, since you may not list them: {}.",
+                state.unseen.join(", ")
+            )?;
+        }
+        Ok(())
+    })?;
+    let is_fine = !data.results.iter().any(|explained| explained.checked.is_denied());
+    Ok(Report { text, is_fine })
+}

@@ -1,0 +1,11 @@
+//! Results as text, HTML and SARIF.
+
+pub mod check;
+pub mod diagnostics;
+pub mod explain;
+pub mod output;
+pub mod pod_row;
+pub mod pools;
+pub mod progress;
+pub mod rebalance;
+pub mod sarif;

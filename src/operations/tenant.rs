@@ -1,0 +1,118 @@
+//! The verdict for a user who may not read pools and policies: the API server is asked in their place.
+
+use serde_json::Value;
+use tokio::runtime::Runtime;
+
+use crate::{
+    analysis::check::checked::{Checked, Located},
+    api::NamespacePlacement,
+    forecast::pod_spec::{PodSpec, next_pod},
+    objects::{ApiKind, ObjectRef, PodCarrier, parse},
+    place::Place,
+    source::cluster::{Cluster, ClusterError, Collection},
+    view::published::contributions_of,
+};
+
+pub struct Tenant<'a> {
+    pub cluster: &'a Cluster,
+    pub runtime: &'a Runtime,
+}
+
+impl Tenant<'_> {
+    pub fn try_out(
+        &self,
+        subject: ObjectRef,
+        (json, carrier): (&str, PodCarrier),
+        is_daemon: bool,
+    ) -> anyhow::Result<Checked> {
+        let mut checked = Checked {
+            subject,
+            path: carrier.spec_path().to_owned(),
+            pod_spec: PodSpec::of(json, carrier)?,
+            ..Checked::default()
+        };
+        self.add_published(&mut checked);
+        if is_daemon {
+            checked
+                .warnings
+                .push("There is no verdict: only its controller can send a DaemonSet's pod.".to_owned());
+            return Ok(checked);
+        }
+        let pod = next_pod(&parse(json)?, carrier);
+        match self
+            .runtime
+            .block_on(self.cluster.dry_run_pod(&checked.subject.namespace, &pod))
+        {
+            Ok(admitted) => {
+                let names = |key: &str| {
+                    let list = admitted["metadata"]["annotations"]
+                        .get(key)
+                        .and_then(Value::as_str)
+                        .unwrap_or_default();
+                    list.split_terminator(',').map(str::to_owned).collect()
+                };
+                (checked.allowed, checked.pools) = (Some(true), names("kube-usher.io/pools"));
+                checked.pod_spec = PodSpec::of(&admitted.to_string(), PodCarrier::Pod)?;
+            }
+            Err(ClusterError::Forbidden(message)) if message.contains("cannot create resource") => {
+                checked.warnings.push(
+                    "There is no verdict: you may neither read the policies nor send a pod as a dry run.".to_owned(),
+                );
+            }
+            Err(error @ (ClusterError::Forbidden(_) | ClusterError::Rejected { .. })) => {
+                let message = error.cause();
+                checked.violations = message.split("\\n").filter_map(violation).collect();
+                if checked.violations.is_empty() {
+                    checked
+                        .warnings
+                        .push(format!("There is no verdict, since a dry run failed: {message}"));
+                } else {
+                    checked.allowed = Some(false);
+                }
+            }
+            Err(error) => return Err(error.into()),
+        }
+        Ok(checked)
+    }
+
+    /// What the namespace's NamespacePlacement says, if there is one that the user may read.
+    fn add_published(&self, checked: &mut Checked) {
+        let collection = Collection::of(ApiKind::NAMESPACE_PLACEMENT).within(Some(&checked.subject.namespace));
+        let found = self
+            .runtime
+            .block_on(self.cluster.get(&collection, NamespacePlacement::NAME))
+            .ok()
+            .flatten();
+        let Some(published) = found.and_then(|json| parse::<NamespacePlacement>(&json).ok()) else {
+            return;
+        };
+        for policy in published.spec.policies {
+            checked
+                .contributions
+                .push((policy.name.clone(), contributions_of(&policy)));
+            checked.policies.push(policy.name);
+            checked.contact = checked.contact.take().or(policy.contact);
+        }
+    }
+}
+
+/// A line of a denial, such as `[pool-not-granted] spec.tolerations[0] tolerates ...`.
+fn violation(line: &str) -> Option<Located> {
+    let line = line
+        .split_once("denied the request: ")
+        .or(line.split_once("denied request: "))
+        .map_or(line, |(_, rest)| rest);
+    let (code, message) = line.strip_prefix('[')?.split_once("] ")?;
+    let field = message
+        .split(' ')
+        .next()
+        .filter(|word| word.contains('.') || *word == "spec")
+        .unwrap_or_default();
+    Some(Located {
+        rule: None,
+        code: code.to_owned(),
+        field: field.to_owned(),
+        message: message.to_owned(),
+        place: Place::default(),
+    })
+}
