@@ -155,12 +155,8 @@ pub fn respond_to_custom(request: &Request<'_>, view: &View<'_>) -> Result<Respo
         };
         let role = Role::of_custom(view.options, &kind.group, &kind.kind);
         let context = context_for(&pod, role, &request.namespace, view)?;
-        let preview = if spec.is_loose {
-            forecast::preview_loose
-        } else {
-            forecast::preview
-        };
-        warnings.extend(warnings_of(&preview(context, pod), &spec.path));
+
+        warnings.extend(warnings_of(&forecast::preview_found(context, pod, spec), &spec.path));
     }
     if search.is_cut_short || search.found.len() > MAX_SPECS {
         warnings.push("Usher looked at only some of this object's pods; `usher check` looks at all".to_owned());

@@ -1,6 +1,6 @@
 //! The pods that run where their enforced policies would not put them now.
 
-use std::{rc::Rc, sync::Arc};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -8,10 +8,7 @@ use super::inventory::objects::Inventory;
 use crate::{
     api::{Attraction, Mode},
     decision::Role,
-    forecast::{
-        RunningPod,
-        successor::{Replacement, Replacements},
-    },
+    forecast::{Forecast, NextPod, RunningPod},
     matching::tolerates,
     objects::Node,
     progress::Progress,
@@ -23,7 +20,7 @@ pub struct Misplaced<'a> {
     pub running: &'a RunningPod,
     pub node: &'a Node,
     pub fault: Misplacement,
-    pub next: Rc<Replacement<'a>>,
+    pub forecast: Forecast<'a>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -43,7 +40,7 @@ pub fn visit<'a>(
     progress: &dyn Progress,
     mut found: impl FnMut(Misplaced<'a>),
 ) {
-    let mut replacements = Replacements::new(snapshot, inventory, Mode::Enforce);
+    let mut forecaster = inventory.forecaster(snapshot, Mode::Enforce);
     let mut guarding = HashMap::default();
     for (done, running) in inventory.pods.iter().enumerate() {
         progress.report(done, inventory.pods.len());
@@ -55,10 +52,10 @@ pub fn visit<'a>(
             continue;
         };
         // Admission spares a mirror pod, which takes up a pool all the same.
-        let next = if running.pod.claims_to_be_mirror {
-            Replacement::of_stored(snapshot, running, Role::Ordinary, Mode::Enforce).into()
+        let forecast = if running.pod.claims_to_be_mirror {
+            Forecast::Known(forecaster.resubmitted(running, Role::Ordinary).into())
         } else {
-            replacements.of(running)
+            forecaster.successor(running)
         };
         let guarded = || {
             snapshot
@@ -69,12 +66,12 @@ pub fn visit<'a>(
                 .collect::<Vec<_>>()
         };
         let pools = guarding.entry(&node.name).or_insert_with(guarded);
-        if let Some(fault) = fault_of(snapshot, running, node, pools, &next) {
+        if let Some(fault) = fault_of(snapshot, running, node, pools, forecast.best_guess()) {
             found(Misplaced {
                 running,
                 node,
                 fault,
-                next,
+                forecast,
             });
         }
     }
@@ -85,7 +82,7 @@ fn fault_of(
     running: &RunningPod,
     node: &Node,
     pools: &[&Arc<Pool>],
-    next: &Replacement<'_>,
+    next: &NextPod<'_>,
 ) -> Option<Misplacement> {
     let verdict = &next.preview.verdict;
     if verdict.is_exempt {

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     decision::Role,
-    forecast::{OwnerKind, RunningPod},
+    forecast::{OwnerKind, RunningPod, Unknown},
     objects::Node,
     progress::Progress,
     snapshot::Snapshot,
@@ -42,8 +42,9 @@ pub fn plan<'a>(
             running,
             node,
             fault,
-            next,
+            forecast,
         } = &misplaced;
+        let next = forecast.best_guess();
         let landing = match reason_to_keep(snapshot, inventory, &misplaced) {
             Some(reason) => Err(reason),
             None => capacity.place(running, next).map_err(|no_node| {
@@ -89,18 +90,19 @@ pub fn plan<'a>(
 fn reason_to_keep(
     snapshot: &Snapshot,
     inventory: &Inventory,
-    Misplaced { running, next, .. }: &Misplaced<'_>,
+    Misplaced { running, forecast, .. }: &Misplaced<'_>,
 ) -> Option<String> {
-    let reason = match (Role::of_stored(&snapshot.options, &running.pod), running.owner_kind) {
+    let next = forecast.best_guess();
+    let reason = match (Role::of_stored(&snapshot.options, &running.pod), forecast.unknown()) {
         (Role::Mirror, _) => "It is a mirror pod, which only its kubelet can stop. Remove its manifest from the node",
         (Role::Daemon | Role::DaemonTemplate, _) => {
             "It is a DaemonSet's pod, which would come back. Run `kubectl rollout restart` on the DaemonSet"
         }
-        (_, OwnerKind::Nothing) => {
+        (_, Some(Unknown::NoController)) => {
             "It is a bare pod, with no controller to make it again. Delete it and create it anew"
         }
-        (_, OwnerKind::Job) => "It is a Job's pod, whose work would be lost. Let it finish",
-        (_, OwnerKind::Other) => {
+        _ if running.owner_kind == OwnerKind::Job => "It is a Job's pod, whose work would be lost. Let it finish",
+        (_, Some(Unknown::OtherController)) => {
             return Some(format!(
                 "Its {} may not make it again. Restart it through that controller",
                 running.workload.kind

@@ -12,7 +12,6 @@ use crate::{
         checked::Checked,
         notice::{Notice, gaps},
     },
-    forecast::manifest::Manifest,
     source::load::{
         manifests::Manifests,
         wanted::{Nodes, Wanted},
@@ -63,9 +62,9 @@ struct Data<'a> {
 pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     let mut manifests = Manifests::read(&args.paths)?;
     let workloads = &manifests.workloads;
-    let nodes = if workloads.iter().any(|manifest| !manifest.pod.node_name.is_empty()) {
+    let nodes = if workloads.iter().any(|(manifest, _)| !manifest.pod.node_name.is_empty()) {
         Nodes::Needed
-    } else if workloads.iter().any(Manifest::may_need_nodes) {
+    } else if workloads.iter().any(|(manifest, _)| manifest.may_need_nodes()) {
         Nodes::IfAllowed
     } else {
         Nodes::No

@@ -14,10 +14,11 @@ use super::{
 use crate::{
     analysis::{
         InventoryKind,
-        check::checked::Checked,
-        explain::{node_fitter, node_fitter::NodeFitter},
+        check::{checked::Checked, manifest::check_manifest},
+        explain::node_fitter::NodeFitter,
     },
-    objects::{ApiKind, PodCarrier},
+    forecast::RunningPod,
+    objects::{ApiKind, PodCarrier, parse},
     operations::tenant::Tenant,
     place::Place,
     source::load::{manifests::Manifests, target, wanted::Wanted},
@@ -49,7 +50,7 @@ pub fn run(args: &Args, source: &StateArgs) -> anyhow::Result<Report> {
     let own = manifests
         .workloads
         .iter()
-        .map(|manifest| Some(manifest.namespace("")).filter(|name| !name.is_empty()));
+        .map(|(manifest, _)| Some(manifest.namespace("")).filter(|name| !name.is_empty()));
     let own = own
         .chain(target.map(|_| None))
         .map(|name| name.or(args.namespace.as_deref()));
@@ -106,10 +107,10 @@ pub fn run(args: &Args, source: &StateArgs) -> anyhow::Result<Report> {
     let scene = NodeFitter::new(&snapshot, &state);
 
     let mut results = Vec::new();
-    for manifest in &manifests.workloads {
+    for (manifest, document) in &manifests.workloads {
         let mut checked: Checked = match &tenant {
             Some(tenant) => tenant.try_out(manifest.subject(namespace), manifest.source(), manifest.is_daemon_set())?,
-            None => manifest.check(&snapshot, namespace, false)?,
+            None => check_manifest(&snapshot, manifest, namespace, false, document.locator())?,
         };
         for violation in checked.violations.iter_mut().filter(|_| target.is_some()) {
             violation.place = Place::default();
@@ -126,10 +127,11 @@ pub fn run(args: &Args, source: &StateArgs) -> anyhow::Result<Report> {
         results.push(explained);
     }
     if let Some(json) = &stored_pod {
-        let running = node_fitter::stored_pod(json, namespace)?;
+        let mut running: RunningPod = parse(json)?;
+        running.move_to(namespace);
         let checked = match &tenant {
             Some(tenant) => tenant.try_out(
-                node_fitter::subject_of(&running),
+                running.reference(),
                 (json, PodCarrier::Pod),
                 running.pod.claims_to_be_daemon,
             )?,

@@ -139,11 +139,14 @@ fn steps<'a>(args: &'a Args, snapshot: &'a Snapshot, state: &'a ClusterState) ->
     let pool = named.map(find).transpose()?;
     let only = args.scope.only_namespace();
     let is_wanted = |Misplaced {
-                         running, node, next, ..
+                         running,
+                         node,
+                         forecast,
+                         ..
                      }: &Misplaced<'_>| {
         let is_concerned = pool.is_none_or(|(pool, value)| {
             let runs_there = pool.selects(node) && value.is_none_or(|value| pool.partition_of(node) == Some(value));
-            let mut chosen = next.preview.verdict.chosen.iter();
+            let mut chosen = forecast.best_guess().preview.verdict.chosen.iter();
             runs_there || chosen.any(|own| own.id.object == pool.name && (value.is_none() || own.id.value() == value))
         });
         is_concerned && only.is_none_or(|only| running.pod.namespace == only)

@@ -1,8 +1,12 @@
 //! What the API server and the DaemonSet controller do to a pod.
 
-use crate::objects::{
-    Pod, RuntimeClass,
-    defaults::{add_default_tolerations, daemon_tolerations},
+use super::running::RunningPod;
+use crate::{
+    matching::Toleration,
+    objects::{
+        Pod, RuntimeClass, defaults,
+        defaults::{add_default_tolerations, daemon_tolerations},
+    },
 };
 
 /// The `Priority`, `DefaultTolerationSeconds` and `RuntimeClass` plugins, which every API server runs.
@@ -32,6 +36,48 @@ pub fn add_daemon_tolerations(pod: &mut Pod) {
         match tolerations.iter_mut().find(|own| own.identity() == added.identity()) {
             Some(own) => own.seconds = None,
             None => tolerations.push(added),
+        }
+    }
+}
+
+/// What the `ExtendedResourceToleration` plugin would add, and the pod lacks.
+fn lacking_resource_tolerations(pod: &Pod) -> Vec<Toleration> {
+    let mut lacking = defaults::extended_resource_tolerations(pod);
+    lacking.retain(|added| !pod.scheduling.tolerations.iter().any(|own| own.covers(added)));
+    lacking
+}
+
+/// What is known of the `ExtendedResourceToleration` plugin. No API says whether it is on, so stored pods must.
+#[derive(Clone, Copy)]
+pub enum ResourcePlugin<'a> {
+    /// It counts only as far as this pod of the same template shows it. Nothing is evicted on a guess.
+    ShownBy(&'a Pod),
+    /// No stored pod shows that it is off. Whoever relies on that must say so.
+    Assumed,
+    Off,
+}
+
+impl ResourcePlugin<'_> {
+    pub fn unless_disproved_by(stored: &[RunningPod]) -> Self {
+        if stored
+            .iter()
+            .all(|running| lacking_resource_tolerations(&running.pod).is_empty())
+        {
+            Self::Assumed
+        } else {
+            Self::Off
+        }
+    }
+
+    pub fn tolerations_for(self, pod: &Pod) -> Vec<Toleration> {
+        match self {
+            Self::ShownBy(sibling) => {
+                let mut shown = defaults::extended_resource_tolerations(pod);
+                shown.retain(|one| sibling.scheduling.tolerations.contains(one));
+                shown
+            }
+            Self::Assumed => lacking_resource_tolerations(pod),
+            Self::Off => Vec::new(),
         }
     }
 }

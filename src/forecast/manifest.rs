@@ -1,55 +1,58 @@
-//! One pod spec in a file, and what it will meet.
-
-use std::rc::Rc;
+//! One pod spec in a file, and the pod that it will become.
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::pod_spec::PodSpec;
+use super::{
+    pod_spec::PodSpec,
+    preview::{Preview, preview, preview_found},
+};
 use crate::{
-    analysis::check::checked::Checked,
     decision::{
         Cause, Context, Field, Role, Violation,
         outcome::{patch, patch::PriorityFields},
     },
-    forecast,
     matching::Toleration,
-    objects::{FieldError, FoundSpec, Identity, Named, Node, ObjectRef, Pod, PodCarrier, parse, size},
-    snapshot::Snapshot,
-    source::files::Document,
+    objects::{FieldError, FoundSpec, Identity, Named, Node, ObjectRef, Pod, PodCarrier, Scheduling, parse, size},
+    snapshot::{Options, Snapshot},
 };
 
 pub struct Manifest {
-    document: Rc<Document<'static>>,
+    kind: String,
     shape: Shape,
     pub pod: Pod,
     metadata: Identity,
 }
 
 enum Shape {
-    BuiltIn(PodCarrier),
-    Found(FoundSpec),
+    BuiltIn(PodCarrier, String),
+    /// With the API group of the object that it was found in.
+    Found(FoundSpec, String),
 }
 
 impl Manifest {
-    pub fn of_built_in(document: Rc<Document<'static>>, carrier: PodCarrier) -> Result<Self, FieldError> {
-        size::check(document.json.as_bytes())?;
-        Self::new(carrier.read_pod(&document.json)?, Shape::BuiltIn(carrier), document)
+    pub fn of_built_in(kind: &str, carrier: PodCarrier, json: &str) -> Result<Self, FieldError> {
+        size::check(json.as_bytes())?;
+        Self::new(
+            kind,
+            json,
+            carrier.read_pod(json)?,
+            Shape::BuiltIn(carrier, json.to_owned()),
+        )
     }
 
-    pub fn of_found(document: Rc<Document<'static>>, spec: FoundSpec) -> Result<Self, FieldError> {
+    pub fn of_found(group: &str, kind: &str, json: &str, spec: FoundSpec) -> Result<Self, FieldError> {
         let pod = size::check(spec.pod_json.as_bytes()).and_then(|()| parse(&spec.pod_json));
         let pod = pod.map_err(|error| FieldError::new(Field::of_error(&error).within(&spec.path), error.message))?;
-        Self::new(pod, Shape::Found(spec), document)
+        Self::new(kind, json, pod, Shape::Found(spec, group.to_owned()))
     }
 
-    fn new(pod: Pod, shape: Shape, document: Rc<Document<'static>>) -> Result<Self, FieldError> {
-        let metadata = parse::<Named>(&document.json)?.metadata;
+    fn new(kind: &str, json: &str, pod: Pod, shape: Shape) -> Result<Self, FieldError> {
         Ok(Self {
-            document,
+            kind: kind.to_owned(),
             shape,
             pod,
-            metadata,
+            metadata: parse::<Named>(json)?.metadata,
         })
     }
 
@@ -69,21 +72,21 @@ impl Manifest {
     }
 
     pub fn is_daemon_set(&self) -> bool {
-        matches!(self.shape, Shape::BuiltIn(PodCarrier::DaemonSet))
+        matches!(self.shape, Shape::BuiltIn(PodCarrier::DaemonSet, _))
     }
 
     /// What the pod's spec is read from.
     pub fn source(&self) -> (&str, PodCarrier) {
         match &self.shape {
-            Shape::BuiltIn(carrier) => (&self.document.json, *carrier),
-            Shape::Found(spec) => (&spec.pod_json, PodCarrier::Pod),
+            Shape::BuiltIn(carrier, json) => (json, *carrier),
+            Shape::Found(spec, _) => (&spec.pod_json, PodCarrier::Pod),
         }
     }
 
     pub fn spec_path(&self) -> &str {
         match &self.shape {
-            Shape::BuiltIn(carrier) => carrier.spec_path(),
-            Shape::Found(spec) => &spec.path,
+            Shape::BuiltIn(carrier, _) => carrier.spec_path(),
+            Shape::Found(spec, _) => &spec.path,
         }
     }
 
@@ -92,59 +95,46 @@ impl Manifest {
             Some(prefix) if self.metadata.name.is_empty() => prefix,
             _ => &self.metadata.name,
         };
-        ObjectRef::new(self.namespace(default_namespace), &self.document.kind, name)
+        ObjectRef::new(self.namespace(default_namespace), &self.kind, name)
     }
 
-    fn is_loose(&self) -> bool {
-        matches!(&self.shape, Shape::Found(spec) if spec.is_loose)
+    pub fn is_custom(&self) -> bool {
+        matches!(self.shape, Shape::Found(..))
     }
 
-    /// With a warning, where it rests on what a saved pod says of itself.
-    fn role(&self, snapshot: &Snapshot, is_strict: bool) -> (Role, Option<String>) {
+    /// The object has only some fields of a pod spec.
+    pub fn is_loose(&self) -> bool {
+        matches!(&self.shape, Shape::Found(spec, _) if spec.is_loose)
+    }
+
+    /// What a pod that was saved from a cluster says that it is, if that is no ordinary pod.
+    pub fn claimed_role(&self, options: &Options) -> Option<Role> {
         #[derive(Deserialize)]
         struct Saved {
             status: Map<String, Value>,
         }
-        let Shape::BuiltIn(carrier) = self.shape else {
-            return (
-                Role::of_custom(&snapshot.options, self.document.group(), &self.document.kind),
-                None,
-            );
+        let Shape::BuiltIn(PodCarrier::Pod, json) = &self.shape else {
+            return None;
         };
-        let claimed = Role::of_stored(&snapshot.options, &self.pod);
-        let is_saved = || parse::<Saved>(&self.document.json).is_ok_and(|saved| !saved.status.is_empty());
-        if carrier != PodCarrier::Pod || claimed == Role::Ordinary || !is_saved() {
-            return (Role::of_manifest(carrier), None);
-        }
-        let what = if claimed == Role::Mirror {
-            "a mirror pod"
-        } else {
-            "a DaemonSet's pod"
-        };
-        if is_strict {
-            (
-                Role::Ordinary,
-                Some(format!("It says that it is {what}, which --strict does not believe.")),
-            )
-        } else {
-            (
-                claimed,
-                Some(format!(
-                    "It has a status, so it is believed to be {what}. Created by hand, it would be an ordinary pod."
-                )),
-            )
-        }
+        let claimed = Role::of_stored(options, &self.pod);
+        let is_saved = || parse::<Saved>(json).is_ok_and(|saved| !saved.status.is_empty());
+        (claimed != Role::Ordinary && is_saved()).then_some(claimed)
     }
 
-    pub fn check(&self, snapshot: &Snapshot, default_namespace: &str, is_strict: bool) -> anyhow::Result<Checked> {
-        let (role, belief) = self.role(snapshot, is_strict);
-        let context = Context::new(snapshot, self.namespace(default_namespace), role);
-        let preview = if self.is_loose() {
-            forecast::preview_loose
-        } else {
-            forecast::preview
+    /// Its violations point at the manifest's own fields. `believed` is a claimed role that is taken as true.
+    pub fn preview<'a>(&self, snapshot: &'a Snapshot, default_namespace: &str, believed: Option<Role>) -> Preview<'a> {
+        let context = |role| Context::new(snapshot, self.namespace(default_namespace), role);
+        let mut preview = match &self.shape {
+            Shape::BuiltIn(carrier, _) => preview(
+                context(believed.unwrap_or(Role::of_manifest(*carrier))),
+                self.pod.clone(),
+            ),
+            Shape::Found(spec, group) => preview_found(
+                context(Role::of_custom(&snapshot.options, group, &self.kind)),
+                self.pod.clone(),
+                spec,
+            ),
         };
-        let mut preview = preview(context, self.pod.clone());
         let of_dry_runs = preview.verdict.dry_runs.iter_mut().flat_map(|run| &mut run.violations);
         for violation in preview.verdict.violations.iter_mut().chain(of_dry_runs) {
             if let Field::Toleration(index) = violation.field {
@@ -152,45 +142,27 @@ impl Manifest {
             }
         }
         preview.verdict.violations.splice(..0, self.invalid_tolerations());
+        preview
+    }
 
-        let ((json, carrier), path, admitted) = (self.source(), self.spec_path(), &preview.admitted.scheduling);
-        let mut pod_spec = PodSpec::of(json, carrier)?;
-        pod_spec.patch(&patch::between(
+    /// The whole spec, as it would be stored.
+    pub fn admitted_spec(&self, snapshot: &Snapshot, admitted: &Scheduling) -> anyhow::Result<PodSpec> {
+        let (json, carrier) = self.source();
+        let patch = patch::between(
             &self.pod,
             admitted,
             PodCarrier::Pod,
             PriorityFields::of(snapshot, admitted),
-        ))?;
-        pod_spec.copy_limits_to_requests()?;
-        let locate = self.document.locator();
-        let mut checked = Checked {
-            pod_spec,
-            partial: self.is_loose(),
-            is_custom: matches!(self.shape, Shape::Found(_)),
-            missing_classes: missing_classes(snapshot, &self.pod, path),
-            ..Checked::of(self.subject(default_namespace), &preview, path, |field| {
-                locate(&field.within(path))
-            })
-        };
-        checked
-            .warnings
-            .extend(belief.into_iter().chain(checked.missing_classes.clone()));
-        checked.warnings.extend(self.is_loose().then(|| format!(
-            "{path} is no whole pod spec. Its tolerations, nodeSelector and affinity were checked; its pods' resource \
-             requests and labels are not known, and were not."
-        )));
-        if !checked.warnings.is_empty() || !snapshot.namespaces.contains_key(&checked.subject.namespace) {
-            checked.place = locate("metadata.name");
-        }
-        Ok(checked)
+        );
+        let mut spec = PodSpec::of(json, carrier)?.patched(patch)?;
+        spec.copy_limits_to_requests();
+        Ok(spec)
     }
 
     /// Another project's controller may fill in a variable before it makes a pod.
     fn invalid_tolerations(&self) -> impl Iterator<Item = Violation> {
-        let has_variable = |one: &Toleration| {
-            matches!(self.shape, Shape::Found(_))
-                && ["$(", "${", "{{"].iter().any(|mark| one.to_string().contains(mark))
-        };
+        let has_variable =
+            |one: &Toleration| self.is_custom() && ["$(", "${", "{{"].iter().any(|mark| one.to_string().contains(mark));
         let own = self.pod.scheduling.tolerations.iter().enumerate();
         own.filter_map(move |(index, toleration)| {
             let (part, remedy) = toleration.fault().filter(|_| !has_variable(toleration))?;
@@ -214,38 +186,4 @@ impl Manifest {
             .find(|(_, own)| own.identity() == meant.identity());
         found.map_or(Field::Tolerations, |(index, _)| Field::Toleration(index))
     }
-}
-
-fn missing_classes(snapshot: &Snapshot, pod: &Pod, spec_path: &str) -> Vec<String> {
-    let (runtime, priority) = (&pod.runtime_class, &pod.scheduling.priority_class);
-    let named = [
-        (
-            Field::RuntimeClass,
-            "RuntimeClass",
-            runtime,
-            snapshot.runtime_classes.contains_key(runtime),
-        ),
-        (
-            Field::PriorityClass,
-            "PriorityClass",
-            priority,
-            snapshot.has_priority_class(priority),
-        ),
-    ];
-    let missing = named
-        .into_iter()
-        .filter(|(.., name, exists)| !name.is_empty() && !exists);
-    let among = if snapshot.options.is_from_files {
-        " in these files"
-    } else {
-        ""
-    };
-    missing
-        .map(|(field, kind, name, _)| {
-            format!(
-                "{} names {kind} {name:?}, which does not exist{among}. Kubernetes denies the pod until it does.",
-                field.within(spec_path)
-            )
-        })
-        .collect()
 }

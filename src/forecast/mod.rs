@@ -1,7 +1,7 @@
 //! The only place that predicts a pod: from a manifest, from a workload, or from a pod that runs.
 //!
 //! ```text
-//! manifest, successor              the pod that a file, or a running pod's controller, will make
+//! manifest, forecaster               the pod that a file, or a running pod's controller, will make
 //! preview                          what that pod meets on its way through the API server
 //! defaults, limit_ranges           what Kubernetes itself adds to it
 //! pod_spec                         the same pod as JSON, for output and for a dry run
@@ -10,20 +10,27 @@
 //! ```
 
 mod defaults;
-pub mod manifest;
+mod forecaster;
+mod limit_ranges;
+mod manifest;
+mod next_pod;
 mod owner;
-pub mod pod_spec;
+mod pod_spec;
 mod preview;
 mod priority;
 mod requests;
 mod running;
-pub mod successor;
 mod volumes;
 mod workload;
 
-pub use defaults::add_daemon_tolerations;
+pub use defaults::{ResourcePlugin, add_daemon_tolerations};
+pub use forecaster::Forecaster;
+pub use limit_ranges::LimitRanges;
+pub use manifest::Manifest;
+pub use next_pod::{Forecast, NextPod, Unknown};
 pub use owner::OwnerKind;
-pub use preview::{Preview, preview, preview_loose};
+pub use pod_spec::{PodSpec, dry_run_pod};
+pub use preview::{Preview, preview, preview_found};
 pub use priority::PodPriority;
 pub use running::RunningPod;
 pub use volumes::{Volume, Volumes};

@@ -24,3 +24,14 @@ pub fn top_owner(pod: &Pod, owner: Option<Owner>) -> ObjectRef {
         _ => ObjectRef::new(&pod.namespace, &owner.kind, &owner.name),
     }
 }
+
+impl OwnerKind {
+    pub(super) fn of(pod: &Pod, built_in: Option<&Owner>) -> Self {
+        match built_in.map(|owner| owner.kind.as_str()) {
+            Some("ReplicaSet" | "Deployment" | "StatefulSet" | "ReplicationController") => Self::Replicas,
+            Some("Job") => Self::Job,
+            _ if pod.controller.is_some() => Self::Other,
+            _ => Self::Nothing,
+        }
+    }
+}

@@ -10,7 +10,7 @@ use crate::{
         validate,
     },
     matching::{Quantity, Requirement},
-    objects::{Container, Pod, Scheduling},
+    objects::{Container, FoundSpec, Pod, Scheduling},
     snapshot::Need,
 };
 
@@ -72,9 +72,18 @@ pub fn preview(mut context: Context<'_>, mut pod: Pod) -> Preview<'_> {
     }
 }
 
+/// For a pod spec that was found in another project's kind.
+pub fn preview_found<'a>(context: Context<'a>, pod: Pod, spec: &FoundSpec) -> Preview<'a> {
+    if spec.is_loose {
+        preview_loose(context, pod)
+    } else {
+        preview(context, pod)
+    }
+}
+
 /// For tolerations whose pod some controller completes. Its requests are unknown, so it is taken to ask for
 /// what the namespace's reserved pools that it tolerates are for.
-pub fn preview_loose(context: Context<'_>, mut pod: Pod) -> Preview<'_> {
+fn preview_loose(context: Context<'_>, mut pod: Pod) -> Preview<'_> {
     let first = preview(context.clone(), pod.clone());
     let of_dry_runs = first.verdict.dry_runs.iter().flat_map(|run| &run.violations);
     let pools = first

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     matching::Quantity,
-    objects::{Amounts, Container, ObjectRef, Pod, PodJson, Resources, RuntimeClass},
+    objects::{Amounts, ApiKind, Container, ObjectRef, Pod, PodJson, Resources, RuntimeClass},
 };
 
 #[derive(Clone, Debug, Deserialize)]
@@ -119,12 +119,7 @@ impl From<PodJson<Vec<Volume>, Status>> for RunningPod {
             .filter(|owner| owner.api_version.is_none() || ["apps", "batch", ""].contains(&owner.group()));
         Self {
             workload: top_owner(&pod, owner.clone()),
-            owner_kind: match built_in.map(|owner| owner.kind.as_str()) {
-                Some("ReplicaSet" | "Deployment" | "StatefulSet" | "ReplicationController") => OwnerKind::Replicas,
-                Some("Job") => OwnerKind::Job,
-                _ if pod.controller.is_some() => OwnerKind::Other,
-                _ => OwnerKind::Nothing,
-            },
+            owner_kind: OwnerKind::of(&pod, built_in),
             made_from: built_in.map(|owner| (owner.kind.clone(), owner.name.clone())),
             priority,
             preemption_policy,
@@ -160,8 +155,18 @@ impl From<PodJson<Vec<Volume>, Status>> for RunningPod {
 }
 
 impl RunningPod {
+    /// A dump may leave the namespace out.
+    pub fn move_to(&mut self, namespace: &str) {
+        namespace.clone_into(&mut self.pod.namespace);
+        namespace.clone_into(&mut self.workload.namespace);
+    }
+
+    pub fn reference(&self) -> ObjectRef {
+        ObjectRef::new(&self.pod.namespace, ApiKind::POD.name, &self.pod.name)
+    }
+
     /// Gives a pod that does not exist yet what the API server would: default requests, and its class's overhead.
-    pub fn complete(&mut self, default_requests: &Amounts<'_>, class: Option<&RuntimeClass>) {
+    pub(super) fn complete(&mut self, default_requests: &Amounts<'_>, class: Option<&RuntimeClass>) {
         for container in self.pod.containers.iter_mut().chain(&mut self.pod.init_containers) {
             let mut requests = default_requests.clone();
             requests.extend(container.resources.effective_requests());

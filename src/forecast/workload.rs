@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::running::RunningPod;
-use crate::objects::{ApiKind, FieldError, Identity, ObjectRef, PodCarrier, parse};
+use crate::objects::{ApiKind, FieldError, ObjectRef, PodCarrier, parse};
 
 pub struct Workload {
     pub template: RunningPod,
@@ -62,15 +62,17 @@ impl Workload {
             return Ok(None);
         }
         let mut template: RunningPod = match carrier.read_pod(json) {
-            Err(error) if error.message.starts_with("missing field") => return Ok(None),
+            Err(error) if error.is_missing_field => return Ok(None),
             result => result?,
         };
-        let identity = Identity {
-            namespace: metadata.namespace.unwrap_or_default(),
-            ..Identity::default()
-        };
-        template.workload = ObjectRef::new(identity.namespace_or("default"), kind.name, &metadata.name);
-        template.pod.namespace.clone_from(&template.workload.namespace);
+        template.workload = ObjectRef::new("", kind.name, &metadata.name);
+        template.move_to(
+            metadata
+                .namespace
+                .as_deref()
+                .filter(|name| !name.is_empty())
+                .unwrap_or("default"),
+        );
         let mut conditions = status.and_then(|status| status.conditions).unwrap_or_default();
         conditions.retain(|condition| condition.status == "True");
         let is_over = conditions

@@ -11,6 +11,8 @@ use crate::{matching::wire::nullable, text::printable};
 pub struct FieldError {
     pub field: String,
     pub message: String,
+    /// A field that must be there is not, as in a patch of an object.
+    pub is_missing_field: bool,
 }
 
 impl FieldError {
@@ -18,6 +20,7 @@ impl FieldError {
         Self {
             field: field.into(),
             message: message.into(),
+            is_missing_field: false,
         }
     }
 }
@@ -80,7 +83,10 @@ fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> FieldError 
     if matches!(found.split(' ').next(), Some("boolean" | "integer" | "floating")) && cause.ends_with("a string") {
         message += "; put the value in quotes";
     }
-    FieldError::new(printable(field.trim_start_matches('.')), message)
+    FieldError {
+        is_missing_field: cause.starts_with("missing field"),
+        ..FieldError::new(printable(field.trim_start_matches('.')), message)
+    }
 }
 
 /// An object of which only the name is needed.

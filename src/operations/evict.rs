@@ -15,7 +15,7 @@ use crate::{
     analysis::{rebalance::Step, scheduling::fit},
     api::SEEN_LABEL,
     cli::render::progress::Bar,
-    forecast::pod_spec::next_pod,
+    forecast::dry_run_pod,
     objects::{ApiKind, Pod, PodCarrier, parse},
     progress::Progress,
     source::cluster::{Cluster, ClusterError, Collection},
@@ -261,7 +261,7 @@ impl Evictor<'_> {
         let namespace = &step.running.pod.namespace;
         let admitted = match self
             .cluster
-            .dry_run_pod(namespace, &next_pod(owner, PodCarrier::Workload))
+            .dry_run_pod(namespace, &dry_run_pod(owner, PodCarrier::Workload))
             .await
         {
             Ok(admitted) => admitted,

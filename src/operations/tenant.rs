@@ -6,7 +6,7 @@ use tokio::runtime::Runtime;
 use crate::{
     analysis::check::checked::{Checked, Located},
     api::NamespacePlacement,
-    forecast::pod_spec::{PodSpec, next_pod},
+    forecast::{PodSpec, dry_run_pod},
     objects::{ApiKind, ObjectRef, PodCarrier, parse},
     place::Place,
     source::cluster::{Cluster, ClusterError, Collection},
@@ -38,7 +38,7 @@ impl Tenant<'_> {
                 .push("There is no verdict: only its controller can send a DaemonSet's pod.".to_owned());
             return Ok(checked);
         }
-        let pod = next_pod(&parse(json)?, carrier);
+        let pod = dry_run_pod(&parse(json)?, carrier);
         match self
             .runtime
             .block_on(self.cluster.dry_run_pod(&checked.subject.namespace, &pod))

@@ -14,10 +14,7 @@ use crate::{
     api::Mode,
     decision,
     decision::{Change, Role},
-    forecast::{
-        RunningPod,
-        successor::{Replacement, Replacements},
-    },
+    forecast::{Forecaster, NextPod, ResourcePlugin, RunningPod},
     objects::{Node, ObjectRef, Pod, PodCarrier},
     progress::Progress,
     snapshot::{Kind, Need, Pool, Snapshot},
@@ -52,7 +49,7 @@ pub fn of_workloads(
             }
         }
     }
-    let mut replacements = Replacements::new(snapshot, inventory, Mode::Audit);
+    let mut forecaster = inventory.forecaster(snapshot, Mode::Audit);
     for (done, running) in inventory
         .pods
         .iter()
@@ -60,7 +57,7 @@ pub fn of_workloads(
         .filter(|(_, running)| is_wanted(&running.pod.namespace))
     {
         progress.report(done, inventory.pods.len());
-        let next = replacements.after_rollout(running);
+        let next = forecaster.after_rollout(running);
         let verdict = &next.preview.verdict;
         if verdict.is_exempt {
             continue;
@@ -68,7 +65,7 @@ pub fn of_workloads(
         let node = snapshot.nodes.get(&running.pod.node_name);
         let mut problems: Vec<_> = verdict.violations.iter().cloned().map(Problem::Denied).collect();
         if problems.is_empty() {
-            let changes = changes(snapshot, running, &next);
+            let changes = changes(snapshot, &forecaster, running, &next);
             problems.extend((!changes.is_empty()).then_some(Problem::PlacedOtherwise(changes)));
             let obstacles = node
                 .map(|node| lasting_obstacles(inventory, &next.preview.admitted, node))
@@ -103,7 +100,7 @@ pub fn of_workloads(
         .idle_workloads()
         .filter(|workload| is_wanted(&workload.template.pod.namespace))
     {
-        let next = Replacement::of_template(snapshot, inventory, workload, None, Mode::Audit);
+        let next = forecaster.of_template(workload, ResourcePlugin::Off);
         for violation in next.preview.verdict.violations {
             report(&workload.template.workload, Problem::Denied(violation), None);
         }
@@ -112,11 +109,14 @@ pub fn of_workloads(
 }
 
 /// They are worked out from the stored pod, since others have added to it what no template has.
-fn changes(snapshot: &Snapshot, running: &RunningPod, next: &Replacement<'_>) -> Vec<Change> {
+fn changes<'a>(
+    snapshot: &Snapshot,
+    forecaster: &Forecaster<'a>,
+    running: &RunningPod,
+    next: &NextPod<'a>,
+) -> Vec<Change> {
     let role = Role::of_stored(&snapshot.options, &running.pod);
-    let of_stored = next
-        .is_from_template
-        .then(|| Replacement::of_stored(snapshot, running, role, Mode::Audit));
+    let of_stored = next.is_from_template.then(|| forecaster.resubmitted(running, role));
     let preview = &of_stored.as_ref().unwrap_or(next).preview;
     let mut changes = preview.changes();
     // A selector that came later, as a queue manager's does, can make Usher's terms needless.

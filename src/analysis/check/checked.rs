@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::{
     api::Mode,
     decision::{Code, Field, Violation},
-    forecast::{Preview, pod_spec::PodSpec},
+    forecast::{PodSpec, Preview},
     objects::{ObjectRef, Scheduling},
     place::Place,
     view::contributions::contributions,

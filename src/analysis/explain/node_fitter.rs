@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Value, json};
-
 use super::explained::{Explained, Tenure};
 use crate::{
     analysis::{
@@ -17,11 +15,9 @@ use crate::{
     },
     api::Mode,
     decision,
-    forecast::{
-        PodPriority, RunningPod, add_daemon_tolerations, manifest::Manifest, pod_spec::PodSpec, successor::Replacements,
-    },
-    matching::{Effect, Taint, Toleration, first_match_duration, tolerates},
-    objects::{Node, ObjectRef, Pod, PodCarrier, defaults, parse},
+    forecast::{Manifest, PodPriority, PodSpec, ResourcePlugin, RunningPod, add_daemon_tolerations},
+    matching::{Effect, Taint, first_match_duration, tolerates},
+    objects::{Node, Pod, PodCarrier},
     place::Place,
     snapshot::Snapshot,
     source::load::wanted::ClusterState,
@@ -33,63 +29,41 @@ pub struct NodeFitter<'a> {
     state: &'a ClusterState,
     inventory: &'a Inventory,
     pods_by_node: HashMap<&'a str, Vec<&'a RunningPod>>,
-    /// No stored pod shows that the API server's `ExtendedResourceToleration` plugin is off.
-    may_tolerate_for_resources: bool,
-}
-
-pub fn stored_pod(json: &str, namespace: &str) -> anyhow::Result<RunningPod> {
-    let mut running: RunningPod = parse(json)?;
-    namespace.clone_into(&mut running.pod.namespace);
-    namespace.clone_into(&mut running.workload.namespace);
-    Ok(running)
-}
-
-pub fn subject_of(running: &RunningPod) -> ObjectRef {
-    ObjectRef::new(&running.pod.namespace, "Pod", &running.pod.name)
-}
-
-/// Those that the plugin would add, and that the pod lacks.
-fn for_resources(running: &RunningPod) -> Vec<Toleration> {
-    let mut lacking = defaults::extended_resource_tolerations(&running.pod);
-    lacking.retain(|added| !running.pod.scheduling.tolerations.iter().any(|own| own.covers(added)));
-    lacking
+    plugin: ResourcePlugin<'a>,
 }
 
 impl<'a> NodeFitter<'a> {
     pub fn new(snapshot: &'a Snapshot, state: &'a ClusterState) -> Self {
         let inventory = &state.inventory;
-        let may_tolerate_for_resources = inventory.pods.iter().all(|running| for_resources(running).is_empty());
+
         Self {
             snapshot,
             state,
             inventory,
             pods_by_node: inventory.pods_by_node(),
-            may_tolerate_for_resources,
+            plugin: ResourcePlugin::unless_disproved_by(&inventory.pods),
         }
     }
 
     pub fn check_replacement(&self, running: &RunningPod) -> Checked {
-        let next = Replacements::new(self.snapshot, self.inventory, Mode::Enforce).of(running);
-        Checked::of(subject_of(running), &next.preview, "spec", |_| Place::default())
+        let forecast = self
+            .inventory
+            .forecaster(self.snapshot, Mode::Enforce)
+            .successor(running);
+        Checked::of(running.reference(), &forecast.best_guess().preview, "spec", |_| {
+            Place::default()
+        })
     }
 
     pub fn explain_new(&self, mut checked: Checked, manifest: &Manifest) -> anyhow::Result<Explained> {
-        // Under its own name, a pod that exists already does not compete with itself for room.
-        let ObjectRef { namespace, kind, name } = &checked.subject;
-        let metadata = json!({"name": (kind == "Pod").then_some(name), "namespace": namespace});
-        let mut new: RunningPod = parse(&format!(
-            r#"{{"metadata":{metadata},"spec":{}}}"#,
-            serde_json::to_string(&checked.pod_spec)?
-        ))?;
-        let class = self.snapshot.runtime_classes.get(&new.pod.runtime_class);
-        new.complete(&self.inventory.default_requests(namespace), class.map(AsRef::as_ref));
         // A DaemonSet's controller picks nodes before any plugin has added to the pod.
-        let of_plugin = if self.may_tolerate_for_resources && !manifest.is_daemon_set() {
-            for_resources(&new)
+        let plugin = if manifest.is_daemon_set() {
+            ResourcePlugin::Off
         } else {
-            Vec::new()
+            self.plugin
         };
-        new.pod.scheduling.tolerations.extend(of_plugin.iter().cloned());
+        let forecaster = self.inventory.forecaster(self.snapshot, Mode::Enforce);
+        let (new, of_plugin) = forecaster.of_spec(&checked.subject, &checked.pod_spec, plugin)?;
         let is_class_known = |plural| self.state.has_seen(plural);
         if !["runtimeclasses", "priorityclasses"].into_iter().all(is_class_known) {
             checked
@@ -184,13 +158,7 @@ impl<'a> NodeFitter<'a> {
             priority,
             volumes: self.inventory.volumes.of(running),
         };
-        let gates = checked.pod_spec.get("schedulingGates")?;
-        let gates = gates
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|gate| gate.get("name").and_then(Value::as_str));
-        let gates: Vec<_> = gates.map(str::to_owned).collect();
+        let gates = checked.pod_spec.scheduling_gates();
         let nodes = self.snapshot.nodes_by_name();
         let fits = nodes.iter().map(|node| {
             let mut neighbours = self.pods_by_node.get(node.name.as_str()).cloned().unwrap_or_default();

@@ -6,9 +6,11 @@ use serde::Deserialize;
 
 use super::{budgets::Budgets, node_group, node_group::NodeGroup, well_known};
 use crate::{
-    forecast::{RunningPod, Volumes, Workload},
+    api::Mode,
+    forecast::{Forecaster, LimitRanges, RunningPod, Volumes, Workload},
     matching::{Quantity, Taint},
-    objects::{Amounts, ApiKind, FieldError, Identity, Node, ObjectRef, Pod, PodCarrier, Resources, Scheduling, parse},
+    objects::{ApiKind, FieldError, Identity, Node, ObjectRef, Pod, PodCarrier, Resources, Scheduling, parse},
+    snapshot::Snapshot,
 };
 
 /// The parts of an inventory, of which a command reads only those that it needs.
@@ -58,8 +60,7 @@ pub struct Inventory {
     pub workloads: BTreeMap<ObjectRef, Workload>,
     pub volumes: Volumes,
     pub budgets: Budgets,
-    /// For each namespace, what its LimitRanges give a container that requests none of a resource.
-    default_requests: HashMap<String, Vec<Resources>>,
+    pub limit_ranges: LimitRanges,
     pub node_groups: BTreeMap<String, NodeGroup>,
 }
 
@@ -70,7 +71,7 @@ impl Inventory {
             ApiKind::POD => self.add_pod(json)?,
             ApiKind::VOLUME | ApiKind::VOLUME_CLAIM => self.volumes.add(json)?,
             ApiKind::BUDGET => self.budgets.add(json)?,
-            ApiKind::LIMIT_RANGE => self.add_limit_range(json)?,
+            ApiKind::LIMIT_RANGE => self.limit_ranges.add(json)?,
             ApiKind::NODE_POOL => {
                 let group = NodeGroup::read(json)?;
                 self.node_groups.insert(group.name.clone(), group);
@@ -87,8 +88,7 @@ impl Inventory {
         let mut running: RunningPod = parse(json)?;
         running.fold_containers();
         if running.pod.namespace.is_empty() {
-            "default".clone_into(&mut running.pod.namespace);
-            "default".clone_into(&mut running.workload.namespace);
+            running.move_to("default");
         }
         let name = (running.pod.namespace.clone(), running.pod.name.clone());
         if running.is_finished {
@@ -118,39 +118,6 @@ impl Inventory {
         Ok(())
     }
 
-    fn add_limit_range(&mut self, json: &str) -> Result<(), FieldError> {
-        #[derive(Deserialize)]
-        struct LimitRange {
-            #[serde(default)]
-            metadata: Identity,
-            spec: Option<Spec>,
-        }
-        #[derive(Deserialize)]
-        struct Spec {
-            limits: Option<Vec<Limit>>,
-        }
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        struct Limit {
-            r#type: String,
-            min: Resources,
-            max: Resources,
-            default: Resources,
-            default_request: Resources,
-        }
-        let LimitRange { metadata, spec } = parse(json)?;
-        let limits = spec.and_then(|spec| spec.limits).into_iter().flatten();
-        let of_namespace = self
-            .default_requests
-            .entry(metadata.namespace_or("default").to_owned())
-            .or_default();
-        // The API server fills in each of these from the one before it.
-        for limit in limits.filter(|limit| limit.r#type == "Container") {
-            of_namespace.extend([limit.min, limit.max, limit.default, limit.default_request]);
-        }
-        Ok(())
-    }
-
     /// Puts the pods in order, and keeps only the last of a pod that several files hold.
     pub fn settle(&mut self) {
         self.pods.reverse();
@@ -162,13 +129,9 @@ impl Inventory {
         self.pods.retain(|running| !finished(&running.pod));
     }
 
-    pub fn default_requests(&self, namespace: &str) -> Amounts<'_> {
-        self.default_requests
-            .get(namespace)
-            .into_iter()
-            .flatten()
-            .flat_map(Resources::iter)
-            .collect()
+    /// `level` is the laxest mode that counts as enforced.
+    pub fn forecaster<'a>(&'a self, snapshot: &'a Snapshot, level: Mode) -> Forecaster<'a> {
+        Forecaster::new(snapshot, &self.workloads, &self.limit_ranges, level)
     }
 
     /// Those of a node or, going by its limits and taints, of a group's sample.

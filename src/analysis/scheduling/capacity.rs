@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     analysis::inventory::{objects::Inventory, well_known},
-    forecast::{PodPriority, RunningPod, successor::Replacement},
+    forecast::{NextPod, PodPriority, RunningPod},
     matching::{Labels, PreferredTerm, Quantity, Term, Toleration},
     objects::{Amounts, Node, Resources, Scheduling},
     snapshot::Snapshot,
@@ -121,7 +121,7 @@ impl<'a> Capacity<'a> {
         }
     }
 
-    fn applicant<'p>(&self, old: &RunningPod, next: &'p Replacement<'_>) -> Applicant<'p>
+    fn applicant<'p>(&self, old: &RunningPod, next: &'p NextPod<'_>) -> Applicant<'p>
     where
         'a: 'p,
     {
@@ -134,7 +134,7 @@ impl<'a> Capacity<'a> {
     }
 
     /// Puts the replacement on a node with free room.
-    pub fn place(&mut self, old: &'a RunningPod, next: &Replacement<'_>) -> Result<&'a Node, NoNode> {
+    pub fn place(&mut self, old: &'a RunningPod, next: &NextPod<'_>) -> Result<&'a Node, NoNode> {
         let (pod, scheduling) = (self.applicant(old, next), next.scheduling());
         let choices = self
             .choices
@@ -184,7 +184,7 @@ impl<'a> Capacity<'a> {
     }
 
     /// For a replacement that found no free room: the node where it preempts the fewest pods, with those.
-    pub fn preempt(&mut self, old: &'a RunningPod, next: &Replacement<'_>) -> Option<(&'a Node, Vec<&'a RunningPod>)> {
+    pub fn preempt(&mut self, old: &'a RunningPod, next: &NextPod<'_>) -> Option<(&'a Node, Vec<&'a RunningPod>)> {
         let pod = self.applicant(old, next);
         let choices = self
             .choices

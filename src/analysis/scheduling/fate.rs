@@ -9,7 +9,7 @@ use crate::{
     analysis::inventory::objects::Inventory,
     api::Mode,
     decision::Role,
-    forecast::{OwnerKind, PodPriority, RunningPod, successor::Replacements},
+    forecast::{Forecaster, OwnerKind, PodPriority, RunningPod, Unknown},
     objects::Node,
     snapshot::Snapshot,
     text::listing,
@@ -55,7 +55,7 @@ impl Fate {
 }
 
 pub struct Mover<'a> {
-    replacements: Replacements<'a>,
+    forecaster: Forecaster<'a>,
     capacity: Capacity<'a>,
 }
 
@@ -63,17 +63,18 @@ impl<'a> Mover<'a> {
     /// `nodes` are the cluster's, as they would be.
     pub fn new(snapshot: &'a Snapshot, inventory: &'a Inventory, nodes: Vec<&'a Node>) -> Self {
         Self {
-            replacements: Replacements::new(snapshot, inventory, Mode::Enforce),
+            forecaster: inventory.forecaster(snapshot, Mode::Enforce),
             capacity: Capacity::new(snapshot, inventory, nodes),
         }
     }
 
     /// `from` is the pod's node, as it would be.
     pub fn evict(&mut self, running: &'a RunningPod, from: &Node) -> Fate {
-        if running.owner_kind == OwnerKind::Nothing {
+        let forecast = self.forecaster.successor(running);
+        if forecast.unknown() == Some(Unknown::NoController) {
             return Fate::new(Outcome::Lost, "no controller makes it again");
         }
-        let next = self.replacements.of(running);
+        let next = forecast.best_guess();
         if let Some(denial) = next.denial() {
             return Fate::new(Outcome::Lost, format!("its replacement would be denied: {denial}"));
         } else if next.preview.admitted.node_name == from.name {
@@ -84,9 +85,9 @@ impl<'a> Mover<'a> {
                 "it tolerates the cordon, so its replacement can land on this node again",
             );
         }
-        let (node, victims) = match self.capacity.place(running, &next) {
+        let (node, victims) = match self.capacity.place(running, next) {
             Ok(node) => (node, Vec::new()),
-            Err(_) if let Some(landing) = self.capacity.preempt(running, &next) => landing,
+            Err(_) if let Some(landing) = self.capacity.preempt(running, next) => landing,
             Err(no_node) => {
                 let could_grow = self.capacity.groups_that_could_grow(next.scheduling(), from);
                 return Fate {
@@ -106,7 +107,7 @@ impl<'a> Mover<'a> {
                 .has_host_path
                 .then(|| "its hostPath data stays behind".to_owned()),
             (running.owner_kind == OwnerKind::Job).then(|| "its Job's work starts again".to_owned()),
-            (running.owner_kind == OwnerKind::Other)
+            (forecast.unknown() == Some(Unknown::OtherController))
                 .then(|| format!("if its {} makes it again", running.workload.kind)),
             (!running.not_modelled.is_empty()).then(|| format!("not modelled: {}", running.not_modelled.join(", "))),
         ];

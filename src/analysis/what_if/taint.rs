@@ -13,7 +13,7 @@ use crate::{
     },
     api::Mode,
     decision::Role,
-    forecast::{RunningPod, successor::Replacements},
+    forecast::RunningPod,
     matching::{TaintChange, TolerationDuration, duration_under},
     objects::{Node, ObjectRef},
     progress::Progress,
@@ -45,7 +45,7 @@ pub fn change_taints<'a>(
         .map(|node| retainted.get(&node.name).unwrap_or(node))
         .collect();
     let (before, after) = (NodeIndex::new(nodes.to_vec()), NodeIndex::new(all.clone()));
-    let mut replacements = Replacements::new(snapshot, inventory, Mode::Enforce);
+    let mut forecaster = inventory.forecaster(snapshot, Mode::Enforce);
     // Many workloads are placed alike.
     let mut is_stranded = HashMap::new();
     let mut effects = Effects::default();
@@ -54,8 +54,8 @@ pub fn change_taints<'a>(
         progress.report(done, inventory.pods.len());
         on_changed.extend(retainted.get(&running.pod.node_name).map(|_| running));
         if fate::tie_to_node(snapshot, running).is_none() && seen.insert(&running.workload) {
-            let next = replacements.of(running);
-            let next = next.scheduling();
+            let forecast = forecaster.successor(running);
+            let next = forecast.best_guess().scheduling();
             let placement = (
                 next.tolerations.clone(),
                 next.node_selector.clone(),

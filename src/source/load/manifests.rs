@@ -13,10 +13,11 @@ use super::rule_files::StateFiles;
 use crate::{
     analysis::check::{
         checked::Checked,
+        manifest::check_manifest,
         notice::{Gap, Notice},
     },
     cli::render::output::{remark, remark_on_strays},
-    forecast::manifest::Manifest,
+    forecast::Manifest,
     objects::{FieldError, Named, PodCarrier, Search, parse},
     snapshot::{Kind, Snapshot, Store},
     source::{
@@ -27,7 +28,7 @@ use crate::{
 
 #[derive(Default)]
 pub struct Manifests {
-    pub workloads: Vec<Manifest>,
+    pub workloads: Vec<(Manifest, Rc<Document<'static>>)>,
     /// Claims, namespaces and classes, which would be applied together with the workloads.
     companions: Vec<(Kind, Document<'static>)>,
     /// How many of each other kind there were.
@@ -78,8 +79,8 @@ impl Manifests {
     }
 
     fn add_built_in(&mut self, document: &Rc<Document<'static>>, carrier: PodCarrier) -> Result<(), FileError> {
-        match Manifest::of_built_in(document.clone(), carrier) {
-            Ok(manifest) => self.workloads.push(manifest),
+        match Manifest::of_built_in(&document.kind, carrier, &document.json) {
+            Ok(manifest) => self.workloads.push((manifest, document.clone())),
             Err(error) if is_kustomize_patch(document, &error) => self.strays.push(document.file().to_owned()),
             Err(error) => return Err(document.error(&error)),
         }
@@ -107,8 +108,8 @@ impl Manifests {
         }
         let document = Rc::new(document.into_owned());
         for spec in search.found {
-            match Manifest::of_found(document.clone(), spec) {
-                Ok(manifest) => self.workloads.push(manifest),
+            match Manifest::of_found(document.group(), &document.kind, &document.json, spec) {
+                Ok(manifest) => self.workloads.push((manifest, document.clone())),
                 Err(error) => {
                     let FileError { place, message } = document.error(&error);
                     self.notices
@@ -139,8 +140,10 @@ impl Manifests {
 
     pub fn check(&self, snapshot: &Snapshot, default_namespace: &str, is_strict: bool) -> anyhow::Result<Vec<Checked>> {
         let all = self.workloads.iter();
-        all.map(|manifest| manifest.check(snapshot, default_namespace, is_strict))
-            .collect()
+        all.map(|(manifest, document)| {
+            check_manifest(snapshot, manifest, default_namespace, is_strict, document.locator())
+        })
+        .collect()
     }
 
     pub fn remark_on_skipped(&self) {
@@ -174,10 +177,7 @@ fn is_kustomize_patch(document: &Document<'_>, error: &FieldError) -> bool {
             resources.iter().any(|resource| path.with_file_name(resource) == file)
         })
     };
-    error.message.starts_with("missing field")
-        && file.is_file()
-        && !kustomizations.is_empty()
-        && !kustomizations.iter().any(lists_file)
+    error.is_missing_field && file.is_file() && !kustomizations.is_empty() && !kustomizations.iter().any(lists_file)
 }
 
 /// The kind that Usher knows, if the document has it in another letter case.
