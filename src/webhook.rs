@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::{
     admission,
     admission::{Hook, View},
-    snapshot::{Options, Snapshot, Store},
-    source::{files, files::Document, load::rule_files::StateFiles},
+    snapshot::{Options, Snapshot},
+    source::load,
 };
 
 /// Answers reviews exactly as `usher serve --from` does, with no server and no cluster.
@@ -33,11 +33,8 @@ impl Webhook {
 
     pub(crate) fn with_options(manifests: &[u8], mut options: Options) -> Result<Self, Error> {
         options.is_from_files = true;
-        let mut store = Store::new(options);
-        let mut state = StateFiles::default();
-        let mut add = |document: Document<'_>| state.add(&mut store, &document, "default").map(drop);
-        files::read_from("manifests", manifests, &mut add).map_err(error)?;
-        Ok(Self(store.snapshot().into()))
+        let snapshot = load::snapshot_of_text("manifests", manifests, options).map_err(error)?;
+        Ok(Self(snapshot.into()))
     }
 
     /// The AdmissionReview that `/mutate` answers with.

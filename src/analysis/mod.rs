@@ -21,4 +21,4 @@ pub mod usage;
 pub mod what_if;
 
 pub use census::Lacking;
-pub use inventory::objects::{Inventory, InventoryKind};
+pub use inventory::{objects::Inventory, unseen::Unseen};

@@ -2,25 +2,20 @@
 
 use std::{fmt::Write, path::PathBuf};
 
-use anyhow::ensure;
 use serde_json::{Value, json};
 
 use super::{
     render::{
-        output::{Format, Report, WARNING, table},
+        output::{Format, Report, WARNING, remark, table},
         progress::Bar,
     },
-    state::{ScopeArgs, StateArgs, runtime},
+    state::ScopeArgs,
 };
 use crate::{
-    analysis::{InventoryKind, audit, audit::Finding},
-    objects::{Named, ObjectRef, parse},
-    operations::reports::Reports,
-    snapshot::{Kind, Store},
-    source::{
-        files,
-        load::{of_files::read_files, wanted::Wanted},
-    },
+    analysis::{audit, audit::Finding},
+    objects::ObjectRef,
+    operations::reports::{Reports, Written},
+    source::load::{InventoryPart, Loader, Wanted},
     text::counted,
 };
 
@@ -52,46 +47,35 @@ pub struct Args {
     output: Format,
 }
 
-pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
+pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
     let only = args.scope.only_namespace();
     let wanted = Wanted {
         only,
+        with: &args.with,
+        without: &args.without,
         may_lack_crds: !args.with.is_empty(),
-        ..Wanted::with(&[
-            InventoryKind::Pods,
-            InventoryKind::Workloads,
-            InventoryKind::Volumes,
-            InventoryKind::NodeGroups,
+        ..Wanted::of(&[
+            InventoryPart::Pods,
+            InventoryPart::Workloads,
+            InventoryPart::Volumes,
+            InventoryPart::NodeGroups,
         ])
     };
-    let runtime = runtime()?;
-    let (reports, mut state) = if args.write_reports {
-        ensure!(
-            state.from.is_empty(),
-            "--write-reports writes to a cluster; leave out --from"
-        );
-        runtime.block_on(async {
-            let cluster = state.connect().await?;
-            anyhow::Ok((
-                Some(Reports::find(&cluster, only).await?),
-                state.read(&cluster, &wanted).await?,
-            ))
-        })?
-    } else {
-        (None, state.load(&wanted)?)
-    };
-    for deleted in &args.without {
-        remove(&mut state.store, deleted)?;
+    let mut reports = None;
+    if args.write_reports {
+        let cluster = loader.needed_cluster("--write-reports writes to a cluster").await?;
+        reports = Some(Reports::find(cluster, only).await?);
     }
-    read_files(&mut state, &args.with, &Wanted::default())?;
-    let snapshot = state.store.snapshot();
+    let state = loader.load(&wanted).await?;
+    let snapshot = &state.snapshot;
     let is_wanted = |namespace: &str| only.is_none_or(|only| only == namespace);
-    let mut findings = audit::of_workloads(&snapshot, &state.inventory, is_wanted, &Bar::new("Auditing pods"));
+    let mut findings = audit::of_workloads(snapshot, &state.inventory, is_wanted, &Bar::new("Auditing pods"));
     if only.is_none() {
-        findings.extend(audit::of_cluster(&snapshot, &state.inventory));
+        findings.extend(audit::of_cluster(snapshot, &state.inventory));
     }
     if let Some(reports) = reports {
-        runtime.block_on(reports.write(&findings))?;
+        let Written { written, removed } = reports.write(&findings).await?;
+        remark(format!("Wrote {}, and removed {removed}.", counted(written, "report")));
     }
     let rows = findings.iter().map(|Finding { subject, problem, pods }| {
         let ObjectRef { namespace, kind, name } = subject;
@@ -112,39 +96,6 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
     // A CronJob that has written its findings has not failed.
     let is_fine = findings.is_empty() || args.write_reports;
     Ok(Report { text, is_fine })
-}
-
-fn remove(store: &mut Store, deleted: &PathBuf) -> anyhow::Result<()> {
-    let mut named = Vec::new();
-    if deleted.exists() || deleted.as_os_str() == "-" {
-        files::read(std::slice::from_ref(deleted), &mut |document| {
-            let kind = Kind::of(document.group(), &document.kind).filter(|kind| kind.is_rule());
-            named.extend(kind.map(|kind| (kind, parse::<Named>(&document.json).unwrap_or_default().metadata.name)));
-            Ok(())
-        })?;
-    } else if let Some((kind, name)) = deleted.to_string_lossy().split_once('/') {
-        let kind = kind.to_lowercase();
-        named.extend(
-            match kind.trim_start_matches("placement").trim_end_matches(".kube-usher.io") {
-                "pool" | "pools" => Some((Kind::Pool, name.to_owned())),
-                "policy" | "policies" => Some((Kind::Policy, name.to_owned())),
-                _ => None,
-            },
-        );
-    }
-    ensure!(
-        !named.is_empty(),
-        "--without {} names no pool or policy; write pool/NAME or policy/NAME, or name a file with some",
-        deleted.display()
-    );
-    for (kind, name) in named {
-        ensure!(
-            store.remove(kind, &name),
-            "there is no {} {name:?}; see `kubectl get usher`",
-            kind.name()
-        );
-    }
-    Ok(())
 }
 
 fn row(Finding { subject, problem, pods }: &Finding) -> (anstyle::Style, [String; 4]) {

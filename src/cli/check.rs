@@ -1,21 +1,15 @@
 //! `usher check`.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::path::PathBuf;
 
 use super::{
     render,
     render::{output, output::Report, sarif},
-    state::StateArgs,
 };
 use crate::{
-    analysis::check::{
-        checked::Checked,
-        notice::{Notice, gaps},
-    },
-    source::load::{
-        manifests::Manifests,
-        wanted::{Nodes, Wanted},
-    },
+    analysis::check::checked::Checked,
+    operations::check::{Checks, check},
+    source::load::Loader,
 };
 
 /// Show what each pod or workload will meet at admission
@@ -52,46 +46,17 @@ enum Format {
     Sarif,
 }
 
-#[derive(serde::Serialize)]
-struct Data<'a> {
-    results: &'a [Checked],
-    skipped: &'a BTreeMap<String, usize>,
-    warnings: &'a [Notice],
-}
-
-pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
-    let mut manifests = Manifests::read(&args.paths)?;
-    let workloads = &manifests.workloads;
-    let nodes = if workloads.iter().any(|(manifest, _)| !manifest.pod.node_name.is_empty()) {
-        Nodes::Needed
-    } else if workloads.iter().any(|(manifest, _)| manifest.may_need_nodes()) {
-        Nodes::IfAllowed
-    } else {
-        Nodes::No
-    };
-    let mut state = state.load(&Wanted {
-        nodes,
-        ..Wanted::default()
-    })?;
-    let namespace = args.namespace.as_ref().unwrap_or(&state.default_namespace);
-    let snapshot = manifests.add_companions(&mut state.store, namespace)?;
-    let results = manifests.check(&snapshot, namespace, args.strict)?;
-    manifests.remark_on_skipped();
-    let mut notices = std::mem::take(&mut manifests.notices);
-    notices.extend(gaps(&snapshot, &results, args.strict));
-    for notice in &notices {
+pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
+    let checks = check(loader, &args.paths, args.namespace.as_deref(), args.strict).await?;
+    let Checks { results, notices, .. } = &checks;
+    for notice in notices {
         notice.remark(args.strict);
     }
-    let data = Data {
-        results: &results,
-        skipped: &manifests.skipped,
-        warnings: &notices,
-    };
     let text = match args.output {
-        Format::Text => render::check::text(&results)?,
-        Format::Json => output::json(&data)?,
-        Format::Yaml => output::yaml(&data)?,
-        Format::Sarif => output::json(&sarif::log(&results, &notices, args.strict, args.chart.as_deref()))?,
+        Format::Text => render::check::text(results)?,
+        Format::Json => output::json(&checks)?,
+        Format::Yaml => output::yaml(&checks)?,
+        Format::Sarif => output::json(&sarif::log(results, notices, args.strict, args.chart.as_deref()))?,
     };
     let is_fine = !results.iter().any(Checked::is_denied) && (!args.strict || notices.is_empty());
     Ok(Report { text, is_fine })

@@ -1,25 +1,24 @@
 //! `usher discover`.
 
-use super::{
-    render::{
-        output,
-        output::{Report, remark},
-        progress::Bar,
-    },
-    state::StateArgs,
+use super::render::{
+    output,
+    output::{Report, remark},
+    progress::Bar,
 };
 use crate::{
-    analysis::{InventoryKind, discover},
-    source::load::wanted::Wanted,
+    analysis::discover,
+    source::load::{InventoryPart, Loader, Wanted},
     text::{counted, printable},
 };
 
-pub fn run(state: &StateArgs) -> anyhow::Result<Report> {
-    let state = state.load(&Wanted::with(&[
-        InventoryKind::Pods,
-        InventoryKind::Workloads,
-        InventoryKind::NodeGroups,
-    ]))?;
+pub async fn run(loader: &Loader) -> anyhow::Result<Report> {
+    let state = loader
+        .load(&Wanted::of(&[
+            InventoryPart::Pods,
+            InventoryPart::Workloads,
+            InventoryPart::NodeGroups,
+        ]))
+        .await?;
     let proposal = discover::propose(state.store, &state.inventory, &Bar::new("Trying the proposal"));
 
     let mut text = comment(

@@ -7,9 +7,9 @@ mod duration;
 mod explain;
 mod pools;
 mod rebalance;
-pub mod render;
+mod render;
 mod serve;
-pub mod state;
+mod state;
 mod status;
 mod what_if;
 
@@ -104,16 +104,18 @@ pub fn run() -> ExitCode {
 }
 
 fn execute(Cli { command, state }: Cli) -> anyhow::Result<Report> {
+    let loader = &state.loader();
     match command {
-        Command::Serve(args) => serve::run(*args, &state),
-        Command::Check(args) => check::run(&args, &state),
-        Command::Explain(args) => explain::run(&args, &state),
-        Command::Audit(args) => audit::run(&args, &state),
-        Command::Pools(args) => pools::run(&args, &state),
-        Command::Rebalance(args) => rebalance::run(&args, &state),
-        Command::Status(args) => status::run(&args, &state),
-        Command::WhatIf(command) => what_if::run(&command, &state),
-        Command::Discover => discover::run(&state),
+        Command::Serve(args) => serve::run(*args, loader),
+        Command::Check(args) => finish(check::run(&args, loader)),
+        Command::Explain(args) => finish(explain::run(&args, loader)),
+        Command::Audit(args) => finish(audit::run(&args, loader)),
+        Command::Pools(args) => finish(pools::run(&args, loader)),
+        Command::Rebalance(args) => finish(rebalance::run(&args, loader)),
+        Command::Status(args) => finish(status::run(&args, loader)),
+        Command::WhatIf(what_if::Command::Taint(args)) => finish(what_if::taint::run(&args, loader)),
+        Command::WhatIf(what_if::Command::Drain(args)) => finish(what_if::drain::run(&args, loader)),
+        Command::Discover => finish(discover::run(loader)),
         Command::Crds => {
             let documents = api::crds()?
                 .iter()
@@ -127,4 +129,11 @@ fn execute(Cli { command, state }: Cli) -> anyhow::Result<Report> {
             Ok(Report::fine(String::from_utf8(script)?))
         }
     }
+}
+
+fn finish(command: impl Future<Output = anyhow::Result<Report>>) -> anyhow::Result<Report> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(command)
 }

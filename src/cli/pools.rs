@@ -2,19 +2,16 @@
 
 use anyhow::ensure;
 
-use super::{
-    render::{
-        output,
-        output::Report,
-        pools::{data, html, text},
-        progress::Bar,
-    },
-    state::StateArgs,
+use super::render::{
+    output,
+    output::Report,
+    pools::{data, html, text},
+    progress::Bar,
 };
 use crate::{
-    analysis::{InventoryKind, usage::Survey},
+    analysis::usage::Survey,
     snapshot::PoolId,
-    source::load::wanted::Wanted,
+    source::load::{InventoryPart, Loader, Wanted},
 };
 
 /// Show each pool's nodes, how full they are, and who uses them
@@ -41,14 +38,14 @@ enum Format {
     Html,
 }
 
-pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
+pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
     let wanted = Wanted {
         may_lack_crds: false,
-        ..Wanted::with(&[InventoryKind::Pods, InventoryKind::Workloads, InventoryKind::NodeGroups])
+        ..Wanted::of(&[InventoryPart::Pods, InventoryPart::Workloads, InventoryPart::NodeGroups])
     };
-    let mut state = state.load(&wanted)?;
-    let snapshot = state.store.snapshot();
-    let mut survey = Survey::take(&snapshot, &state.inventory, &Bar::new("Counting pods"));
+    let state = loader.load(&wanted).await?;
+    let snapshot = &state.snapshot;
+    let mut survey = Survey::take(snapshot, &state.inventory, &Bar::new("Counting pods"));
     if let Some(name) = &args.name {
         let id = PoolId::parse(name);
         survey.pools.retain_mut(|used| {

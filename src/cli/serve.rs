@@ -6,11 +6,11 @@ use std::{
     time::Duration,
 };
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use serde_json::json;
 use tracing::Level;
 
-use super::{duration::duration, render::output::Report, state::StateArgs};
+use super::{duration::duration, render::output::Report};
 use crate::{
     matching::names,
     server,
@@ -19,7 +19,7 @@ use crate::{
         certificates::{Managed, ManagedConfig, Origin, PemFiles},
     },
     snapshot::{PoolRef, Snapshot, StandbyMode},
-    source::cluster::StandbyObjects,
+    source::{cluster::StandbyObjects, load::Loader},
 };
 
 /// Run the admission webhook
@@ -128,7 +128,7 @@ fn namespaced_name(text: &str) -> Result<(String, String), &'static str> {
     }
 }
 
-pub fn run(args: Args, state: &StateArgs) -> anyhow::Result<Report> {
+pub fn run(args: Args, loader: &Loader) -> anyhow::Result<Report> {
     let log = Log::start(args.log_format, args.log_level);
     // Each answers over ten thousand reviews a second. On a large node, more would only take memory.
     let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 4);
@@ -136,25 +136,25 @@ pub fn run(args: Args, state: &StateArgs) -> anyhow::Result<Report> {
         .worker_threads(workers)
         .enable_all()
         .build()?;
-    let result = runtime.block_on(serve(args, state, &log));
+    let result = runtime.block_on(serve(args, loader, &log));
     runtime.shutdown_background();
     result.map(|()| Report::fine(String::new()))
 }
 
 impl TlsArgs {
-    async fn origin(self, state: &StateArgs) -> anyhow::Result<Origin> {
+    async fn origin(self, loader: &Loader) -> anyhow::Result<Origin> {
         if let (Some(certificate), Some(key)) = (self.tls_cert, self.tls_key) {
             return Ok(Origin::Files(PemFiles::new(certificate, key)));
         }
-        let (secret_namespace, secret_name) = match (self.ca_secret, state.from.as_slice()) {
-            (Some(secret), []) => secret,
-            (Some(_), _) => {
-                bail!("--ca-secret needs a cluster; with --from, pass --tls-cert and --tls-key, or neither")
-            }
-            (None, []) => bail!(
+        let Some((secret_namespace, secret_name)) = self.ca_secret else {
+            ensure!(
+                !loader.files.is_empty(),
                 "there is no certificate; pass --tls-cert and --tls-key, or --ca-secret, or try Usher with --from"
-            ),
-            (None, _) => return Ok(Origin::ThrowAway),
+            );
+            return Ok(Origin::ThrowAway);
+        };
+        let Some(cluster) = loader.cluster().await? else {
+            bail!("--ca-secret needs a cluster; with --from, pass --tls-cert and --tls-key, or neither")
         };
         let settings = ManagedConfig {
             secret_namespace,
@@ -164,14 +164,14 @@ impl TlsArgs {
             ca_lifetime: self.ca_lifetime,
             leaf_lifetime: self.leaf_lifetime,
         };
-        Ok(Origin::Managed(Managed::new(state.connect().await?, settings).into()))
+        Ok(Origin::Managed(Managed::new(cluster.clone(), settings).into()))
     }
 }
 
-async fn serve(mut args: Args, source: &StateArgs, log: &Log) -> anyhow::Result<()> {
+async fn serve(mut args: Args, loader: &Loader, log: &Log) -> anyhow::Result<()> {
     let client_ca = args.tls.client_ca.take();
-    let certificate = args.tls.origin(source).await?;
-    let mut options = source.options();
+    let certificate = args.tls.origin(loader).await?;
+    let mut options = loader.options.clone();
     options.delegated_labels = args.delegated_label;
     options.standby = match args.standby {
         StandbyArgs { standby: None, .. } => StandbyMode::Off,
@@ -180,14 +180,13 @@ async fn serve(mut args: Args, source: &StateArgs, log: &Log) -> anyhow::Result<
         } => StandbyMode::Places,
         StandbyArgs { .. } => StandbyMode::Validates,
     };
-    let state = match (source.from.as_slice(), args.standby.standby) {
-        ([], lease) => {
-            let cluster = source.connect().await?;
+    let state = match (loader.cluster().await?, args.standby.standby) {
+        (Some(cluster), lease) => {
             let objects = lease.map(|(namespace, name)| StandbyObjects::new(cluster.clone(), &namespace, &name));
-            SnapshotSource::of_cluster(cluster, options.clone(), objects)
+            SnapshotSource::of_cluster(cluster.clone(), options.clone(), objects)
         }
-        (paths, None) => SnapshotSource::of_files(paths.to_vec(), options.clone())?,
-        (_, Some(_)) => bail!("--standby needs a cluster; leave out --from"),
+        (None, None) => SnapshotSource::of_files(loader.files.clone(), options.clone())?,
+        (None, Some(_)) => bail!("--standby needs a cluster; leave out --from"),
     };
     let (host, shutdown_delay) = match certificate {
         Origin::ThrowAway => (IpAddr::from(Ipv4Addr::LOCALHOST), Duration::ZERO),

@@ -2,17 +2,12 @@
 
 use std::path::PathBuf;
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::sync::OnceCell;
 
+use super::render::progress::Terminal;
 use crate::{
     snapshot::{DaemonSetController, Options},
-    source::{
-        cluster::{Cluster, ClusterError, Installation},
-        load::{
-            of_cluster, of_files,
-            wanted::{ClusterState, Wanted},
-        },
-    },
+    source::load::Loader,
 };
 
 #[derive(clap::Args)]
@@ -20,7 +15,7 @@ use crate::{
 pub struct StateArgs {
     /// Read manifests or `kubectl get` dumps in place of a cluster; a file or folder, repeatable
     #[arg(long, global = true, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
-    pub from: Vec<PathBuf>,
+    from: Vec<PathBuf>,
     /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or in-cluster]
     #[arg(long, global = true, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -55,54 +50,22 @@ impl ScopeArgs {
     }
 }
 
-pub fn runtime() -> std::io::Result<Runtime> {
-    Builder::new_current_thread().enable_all().build()
-}
-
 impl StateArgs {
-    pub fn options(&self) -> Options {
-        Options {
-            exempt_namespaces: self.exempt_namespace.clone(),
+    pub fn loader(self) -> Loader {
+        let options = Options {
+            exempt_namespaces: self.exempt_namespace,
             namespace_annotations: self.namespace_annotations,
-            daemon_set_controllers: self.daemon_set_controller.clone(),
+            daemon_set_controllers: self.daemon_set_controller,
             is_from_files: !self.from.is_empty(),
             ..Options::default()
-        }
-    }
-
-    pub async fn connect(&self) -> Result<Cluster, ClusterError> {
-        Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await
-    }
-
-    pub fn load(&self, wanted: &Wanted<'_>) -> anyhow::Result<ClusterState> {
-        if self.from.is_empty() {
-            return runtime()?.block_on(async { self.read(&self.connect().await?, wanted).await });
-        }
-        let mut state = ClusterState::new(self.options(), "default");
-        of_files::read_files(&mut state, &self.from, wanted)?;
-        state.inventory.settle();
-        Ok(state)
-    }
-
-    pub async fn read(&self, cluster: &Cluster, wanted: &Wanted<'_>) -> anyhow::Result<ClusterState> {
-        let (installation, is_forbidden) = match Installation::find(cluster).await {
-            Err(ClusterError::Forbidden(_)) => (None, true),
-            result => (result?, false),
         };
-        let mut options = self.options();
-        if let Some(installation) = &installation {
-            installation.add_to(&mut options);
+        Loader {
+            files: self.from,
+            kubeconfig: self.kubeconfig,
+            context: self.context,
+            options,
+            reporter: &Terminal,
+            connection: OnceCell::new(),
         }
-        let mut state = ClusterState::new(options, cluster.default_namespace());
-        state.has_standby = installation.is_some_and(|installation| installation.standby(cluster).is_some());
-        // The flags can stand in for it, and then name Usher's own namespace at least.
-        if is_forbidden && self.exempt_namespace.is_empty() && wanted.tenant_of.is_none() {
-            state
-                .unseen
-                .push("validatingwebhookconfigurations (for the exempt namespaces)".to_owned());
-        }
-        of_cluster::read(&mut state, cluster, wanted).await?;
-        state.inventory.settle();
-        Ok(state)
     }
 }

@@ -1,13 +1,12 @@
 //! `usher status`.
 
-use serde::Serialize;
-use serde_json::json;
+use std::fmt::Write;
 
-use super::{
-    render::output::{BAD, Format, GOOD, Report, table},
-    state::{StateArgs, runtime},
+use super::render::output::{BAD, Format, GOOD, Report, table};
+use crate::{
+    operations::status::{Check, status},
+    source::load::Loader,
 };
-use crate::operations::status::{Outcome, examine};
 
 /// Check that the installation works, and that it is ready for an outage
 ///
@@ -20,32 +19,17 @@ pub struct Args {
     output: Format,
 }
 
-#[derive(Serialize)]
-struct Check {
-    name: &'static str,
-    ok: bool,
-    message: String,
-}
-
-pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
-    anyhow::ensure!(state.from.is_empty(), "status asks a running cluster; leave out --from");
-    let (outcomes, namespaces) = runtime()?.block_on(examine(state))?;
-    let check = |(name, outcome): (_, Outcome)| Check {
-        name,
-        ok: outcome.is_ok(),
-        message: outcome.unwrap_or_else(|wrong| wrong),
-    };
-    let checks: Vec<_> = outcomes.into_iter().map(check).collect();
-    let is_fine = checks.iter().all(|check| check.ok);
-    let data = json!({"ok": is_fine, "checks": checks, "namespaces": namespaces});
-    let text = args.output.render(&data, |out| {
-        let rows = checks.iter().map(|Check { name, ok, message }| {
+pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
+    let status = status(loader).await?;
+    let text = args.output.render(&status, |out| {
+        let rows = status.checks.iter().map(|Check { name, ok, message }| {
             let (style, word) = if *ok { (GOOD, "ok") } else { (BAD, "wrong") };
             (style, [(*name).to_owned(), word.to_owned(), message.clone()])
         });
-        *out += table(["CHECK", "STATE", "MESSAGE"], rows).trim_end();
-        *out += "\n";
-        Ok(())
+        writeln!(out, "{}", table(["CHECK", "STATE", "MESSAGE"], rows).trim_end())
     })?;
-    Ok(Report { text, is_fine })
+    Ok(Report {
+        text,
+        is_fine: status.ok,
+    })
 }

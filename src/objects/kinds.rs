@@ -67,6 +67,16 @@ impl ApiKind {
 }
 
 impl ApiKind {
+    pub const WORKLOADS: [Self; 7] = [
+        Self::DAEMON_SET,
+        Self::CRON_JOB,
+        Self::DEPLOYMENT,
+        Self::STATEFUL_SET,
+        Self::REPLICA_SET,
+        Self::REPLICATION_CONTROLLER,
+        Self::JOB,
+    ];
+
     const fn at(self, versions: &'static [&'static str]) -> Self {
         Self { versions, ..self }
     }

@@ -34,24 +34,17 @@ struct WithJobTemplate<T> {
 }
 
 impl PodCarrier {
-    const KINDS: [(ApiKind, Self); 8] = [
-        (ApiKind::POD, Self::Pod),
-        (ApiKind::DAEMON_SET, Self::DaemonSet),
-        (ApiKind::CRON_JOB, Self::CronJob),
-        (ApiKind::DEPLOYMENT, Self::Workload),
-        (ApiKind::STATEFUL_SET, Self::Workload),
-        (ApiKind::REPLICA_SET, Self::Workload),
-        (ApiKind::REPLICATION_CONTROLLER, Self::Workload),
-        (ApiKind::JOB, Self::Workload),
-    ];
-
     pub fn kinds() -> impl Iterator<Item = ApiKind> {
-        Self::KINDS.into_iter().map(|(kind, _)| kind)
+        [ApiKind::POD].into_iter().chain(ApiKind::WORKLOADS)
     }
 
     pub fn of(group: &str, kind: &str) -> Option<Self> {
-        let found = Self::KINDS.into_iter().find(|(known, _)| known.is(group, kind));
-        found.map(|(_, carrier)| carrier)
+        Some(match Self::kinds().find(|known| known.is(group, kind))? {
+            ApiKind::POD => Self::Pod,
+            ApiKind::DAEMON_SET => Self::DaemonSet,
+            ApiKind::CRON_JOB => Self::CronJob,
+            _ => Self::Workload,
+        })
     }
 
     /// The JSON Pointer of the pod or template.

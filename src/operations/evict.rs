@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use anyhow::ensure;
 use k8s_openapi::api::core::v1::Pod as StoredPod;
 use kube::ResourceExt;
 use serde::Serialize;
@@ -12,9 +13,8 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    analysis::{rebalance::Step, scheduling::fit},
+    analysis::{Inventory, Unseen, rebalance::Step, scheduling::fit},
     api::SEEN_LABEL,
-    cli::render::progress::Bar,
     forecast::dry_run_pod,
     objects::{ApiKind, Pod, PodCarrier, parse},
     progress::Progress,
@@ -102,8 +102,19 @@ fn node_of(pod: &StoredPod) -> Option<&str> {
     pod.spec.as_ref()?.node_name.as_deref()
 }
 
+/// Without NodePools or DeviceClasses a plan only lacks advice. Without anything else it may be wrong.
+pub fn check_whole(inventory: &Inventory) -> anyhow::Result<()> {
+    let harmless = [ApiKind::NODE_POOL, ApiKind::DEVICE_CLASS].map(Unseen::Kind);
+    ensure!(
+        inventory.unseen.iter().all(|unseen| harmless.contains(unseen)),
+        "nothing is evicted on a plan that leaves out {}; grant `list` on those",
+        Unseen::list(&inventory.unseen)
+    );
+    Ok(())
+}
+
 impl Evictor<'_> {
-    pub async fn run(&self, steps: &[Step<'_>]) -> Run {
+    pub async fn run(&self, steps: &[Step<'_>], progress: &dyn Progress) -> Run {
         let mut by_workload = BTreeMap::<_, VecDeque<_>>::new();
         for (position, step) in steps.iter().enumerate().filter(|(_, step)| step.to.is_some()) {
             by_workload
@@ -113,7 +124,7 @@ impl Evictor<'_> {
         }
         let total = by_workload.values().map(VecDeque::len).sum();
         let mut queues: VecDeque<_> = by_workload.into_values().collect();
-        let (mut run, bar, mut touched) = (Run::default(), Bar::new("Evicting"), BTreeSet::new());
+        let (mut run, mut touched) = (Run::default(), BTreeSet::new());
         while run.stopped.is_none() && !queues.is_empty() {
             let mut all_pending = Vec::new();
             for mut queue in queues.drain(..self.batch.min(queues.len())).collect::<Vec<_>>() {
@@ -128,7 +139,7 @@ impl Evictor<'_> {
                 };
                 match self.evict(position, &steps[position], patience).await {
                     Ok(pending) => {
-                        bar.remark(printable(&format!("Evicted {}/{}.", pod.namespace, pod.name)));
+                        progress.remark(&printable(&format!("Evicted {}/{}.", pod.namespace, pod.name)));
                         touched.insert(&pod.namespace);
                         all_pending.push(pending);
                     }
@@ -148,7 +159,7 @@ impl Evictor<'_> {
                 queues.extend((!queue.is_empty()).then_some(queue));
             }
             self.wait(all_pending, steps, &mut run).await;
-            bar.report(run.evictions.len(), total);
+            progress.report(run.evictions.len(), total);
         }
         run
     }

@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 
 use crate::{
     analysis::audit::Finding,
-    cli::render::output::remark,
     objects::{ApiKind, PodCarrier},
     source::cluster::{Cluster, Collection, FIELD_MANAGER},
     text::{counted, printable},
@@ -26,6 +25,11 @@ pub struct Reports {
     cluster: Cluster,
     /// The namespaces that have one of Usher's. The empty name stands for the ClusterReport.
     existing: BTreeSet<String>,
+}
+
+pub struct Written {
+    pub written: usize,
+    pub removed: usize,
 }
 
 fn collection(is_namespaced: bool) -> Collection {
@@ -69,7 +73,7 @@ impl Reports {
         }
     }
 
-    pub async fn write(&self, findings: &[Finding]) -> anyhow::Result<()> {
+    pub async fn write(&self, findings: &[Finding]) -> anyhow::Result<Written> {
         let mut by_namespace = BTreeMap::<&str, Vec<_>>::new();
         for finding in findings {
             by_namespace
@@ -118,12 +122,10 @@ impl Reports {
                 counted(count, "report")
             ));
         }
-        remark(format_args!(
-            "Wrote {}, and removed {}.",
-            counted(by_namespace.len(), "report"),
-            stale.len()
-        ));
-        Ok(())
+        Ok(Written {
+            written: by_namespace.len(),
+            removed: stale.len(),
+        })
     }
 }
 

@@ -11,22 +11,35 @@ use serde::Serialize;
 
 use crate::{
     api::NamespacePlacement,
-    cli::state::StateArgs,
     objects::{ApiKind, Named, parse},
     server::certificates::bundle_validity,
     source::{
         cluster::{BindingState, Cluster, ClusterError, Collection, Installation, StandbyObjects, is_answering},
-        load::wanted::Wanted,
+        load::{Loader, Wanted},
     },
     standby::{Digest, Plan},
     text::{counted, listing},
 };
 
+#[derive(Serialize)]
+pub struct Status {
+    pub ok: bool,
+    pub checks: Vec<Check>,
+    namespaces: Namespaces,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub ok: bool,
+    pub message: String,
+}
+
 /// What is right, or else what is wrong and what to do.
-pub type Outcome = Result<String, String>;
+type Outcome = Result<String, String>;
 
 #[derive(Default, Serialize)]
-pub struct Namespaces {
+struct Namespaces {
     published: usize,
     unpublished: Vec<String>,
     stale: Vec<String>,
@@ -35,13 +48,28 @@ pub struct Namespaces {
     incomplete: Vec<String>,
 }
 
-pub async fn examine(state: &StateArgs) -> anyhow::Result<(Vec<(&'static str, Outcome)>, Namespaces)> {
-    let cluster = state.connect().await?;
-    let Some(installation) = Installation::find(&cluster).await? else {
+pub async fn status(loader: &Loader) -> anyhow::Result<Status> {
+    let (outcomes, namespaces) = examine(loader).await?;
+    let check = |(name, outcome): (_, Outcome)| Check {
+        name,
+        ok: outcome.is_ok(),
+        message: outcome.unwrap_or_else(|wrong| wrong),
+    };
+    let checks: Vec<_> = outcomes.into_iter().map(check).collect();
+    Ok(Status {
+        ok: checks.iter().all(|check| check.ok),
+        checks,
+        namespaces,
+    })
+}
+
+async fn examine(loader: &Loader) -> anyhow::Result<(Vec<(&'static str, Outcome)>, Namespaces)> {
+    let cluster = loader.needed_cluster("status asks a running cluster").await?;
+    let Some(installation) = Installation::find(cluster).await? else {
         let absent = "Usher's webhook configuration does not exist; install or upgrade the chart";
         return Ok((vec![("webhook", Err(absent.to_owned()))], Namespaces::default()));
     };
-    let objects = installation.standby(&cluster);
+    let objects = installation.standby(cluster);
     let owner = match &objects {
         Some(objects) => objects.owner().await?,
         None => None,
@@ -51,20 +79,20 @@ pub async fn examine(state: &StateArgs) -> anyhow::Result<(Vec<(&'static str, Ou
             "the NamespacePlacement CRD does not exist, so nothing guards the pools in an outage; upgrade the chart";
         return Ok((vec![("standby", Err(absent.to_owned()))], Namespaces::default()));
     }
-    let reached = probe(&cluster, objects.as_ref()).await?;
+    let reached = probe(cluster, objects.as_ref()).await?;
     let webhook = match &reached {
         Ok(()) => Ok("the API server reaches Usher".to_owned()),
         Err(cause) => Err(format!(
             "the API server does not reach Usher{cause}; look at its pods and their log"
         )),
     };
-    let certificates = certificates(&cluster, &installation, reached.as_ref().err()).await?;
+    let certificates = certificates(cluster, &installation, reached.as_ref().err()).await?;
     let mut outcomes = vec![("webhook", webhook), ("certificates", certificates)];
     let mut namespaces = Namespaces::default();
     if let (Some(objects), Some(owner)) = (&objects, &owner) {
         outcomes.push(("standby", standby(objects, owner, &installation).await?));
         outcomes.push(("leader", leader(objects).await?));
-        namespaces = compare_namespaces(&cluster, state).await?;
+        namespaces = compare_namespaces(cluster, loader).await?;
         outcomes.push(("namespaces", namespaces.outcome()));
     } else {
         let off = "it is off, so only exempt namespaces can start pods in an outage";
@@ -173,9 +201,9 @@ async fn leader(objects: &StandbyObjects) -> anyhow::Result<Outcome> {
     })
 }
 
-async fn compare_namespaces(cluster: &Cluster, state: &StateArgs) -> anyhow::Result<Namespaces> {
+async fn compare_namespaces(cluster: &Cluster, loader: &Loader) -> anyhow::Result<Namespaces> {
     let mut plan = Plan::default();
-    plan.update(state.read(cluster, &Wanted::default()).await?.store.snapshot().into());
+    plan.update(loader.load(&Wanted::default()).await?.snapshot.into());
     let mut namespaces = Namespaces::default();
     let mut stored = HashMap::new();
     let note = |json: &str| {

@@ -1,7 +1,6 @@
 //! The verdict for a user who may not read pools and policies: the API server is asked in their place.
 
 use serde_json::Value;
-use tokio::runtime::Runtime;
 
 use crate::{
     analysis::check::checked::{Checked, Located},
@@ -13,13 +12,10 @@ use crate::{
     view::published::contributions_of,
 };
 
-pub struct Tenant<'a> {
-    pub cluster: &'a Cluster,
-    pub runtime: &'a Runtime,
-}
+pub struct Tenant<'a>(pub &'a Cluster);
 
 impl Tenant<'_> {
-    pub fn try_out(
+    pub async fn try_out(
         &self,
         subject: ObjectRef,
         (json, carrier): (&str, PodCarrier),
@@ -31,7 +27,7 @@ impl Tenant<'_> {
             pod_spec: PodSpec::of(json, carrier)?,
             ..Checked::default()
         };
-        self.add_published(&mut checked);
+        self.add_published(&mut checked).await;
         if is_daemon {
             checked
                 .warnings
@@ -39,10 +35,7 @@ impl Tenant<'_> {
             return Ok(checked);
         }
         let pod = dry_run_pod(&parse(json)?, carrier);
-        match self
-            .runtime
-            .block_on(self.cluster.dry_run_pod(&checked.subject.namespace, &pod))
-        {
+        match self.0.dry_run_pod(&checked.subject.namespace, &pod).await {
             Ok(admitted) => {
                 let names = |key: &str| {
                     let list = admitted["metadata"]["annotations"]
@@ -76,13 +69,9 @@ impl Tenant<'_> {
     }
 
     /// What the namespace's NamespacePlacement says, if there is one that the user may read.
-    fn add_published(&self, checked: &mut Checked) {
+    async fn add_published(&self, checked: &mut Checked) {
         let collection = Collection::of(ApiKind::NAMESPACE_PLACEMENT).within(Some(&checked.subject.namespace));
-        let found = self
-            .runtime
-            .block_on(self.cluster.get(&collection, NamespacePlacement::NAME))
-            .ok()
-            .flatten();
+        let found = self.0.get(&collection, NamespacePlacement::NAME).await.ok().flatten();
         let Some(published) = found.and_then(|json| parse::<NamespacePlacement>(&json).ok()) else {
             return;
         };

@@ -12,7 +12,7 @@ use crate::{
         cluster::{Cluster, Live, StandbyObjects},
         files,
         files::FileError,
-        load::rule_files,
+        load,
     },
 };
 
@@ -34,7 +34,7 @@ impl SnapshotSource {
 
     pub fn of_files(paths: Vec<PathBuf>, options: Options) -> Result<Self, FileError> {
         Ok(Self::Files {
-            snapshot: ArcSwap::from_pointee(rule_files::read_state(&paths, options)?),
+            snapshot: ArcSwap::from_pointee(load::snapshot_of_files(&paths, options)?),
             paths,
         })
     }
@@ -91,7 +91,7 @@ async fn follow_files(paths: &[PathBuf], current: &ArcSwap<Snapshot>) -> Infalli
             is_loaded = false;
         } else if !is_loaded {
             is_loaded = true;
-            match rule_files::read_state(paths, Options::clone(&current.load().options)) {
+            match load::snapshot_of_files(paths, Options::clone(&current.load().options)) {
                 Ok(snapshot) => current.store(Arc::new(snapshot)),
                 Err(error) => {
                     tracing::error!("the files changed and cannot be read, so the last good state stays: {error}");

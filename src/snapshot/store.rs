@@ -9,7 +9,10 @@ use super::{
     pool::Pool,
     rules::CompiledCache,
 };
-use crate::api::{PlacementPolicySpec, PlacementPoolSpec};
+use crate::{
+    api::{PlacementPolicySpec, PlacementPoolSpec},
+    objects::{FieldError, Named, parse},
+};
 
 #[derive(Debug, Default)]
 pub struct Store {
@@ -23,6 +26,17 @@ impl Store {
         let mut store = Self::default();
         store.current.options = Arc::new(options);
         store
+    }
+
+    /// Reads an object, and inserts it.
+    pub fn add(&mut self, kind: Kind, json: &str, default_namespace: &str) -> Result<(), FieldError> {
+        let object = kind.read(json)?;
+        let metadata = parse::<Named>(json)?.metadata;
+        self.insert(
+            kind.key(metadata.namespace_or(default_namespace), &metadata.name),
+            object,
+        );
+        Ok(())
     }
 
     /// Adds or replaces an object, and says whether that changed anything that Usher reads.

@@ -17,28 +17,23 @@ use crate::{
     decision,
     forecast::{Manifest, PodPriority, PodSpec, ResourcePlugin, RunningPod, add_daemon_tolerations},
     matching::{Effect, Taint, first_match_duration, tolerates},
-    objects::{Node, Pod, PodCarrier},
+    objects::{ApiKind, Node, Pod, PodCarrier},
     place::Place,
     snapshot::Snapshot,
-    source::load::wanted::ClusterState,
     text::listing,
 };
 
 pub struct NodeFitter<'a> {
     snapshot: &'a Snapshot,
-    state: &'a ClusterState,
     inventory: &'a Inventory,
     pods_by_node: HashMap<&'a str, Vec<&'a RunningPod>>,
     plugin: ResourcePlugin<'a>,
 }
 
 impl<'a> NodeFitter<'a> {
-    pub fn new(snapshot: &'a Snapshot, state: &'a ClusterState) -> Self {
-        let inventory = &state.inventory;
-
+    pub fn new(snapshot: &'a Snapshot, inventory: &'a Inventory) -> Self {
         Self {
             snapshot,
-            state,
             inventory,
             pods_by_node: inventory.pods_by_node(),
             plugin: ResourcePlugin::unless_disproved_by(&inventory.pods),
@@ -64,8 +59,7 @@ impl<'a> NodeFitter<'a> {
         };
         let forecaster = self.inventory.forecaster(self.snapshot, Mode::Enforce);
         let (new, of_plugin) = forecaster.of_spec(&checked.subject, &checked.pod_spec, plugin)?;
-        let is_class_known = |plural| self.state.has_seen(plural);
-        if !["runtimeclasses", "priorityclasses"].into_iter().all(is_class_known) {
+        if !self.inventory.has_seen(ApiKind::RUNTIME_CLASS) || !self.inventory.has_seen(ApiKind::PRIORITY_CLASS) {
             checked
                 .warnings
                 .retain(|warning| !checked.missing_classes.contains(warning));
@@ -196,13 +190,13 @@ impl<'a> NodeFitter<'a> {
             ));
         }
         let unseen = [
-            ("pods", "the room that other namespaces' pods take"),
-            ("persistentvolumes", "its bound volumes"),
-            ("limitranges", "default requests"),
+            (ApiKind::POD, "the room that other namespaces' pods take"),
+            (ApiKind::VOLUME, "its bound volumes"),
+            (ApiKind::LIMIT_RANGE, "default requests"),
         ];
         let unseen = unseen
             .into_iter()
-            .filter(|(plural, _)| !self.state.has_seen(plural))
+            .filter(|(kind, _)| !self.inventory.has_seen(*kind))
             .map(|(_, what)| what);
         let survives =
             |key| first_match_duration(&pod.scheduling.tolerations, &Taint::bare(key, Effect::NoExecute)).seconds();

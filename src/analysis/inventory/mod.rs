@@ -3,4 +3,5 @@
 pub mod budgets;
 mod node_group;
 pub mod objects;
+pub mod unseen;
 pub mod well_known;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Deserialize;
 
-use super::{budgets::Budgets, node_group, node_group::NodeGroup, well_known};
+use super::{budgets::Budgets, node_group, node_group::NodeGroup, unseen::Unseen, well_known};
 use crate::{
     api::Mode,
     forecast::{Forecaster, LimitRanges, RunningPod, Volumes, Workload},
@@ -12,43 +12,6 @@ use crate::{
     objects::{ApiKind, FieldError, Identity, Node, ObjectRef, Pod, PodCarrier, Resources, Scheduling, parse},
     snapshot::Snapshot,
 };
-
-/// The parts of an inventory, of which a command reads only those that it needs.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum InventoryKind {
-    /// With the nodes' room.
-    Pods,
-    Workloads,
-    Volumes,
-    Budgets,
-    LimitRanges,
-    NodeGroups,
-}
-
-impl InventoryKind {
-    /// What a cluster is asked for.
-    pub fn listed_kinds(self) -> Vec<ApiKind> {
-        match self {
-            Self::Pods => vec![ApiKind::POD],
-            Self::Workloads => PodCarrier::kinds().filter(|kind| *kind != ApiKind::POD).collect(),
-            Self::Volumes => vec![ApiKind::VOLUME],
-            Self::Budgets => vec![ApiKind::BUDGET],
-            Self::LimitRanges => vec![ApiKind::LIMIT_RANGE],
-            Self::NodeGroups => vec![ApiKind::NODE_POOL],
-        }
-    }
-
-    /// Nodes are listed for the snapshot anyway. A stored volume names its claim, but one in a manifest may not.
-    pub fn kinds(self) -> Vec<ApiKind> {
-        let mut kinds = self.listed_kinds();
-        match self {
-            Self::Pods => kinds.push(ApiKind::NODE),
-            Self::Volumes => kinds.push(ApiKind::VOLUME_CLAIM),
-            _ => {}
-        }
-        kinds
-    }
-}
 
 #[derive(Default)]
 pub struct Inventory {
@@ -62,6 +25,7 @@ pub struct Inventory {
     pub budgets: Budgets,
     pub limit_ranges: LimitRanges,
     pub node_groups: BTreeMap<String, NodeGroup>,
+    pub unseen: Vec<Unseen>,
 }
 
 impl Inventory {
@@ -116,6 +80,10 @@ impl Inventory {
             self.allocatable.insert(node.metadata.name, allocatable);
         }
         Ok(())
+    }
+
+    pub fn has_seen(&self, kind: ApiKind) -> bool {
+        !self.unseen.iter().any(|unseen| unseen.hides(kind))
     }
 
     /// Puts the pods in order, and keeps only the last of a pod that several files hold.

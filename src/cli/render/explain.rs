@@ -7,11 +7,13 @@ use serde::Serialize;
 use super::output::{BAD, Format, GOOD, Report, table};
 use crate::{
     analysis::{
+        Unseen,
         explain::explained::{Explained, Tenure},
         scheduling::{fit, fit::NodeFit},
     },
     matching::TolerationDuration,
-    source::load::wanted::ClusterState,
+    objects::ApiKind,
+    operations::explain::Explanation,
     text::{counted, listing, printable},
 };
 
@@ -103,30 +105,40 @@ fn node_table(nodes: &[NodeFit]) -> String {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Data<'a> {
-    results: Vec<Explained>,
+    results: &'a [Explained],
     not_modelled: &'a str,
     /// What the user may not read.
-    not_seen: &'a [String],
+    not_seen: Vec<String>,
 }
 
-pub fn report(format: Format, results: Vec<Explained>, state: &ClusterState) -> anyhow::Result<Report> {
+pub fn report(
+    format: Format,
+    Explanation {
+        results,
+        notices,
+        unseen,
+    }: &Explanation,
+) -> anyhow::Result<Report> {
+    for notice in notices {
+        notice.remark(false);
+    }
     let data = Data {
         results,
         not_modelled: fit::NOT_MODELLED,
-        not_seen: &state.unseen,
+        not_seen: unseen.iter().map(Unseen::to_string).collect(),
     };
     let text = format.render(&data, |out| {
         data.results
             .iter()
-            .try_for_each(|explained| explained.write(out, state.has_seen("nodes")))?;
+            .try_for_each(|explained| explained.write(out, !unseen.contains(&Unseen::Kind(ApiKind::NODE))))?;
         if data.results.is_empty() {
             writeln!(out, "The input holds no pod or workload.")?;
         }
-        if !state.unseen.is_empty() {
+        if !unseen.is_empty() {
             writeln!(
                 out,
                 "Could not see, since you may not list them: {}.",
-                state.unseen.join(", ")
+                Unseen::list(unseen)
             )?;
         }
         Ok(())

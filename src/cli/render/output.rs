@@ -11,7 +11,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Context;
 use serde::Serialize;
 
-use crate::text::{is_unprintable, listing, printable, printable_lines};
+use crate::text::{is_unprintable, printable, printable_lines};
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
@@ -83,15 +83,6 @@ pub fn yaml(data: &impl Serialize) -> anyhow::Result<String> {
 /// Tells the user something on standard error, which may be closed.
 pub fn remark(text: impl Display) {
     let _ = writeln!(anstream::stderr(), "{text}");
-}
-
-pub fn remark_on_strays(files: &[String]) {
-    if !files.is_empty() {
-        remark(format!(
-            "note: skipped what Helm or kustomize left in: {}",
-            listing(files)
-        ));
-    }
 }
 
 pub fn paint(style: Style, text: impl Display) -> String {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::progress::Progress;
+use super::output::remark;
+use crate::progress::{Progress, Reporter};
 
 const QUIET_START: Duration = Duration::from_millis(300);
 
@@ -18,15 +19,25 @@ impl Bar {
                 .with_finish(ProgressFinish::AndClear),
         )
     }
+}
 
-    /// Writes a line to standard error, above the bar.
-    pub fn remark(&self, text: impl std::fmt::Display) {
-        self.0.suspend(|| super::output::remark(text));
+pub struct Terminal;
+
+impl Reporter for Terminal {
+    fn start(&self, title: &str) -> Box<dyn Progress> {
+        Box::new(Bar::new(title))
+    }
+
+    fn remark(&self, text: &str) {
+        remark(text);
     }
 }
 
-/// A total of zero stands for one that is not known.
 impl Progress for Bar {
+    fn remark(&self, text: &str) {
+        self.0.suspend(|| remark(text));
+    }
+
     fn report(&self, done: usize, total: usize) {
         if self.0.length().is_none() && self.0.elapsed() > QUIET_START {
             let template = if total == 0 {

@@ -16,10 +16,10 @@ use crate::{
             pod_row::PodRow,
             progress::Bar,
         },
-        state::{ScopeArgs, StateArgs},
+        state::ScopeArgs,
     },
     matching::Selector,
-    source::load::wanted::Wanted,
+    source::load::{Loader, Wanted},
     text::counted,
 };
 
@@ -51,12 +51,12 @@ struct Data<'a> {
     not_modelled: &'a str,
 }
 
-pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
-    let mut state = state.load(&Wanted::for_moving())?;
+pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
+    let state = loader.load(&Wanted::for_moving()).await?;
     state.check_namespace(args.scope.only_namespace())?;
-    let snapshot = state.store.snapshot();
-    let nodes = nodes::named_or_selected(&snapshot, &args.nodes, args.selector.as_ref())?;
-    let mut fates = drain(&snapshot, &state.inventory, &nodes, &Bar::new("Moving pods"));
+    let snapshot = &state.snapshot;
+    let nodes = nodes::named_or_selected(snapshot, &args.nodes, args.selector.as_ref())?;
+    let mut fates = drain(snapshot, &state.inventory, &nodes, &Bar::new("Moving pods"));
     fates.retain(|(running, _)| {
         args.scope
             .only_namespace()

@@ -1,10 +1,8 @@
 //! `usher what-if`.
 
-mod drain;
+pub mod drain;
 mod nodes;
-mod taint;
-
-use super::{render::output::Report, state::StateArgs};
+pub mod taint;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -26,11 +24,4 @@ Examples:
   usher what-if drain -l topology.kubernetes.io/zone=west"
     )]
     Drain(drain::Args),
-}
-
-pub fn run(command: &Command, state: &StateArgs) -> anyhow::Result<Report> {
-    match command {
-        Command::Taint(args) => taint::run(args, state),
-        Command::Drain(args) => drain::run(args, state),
-    }
 }

@@ -17,11 +17,11 @@ use crate::{
             pod_row::PodRow,
             progress::Bar,
         },
-        state::{ScopeArgs, StateArgs},
+        state::ScopeArgs,
     },
     matching::{Selector, TaintChange},
     objects::ObjectRef,
-    source::load::wanted::Wanted,
+    source::load::{Loader, Wanted},
     text::counted,
 };
 
@@ -54,16 +54,16 @@ struct Eviction {
     fate: Fate,
 }
 
-pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
+pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
     let (node_name, taints) = args.words.split_at(usize::from(args.selector.is_none()));
     ensure!(
         !taints.is_empty(),
         "give a node and then a taint, such as: node-7 maintenance:NoExecute"
     );
     let changes: Vec<TaintChange> = taints.iter().map(|taint| taint.parse()).collect::<Result<_, _>>()?;
-    let mut state = state.load(&Wanted::for_moving())?;
-    let snapshot = state.store.snapshot();
-    let nodes = nodes::named_or_selected(&snapshot, node_name, args.selector.as_ref())?;
+    let state = loader.load(&Wanted::for_moving()).await?;
+    let snapshot = &state.snapshot;
+    let nodes = nodes::named_or_selected(snapshot, node_name, args.selector.as_ref())?;
     for (change, spelled) in changes.iter().zip(taints) {
         let mut present = nodes.iter().flat_map(|node| &node.taints);
         if matches!(change, TaintChange::Remove(_)) && !present.any(|taint| change.displaces(taint)) {
@@ -71,7 +71,7 @@ pub fn run(args: &Args, state: &StateArgs) -> anyhow::Result<Report> {
         }
     }
     let Effects { mut pods, mut stranded } =
-        change_taints(&snapshot, &state.inventory, &nodes, &changes, &Bar::new("Trying pods"));
+        change_taints(snapshot, &state.inventory, &nodes, &changes, &Bar::new("Trying pods"));
     if let Some(only) = args.scope.only_namespace() {
         pods.retain(|(running, ..)| running.pod.namespace == only);
         stranded.retain(|workload| workload.namespace == only);

@@ -9,17 +9,13 @@ use std::{
 
 use serde::Deserialize;
 
-use super::rule_files::StateFiles;
+use super::{of_files::remark_on_strays, rule_files::RuleFiles, state::ClusterState};
 use crate::{
-    analysis::check::{
-        checked::Checked,
-        manifest::check_manifest,
-        notice::{Gap, Notice},
-    },
-    cli::render::output::{remark, remark_on_strays},
+    analysis::check::notice::{Gap, Notice},
     forecast::Manifest,
     objects::{FieldError, Named, PodCarrier, Search, parse},
-    snapshot::{Kind, Snapshot, Store},
+    progress::Reporter,
+    snapshot::{Kind, Store},
     source::{
         files,
         files::{Document, FileError},
@@ -43,14 +39,19 @@ impl Manifests {
     pub fn read(paths: &[PathBuf]) -> Result<Self, FileError> {
         let mut manifests = Self::default();
         // Pools and policies among the files are checked, but a workload cannot bring its own.
-        let (mut rules, mut scratch) = (StateFiles::default(), Store::default());
+        let (mut rules, mut scratch) = (RuleFiles::default(), Store::default());
         files::read(paths, &mut |document| {
             if document.is_stray() {
                 manifests.strays.push(document.file().to_owned());
             } else if let Some(carrier) = PodCarrier::of(document.group(), &document.kind) {
                 manifests.add_built_in(&document.into_owned().into(), carrier)?;
             } else {
-                match rules.add(&mut scratch, &document, "default")? {
+                let at = |error| document.error(&error);
+                let kind = rules.check(&document).map_err(at)?;
+                if let Some(kind) = kind {
+                    scratch.add(kind, &document.json, "default").map_err(at)?;
+                }
+                match kind {
                     Some(kind @ (Kind::Pool | Kind::Policy | Kind::Node)) => {
                         manifests.has_rules |= kind.is_rule();
                         manifests.skip(&document);
@@ -120,8 +121,8 @@ impl Manifests {
     }
 
     /// Claims among the files count. Namespaces and classes count only where the cluster lacks them.
-    pub fn add_companions(&self, store: &mut Store, default_namespace: &str) -> Result<Snapshot, FileError> {
-        let known = store.snapshot();
+    pub fn add_companions(&self, state: &mut ClusterState, default_namespace: &str) -> Result<(), FileError> {
+        let known = &state.snapshot;
         for (kind, document) in &self.companions {
             let name = parse::<Named>(&document.json).unwrap_or_default().metadata.name;
             let is_known = match kind {
@@ -132,29 +133,25 @@ impl Manifests {
                 _ => false,
             };
             if !is_known {
-                StateFiles::default().add(store, document, default_namespace)?;
+                state
+                    .store
+                    .add(*kind, &document.json, default_namespace)
+                    .map_err(|error| document.error(&error))?;
             }
         }
-        Ok(store.snapshot())
+        state.snapshot = state.store.snapshot();
+        Ok(())
     }
 
-    pub fn check(&self, snapshot: &Snapshot, default_namespace: &str, is_strict: bool) -> anyhow::Result<Vec<Checked>> {
-        let all = self.workloads.iter();
-        all.map(|(manifest, document)| {
-            check_manifest(snapshot, manifest, default_namespace, is_strict, document.locator())
-        })
-        .collect()
-    }
-
-    pub fn remark_on_skipped(&self) {
+    pub fn remark_on_skipped(&self, reporter: &dyn Reporter) {
         if !self.skipped.is_empty() {
             let counted = |(kind, count): (&String, _)| format!("{count} {}", kind.escape_debug());
             let kinds = self.skipped.iter().map(counted).collect::<Vec<_>>().join(", ");
-            remark(format!("note: skipped, as they hold no pod spec: {kinds}"));
+            reporter.remark(&format!("note: skipped, as they hold no pod spec: {kinds}"));
         }
-        remark_on_strays(&self.strays);
+        remark_on_strays(&self.strays, reporter);
         if self.has_rules {
-            remark("note: those pools and policies are valid; to put them in force, pass them with --from");
+            reporter.remark("note: those pools and policies are valid; to put them in force, pass them with --from");
         }
     }
 }

@@ -1,8 +1,18 @@
-//! Reads the state once, from files or from a cluster.
+//! Reads the state once, from files or from a cluster, and the manifests that are tried against it.
 
-pub mod manifests;
-pub mod of_cluster;
-pub mod of_files;
-pub mod rule_files;
-pub mod target;
-pub mod wanted;
+mod loader;
+mod manifests;
+mod of_cluster;
+mod of_files;
+mod overlay;
+mod rule_files;
+mod state;
+mod target;
+mod wanted;
+
+pub use loader::Loader;
+pub use manifests::Manifests;
+pub use of_files::{snapshot_of_files, snapshot_of_text};
+pub use state::ClusterState;
+pub use target::Target;
+pub use wanted::{InventoryPart, Nodes, Wanted};

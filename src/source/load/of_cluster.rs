@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 
 use anyhow::Context;
 
-use super::wanted::{ClusterState, Nodes, Wanted};
+use super::{
+    state::ClusterState,
+    wanted::{Nodes, Wanted},
+};
 use crate::{
-    analysis::InventoryKind,
-    cli::render::{output::remark, progress::Bar},
-    objects::{FieldError, Named, parse},
-    progress::Progress,
-    snapshot::Kind,
-    source::cluster::{Cluster, ClusterError, Collection},
+    analysis::Unseen,
+    objects::{ApiKind, FieldError, Named, parse},
+    progress::Reporter,
+    snapshot::{Kind, Options},
+    source::cluster::{Cluster, ClusterError, Collection, Installation},
 };
 
 /// A continue token lasts about five minutes, and a listing that outlasts it starts again.
@@ -21,32 +23,59 @@ struct Reader<'a> {
     state: &'a mut ClusterState,
     cluster: &'a Cluster,
     wanted: &'a Wanted<'a>,
+    reporter: &'a dyn Reporter,
 }
 
-pub async fn read(state: &mut ClusterState, cluster: &Cluster, wanted: &Wanted<'_>) -> anyhow::Result<()> {
+pub(super) async fn read(
+    cluster: &Cluster,
+    mut options: Options,
+    wanted: &Wanted<'_>,
+    reporter: &dyn Reporter,
+) -> anyhow::Result<ClusterState> {
+    let mut unseen = Vec::new();
+    let installation = match Installation::find(cluster).await {
+        Err(ClusterError::Forbidden(_)) => {
+            // The flags can stand in for it, and then name Usher's own namespace at least.
+            if options.exempt_namespaces.is_empty() && wanted.tenant_of.is_none() {
+                unseen.push(Unseen::Installation);
+            }
+            None
+        }
+        result => result?,
+    };
+    if let Some(installation) = &installation {
+        installation.add_to(&mut options);
+    }
+    let mut state = ClusterState::new(options, cluster.default_namespace());
+    state.has_standby = installation.is_some_and(|installation| installation.standby(cluster).is_some());
+    state.inventory.unseen = unseen;
     if let Some(target) = wanted.target {
         let namespace = target.namespace.unwrap_or(cluster.default_namespace());
-        let collection = Collection::of(target.kind).within(Some(namespace));
-        state.target = cluster.get(&collection, target.name).await?;
+        state.target = cluster
+            .get(&Collection::of(target.kind).within(Some(namespace)), target.name)
+            .await?;
     }
-    let mut reader = Reader { state, cluster, wanted };
+    let mut reader = Reader {
+        state: &mut state,
+        cluster,
+        wanted,
+        reporter,
+    };
     for kind in Kind::ALL {
         reader.read_kind(kind).await?;
     }
-    for &stock in wanted.stock {
-        for kind in stock.listed_kinds() {
-            reader
-                .read(&Collection::of(kind).within(wanted.only), stock == InventoryKind::Pods)
-                .await?;
-        }
+    for &kind in wanted.inventory.iter().flat_map(|part| part.listed_kinds()) {
+        reader
+            .read(&Collection::of(kind).within(wanted.only), kind == ApiKind::POD)
+            .await?;
     }
-    if wanted.tenant_of.is_none() && !state.unseen.is_empty() {
-        remark(format_args!(
-            "note: you may not list {}, so the result leaves them out",
-            state.unseen.join(", ")
+    if wanted.tenant_of.is_none() && !state.inventory.unseen.is_empty() {
+        let unseen = Unseen::list(&state.inventory.unseen);
+        reporter.remark(&format!(
+            "note: you may not list {unseen}, so the result leaves them out"
         ));
     }
-    Ok(())
+    Ok(state)
 }
 
 fn is_forbidden<T>(result: &anyhow::Result<T>) -> bool {
@@ -80,69 +109,72 @@ impl Reader<'_> {
     }
 
     async fn read(&mut self, collection: &Collection, is_needed: bool) -> anyhow::Result<()> {
-        let is_namespaced = collection.kind.is_namespaced;
         let result = self.list(collection).await;
         if !is_forbidden(&result) || (is_needed && self.wanted.tenant_of.is_none()) {
             return result;
         }
-        let plural = &collection.resource().plural;
-        let own = self.wanted.tenant_of.iter().flatten();
-        let own: BTreeSet<_> = own
-            .map(|namespace| namespace.unwrap_or(self.cluster.default_namespace()))
-            .collect();
-        let mut is_own_read = !own.is_empty() && (is_namespaced || plural == "namespaces");
-        for namespace in own.into_iter().filter(|_| is_namespaced || plural == "namespaces") {
-            let result = if is_namespaced {
-                self.list(&collection.clone().within(Some(namespace))).await
-            } else {
-                self.get(collection, namespace).await
-            };
-            is_own_read &= !is_forbidden(&result);
-            if !is_forbidden(&result) {
-                result?;
+        let kind = collection.kind;
+        if self.read_as_tenant(kind).await? {
+            if kind == ApiKind::POD {
+                self.state.inventory.unseen.push(Unseen::PodsOfOtherNamespaces);
             }
-        }
-        if is_own_read {
-            self.state
-                .unseen
-                .extend((plural == "pods").then(|| "pods of other namespaces".to_owned()));
-        } else if !collection.kind.is_optional || self.cluster.serves(collection).await {
-            self.state.unseen.push(plural.clone());
+        } else if !kind.is_optional || self.cluster.serves(collection).await {
+            self.state.inventory.unseen.push(Unseen::Kind(kind));
         }
         Ok(())
     }
 
-    async fn get(&mut self, collection: &Collection, name: &str) -> anyhow::Result<()> {
-        let found = self.cluster.get(collection, name).await?;
-        Ok(found.map_or(Ok(()), |json| self.add(collection, &json))?)
+    /// Reads the kind in the user's own namespaces, and says whether all of that was allowed.
+    async fn read_as_tenant(&mut self, kind: ApiKind) -> anyhow::Result<bool> {
+        if !kind.is_namespaced && kind != ApiKind::NAMESPACE {
+            return Ok(false);
+        }
+        let own = self.wanted.tenant_of.iter().flatten();
+        let own: BTreeSet<_> = own
+            .map(|namespace| namespace.unwrap_or(self.cluster.default_namespace()))
+            .collect();
+        let mut is_allowed = !own.is_empty();
+        for namespace in own {
+            let collection = Collection::of(kind).within(Some(namespace));
+            let result = if kind.is_namespaced {
+                self.list(&collection).await
+            } else {
+                self.get(&collection, namespace).await
+            };
+            if is_forbidden(&result) {
+                is_allowed = false;
+            } else {
+                result?;
+            }
+        }
+        Ok(is_allowed)
     }
 
-    fn add(&mut self, collection: &Collection, json: &str) -> Result<(), FieldError> {
-        let resource = collection.resource();
-        if let Some(kind) = Kind::of(&resource.group, &resource.kind) {
-            let name = parse::<Named>(json)?.metadata;
-            self.state
-                .store
-                .insert(kind.key(&name.namespace, &name.name), kind.read(json)?);
+    async fn get(&mut self, collection: &Collection, name: &str) -> anyhow::Result<()> {
+        if let Some(json) = self.cluster.get(collection, name).await? {
+            self.add(collection.kind, &json)?;
         }
-        self.state
-            .take_stock(&resource.group, &resource.kind, json, self.wanted)
+        Ok(())
+    }
+
+    fn add(&mut self, kind: ApiKind, json: &str) -> Result<(), FieldError> {
+        self.state.add(kind.group, kind.name, json, self.wanted)
     }
 
     async fn list(&mut self, collection: &Collection) -> anyhow::Result<()> {
-        let (cluster, plural) = (self.cluster, &collection.resource().plural);
-        let bar = Bar::new(format!("Listing {plural}"));
+        let (cluster, plural) = (self.cluster, collection.kind.plural);
+        let progress = self.reporter.start(&format!("Listing {plural}"));
         for _ in 0..LISTING_ATTEMPTS {
             let (mut count, mut first_error) = (0, Ok(()));
             let listing = cluster.list(collection, |json| {
                 if first_error.is_ok()
-                    && let Err(error) = self.add(collection, json)
+                    && let Err(error) = self.add(collection.kind, json)
                 {
                     let name = parse::<Named>(json).unwrap_or_default().metadata.name;
                     first_error = Err(error).context(format!("cannot read {plural} {name:?}"));
                 }
                 count += 1;
-                bar.report(count, 0);
+                progress.report(count, 0);
             });
             match listing.await {
                 Err(error) if error.has_code(410) => {}

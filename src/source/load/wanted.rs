@@ -1,16 +1,15 @@
-//! What a command asks for, and what it gets.
+//! What a command asks for.
 
-use crate::{
-    analysis::{Inventory, InventoryKind},
-    objects::{ApiKind, FieldError},
-    snapshot::{Options, Store},
-};
+use std::path::PathBuf;
+
+use super::target::Target;
+use crate::objects::ApiKind;
 
 /// What a command needs beyond pools, policies, namespaces, classes and claims.
 #[derive(Default)]
 pub struct Wanted<'a> {
     pub nodes: Nodes,
-    pub stock: &'a [InventoryKind],
+    pub inventory: &'a [InventoryPart],
     /// Only this namespace's pods and workloads.
     pub only: Option<&'a str>,
     /// Pools and policies may be absent altogether, as before Usher is installed.
@@ -19,6 +18,10 @@ pub struct Wanted<'a> {
     pub tenant_of: Option<Vec<Option<&'a str>>>,
     /// An object to keep in full.
     pub target: Option<Target<'a>>,
+    /// Files whose objects are laid over the state.
+    pub with: &'a [PathBuf],
+    /// Pools and policies that are taken out before that.
+    pub without: &'a [PathBuf],
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -29,77 +32,70 @@ pub enum Nodes {
     Needed,
 }
 
-#[derive(Clone, Copy)]
-pub struct Target<'a> {
-    pub kind: ApiKind,
-    pub namespace: Option<&'a str>,
-    pub name: &'a str,
-}
-
-#[derive(Default)]
-pub struct ClusterState {
-    pub store: Store,
-    pub inventory: Inventory,
-    pub default_namespace: String,
-    pub target: Option<String>,
-    /// What the user may not read, such as `nodes`.
-    pub unseen: Vec<String>,
-    /// Usher labels the pods that it answers for.
-    pub has_standby: bool,
-}
-
 impl<'a> Wanted<'a> {
-    /// The nodes and this stock, whether or not Usher is installed.
-    pub fn with(stock: &'a [InventoryKind]) -> Self {
+    /// The nodes and these parts, whether or not Usher is installed.
+    pub fn of(inventory: &'a [InventoryPart]) -> Self {
         Self {
             nodes: Nodes::Needed,
-            stock,
+            inventory,
             may_lack_crds: true,
             ..Self::default()
         }
     }
 
+    /// The kind, if the inventory is to hold it.
+    pub(super) fn inventory_kind(&self, group: &str, name: &str) -> Option<ApiKind> {
+        let mut kinds = self
+            .inventory
+            .iter()
+            .flat_map(|part| part.listed_kinds().iter().copied().chain(part.further_kind()));
+        kinds.find(|kind| kind.is(group, name))
+    }
+
     /// All that decides where a new pod has room.
     pub fn for_moving() -> Self {
-        Self::with(&[
-            InventoryKind::Pods,
-            InventoryKind::Workloads,
-            InventoryKind::Volumes,
-            InventoryKind::Budgets,
-            InventoryKind::LimitRanges,
-            InventoryKind::NodeGroups,
+        Self::of(&[
+            InventoryPart::Pods,
+            InventoryPart::Workloads,
+            InventoryPart::Volumes,
+            InventoryPart::Budgets,
+            InventoryPart::LimitRanges,
+            InventoryPart::NodeGroups,
         ])
     }
 }
 
-impl ClusterState {
-    pub fn new(options: Options, default_namespace: &str) -> Self {
-        Self {
-            store: Store::new(options),
-            default_namespace: default_namespace.to_owned(),
-            ..Self::default()
+/// A command reads only the parts of an inventory that it needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum InventoryPart {
+    /// With the nodes' room.
+    Pods,
+    Workloads,
+    Volumes,
+    Budgets,
+    LimitRanges,
+    NodeGroups,
+}
+
+impl InventoryPart {
+    /// What a cluster is asked for.
+    pub(super) fn listed_kinds(self) -> &'static [ApiKind] {
+        match self {
+            Self::Pods => &[ApiKind::POD],
+            Self::Workloads => &ApiKind::WORKLOADS,
+            Self::Volumes => &[ApiKind::VOLUME],
+            Self::Budgets => &[ApiKind::BUDGET],
+            Self::LimitRanges => &[ApiKind::LIMIT_RANGE],
+            Self::NodeGroups => &[ApiKind::NODE_POOL],
         }
     }
 
-    pub fn take_stock(&mut self, group: &str, kind: &str, json: &str, wanted: &Wanted<'_>) -> Result<(), FieldError> {
-        let found = wanted
-            .stock
-            .iter()
-            .flat_map(|stock| stock.kinds())
-            .find(|known| known.is(group, kind));
-        found.map_or(Ok(()), |kind| self.inventory.add(kind, json))
-    }
-
-    /// A mistyped name must not pass for a namespace in which all is well.
-    pub fn check_namespace(&mut self, only: Option<&str>) -> anyhow::Result<()> {
-        let Some(name) = only else { return Ok(()) };
-        let is_known = self.store.snapshot().namespaces.contains_key(name)
-            || self.inventory.pods.iter().any(|one| one.pod.namespace == name);
-        anyhow::ensure!(is_known, "there is no namespace {name:?}; see `kubectl get namespaces`");
-        Ok(())
-    }
-
-    pub fn has_seen(&self, plural: &str) -> bool {
-        !self.unseen.iter().any(|unseen| unseen.starts_with(plural))
+    /// Nodes are listed for the snapshot anyway. A stored volume names its claim, but one in a manifest may not.
+    fn further_kind(self) -> Option<ApiKind> {
+        match self {
+            Self::Pods => Some(ApiKind::NODE),
+            Self::Volumes => Some(ApiKind::VOLUME_CLAIM),
+            _ => None,
+        }
     }
 }

@@ -1,12 +1,13 @@
-//! Which misplaced pods can safely be evicted.
+//! For each misplaced pod, a node for its replacement or the reason to keep it.
 
-use super::{
-    inventory::{budgets::Ledger, objects::Inventory},
-    misplaced,
-    misplaced::Misplaced,
-    scheduling::capacity::Capacity,
-};
+use super::scope::Scope;
 use crate::{
+    analysis::{
+        inventory::{budgets::Ledger, objects::Inventory},
+        misplaced,
+        misplaced::Misplaced,
+        scheduling::capacity::Capacity,
+    },
     decision::Role,
     forecast::{OwnerKind, RunningPod, Unknown},
     objects::Node,
@@ -28,14 +29,14 @@ pub struct Step<'a> {
 pub fn plan<'a>(
     snapshot: &'a Snapshot,
     inventory: &'a Inventory,
-    is_wanted: impl Fn(&Misplaced<'_>) -> bool,
+    scope: &Scope<'_>,
     progress: &dyn Progress,
 ) -> Vec<Step<'a>> {
     let mut capacity = Capacity::new(snapshot, inventory, snapshot.nodes_by_name());
     let mut ledger = Ledger::new(&inventory.budgets, &inventory.pods);
     let mut steps = Vec::new();
     misplaced::visit(snapshot, inventory, progress, |misplaced| {
-        if !is_wanted(&misplaced) {
+        if !scope.includes(&misplaced) {
             return;
         }
         let Misplaced {

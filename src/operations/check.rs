@@ -1,0 +1,70 @@
+//! Tries manifests against the state.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::Serialize;
+
+use crate::{
+    analysis::check::{
+        checked::Checked,
+        manifest::check_manifest,
+        notice::{Notice, gaps},
+    },
+    forecast::Manifest,
+    source::load::{Loader, Manifests, Nodes, Wanted},
+};
+
+#[derive(Serialize)]
+pub struct Checks {
+    pub results: Vec<Checked>,
+    /// How many of each kind held no pod spec.
+    pub skipped: BTreeMap<String, usize>,
+    #[serde(rename = "warnings")]
+    pub notices: Vec<Notice>,
+}
+
+/// `namespace` is that of the objects that name none.
+pub async fn check(
+    loader: &Loader,
+    paths: &[PathBuf],
+    namespace: Option<&str>,
+    is_strict: bool,
+) -> anyhow::Result<Checks> {
+    let manifests = Manifests::read(paths)?;
+    let workloads = || manifests.workloads.iter().map(|(manifest, _)| manifest);
+    let nodes = if workloads().any(|manifest| !manifest.pod.node_name.is_empty()) {
+        Nodes::Needed
+    } else if workloads().any(Manifest::may_need_nodes) {
+        Nodes::IfAllowed
+    } else {
+        Nodes::No
+    };
+    let mut state = loader
+        .load(&Wanted {
+            nodes,
+            ..Wanted::default()
+        })
+        .await?;
+    let namespace = &namespace.unwrap_or(&state.default_namespace).to_owned();
+    manifests.add_companions(&mut state, namespace)?;
+    let mut results = Vec::new();
+    for (manifest, document) in &manifests.workloads {
+        results.push(check_manifest(
+            &state.snapshot,
+            manifest,
+            namespace,
+            is_strict,
+            document.locator(),
+        )?);
+    }
+    manifests.remark_on_skipped(loader.reporter);
+    let Manifests {
+        skipped, mut notices, ..
+    } = manifests;
+    notices.extend(gaps(&state.snapshot, &results, is_strict));
+    Ok(Checks {
+        results,
+        skipped,
+        notices,
+    })
+}
