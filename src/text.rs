@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::Serializer;
+
 /// The first few items of a list, and a count of the rest.
 #[derive(Clone, Debug)]
 pub struct Listing {
@@ -82,4 +84,18 @@ pub fn printable_lines(lines: String) -> String {
 
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// For a phrase that starts a sentence.
+pub fn capitalized(phrase: &impl fmt::Display) -> String {
+    let mut text = phrase.to_string();
+    if let Some(first) = text.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    text
+}
+
+/// For `#[serde(serialize_with)]`.
+pub fn as_texts<S: Serializer>(items: &[impl fmt::Display], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(items.iter().map(ToString::to_string))
 }

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use super::{
     duration::duration,
+    render,
     render::{
         output::{Format, Report},
-        pod_row::PodRow,
         progress::Bar,
-        rebalance::{Data, Planned, write},
     },
     state::ScopeArgs,
 };
@@ -79,23 +78,6 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
     }
     let is_fine =
         run.stopped.is_none() && (0..steps.len()).all(|at| run.evictions.get(&at).is_some_and(Eviction::is_done));
-    let rows = steps.iter().enumerate().map(|(at, step)| {
-        let action = if step.to.is_some() { "evict" } else { "keep" };
-        let moves_to = step.to.map(|node| &*node.name);
-        PodRow::of(
-            step.running,
-            Planned {
-                action,
-                reason: &step.reason,
-                moves_to,
-                eviction: run.evictions.remove(&at),
-            },
-        )
-    });
-    let data = Data {
-        pods: rows.collect(),
-        stopped: run.stopped,
-    };
-    let text = args.output.render(&data, |out| write(out, &data, args.apply))?;
+    let text = render::rebalance::text(args.output, &steps, run, args.apply)?;
     Ok(Report { text, is_fine })
 }

@@ -116,7 +116,11 @@ pub fn check_whole(inventory: &Inventory) -> anyhow::Result<()> {
 impl Evictor<'_> {
     pub async fn run(&self, steps: &[Step<'_>], progress: &dyn Progress) -> Run {
         let mut by_workload = BTreeMap::<_, VecDeque<_>>::new();
-        for (position, step) in steps.iter().enumerate().filter(|(_, step)| step.to.is_some()) {
+        for (position, step) in steps
+            .iter()
+            .enumerate()
+            .filter(|(_, step)| step.destination().is_some())
+        {
             by_workload
                 .entry(&step.running.workload)
                 .or_default()
@@ -299,7 +303,7 @@ impl Evictor<'_> {
             parse(&admitted.to_string()).map_err(|error| Refusal::All(format!("a dry run cannot be read: {error}")))?;
         let is_answered = !self.has_standby || pod.labels.contains_key(SEEN_LABEL);
         let is_as_planned = pod.scheduling.annotations.pools == step.pools
-            && step.to.is_some_and(|to| fit::is_open(&pod.scheduling, to));
+            && step.destination().is_some_and(|to| fit::is_open(&pod.scheduling, to));
         let settled = crate::objects::Node {
             is_cordoned: false,
             ..step.from.clone()

@@ -9,7 +9,7 @@ use crate::{
         census::Lacking,
         health,
         inventory::{objects::Inventory, well_known},
-        scheduling::fit,
+        scheduling::{fit, reasons::Misfit},
     },
     api::Mode,
     decision,
@@ -66,7 +66,9 @@ pub fn of_workloads(
         let mut problems: Vec<_> = verdict.violations.iter().cloned().map(Problem::Denied).collect();
         if problems.is_empty() {
             let changes = changes(snapshot, &forecaster, running, &next);
-            problems.extend((!changes.is_empty()).then_some(Problem::PlacedOtherwise(changes)));
+            if !changes.is_empty() {
+                problems.push(Problem::PlacedOtherwise(changes));
+            }
             let obstacles = node
                 .map(|node| lasting_obstacles(inventory, &next.preview.admitted, node))
                 .unwrap_or_default();
@@ -127,7 +129,7 @@ fn changes<'a>(
 }
 
 /// A cordon or a passing taint is no lasting reason.
-fn lasting_obstacles(inventory: &Inventory, pod: &Pod, node: &Node) -> Vec<String> {
+fn lasting_obstacles(inventory: &Inventory, pod: &Pod, node: &Node) -> Vec<Misfit> {
     if fit::is_open(&pod.scheduling, node) {
         return Vec::new();
     }

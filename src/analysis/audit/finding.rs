@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    analysis::health::Fault,
+    analysis::{health::Fault, scheduling::reasons::Misfit},
     decision::{Change, Violation},
     matching::Requirement,
     objects::{Node, ObjectRef},
@@ -31,7 +31,7 @@ pub enum Problem {
     #[error("Could not return to node {node:?}: {}. {}.", listing(obstacles), risk(*has_local_data))]
     CannotReturn {
         node: String,
-        obstacles: Vec<String>,
+        obstacles: Vec<Misfit>,
         has_local_data: bool,
     },
     #[error(

@@ -11,6 +11,7 @@ use crate::{
         scheduling::{
             fit,
             fit::{Applicant, NodeFit},
+            reasons::{Misfit, Note},
         },
     },
     api::Mode,
@@ -66,22 +67,19 @@ impl<'a> NodeFitter<'a> {
             checked.missing_classes.clear();
         }
         let is_class_missing = !checked.missing_classes.is_empty() && !self.snapshot.options.is_from_files;
-        let refusal = match checked.allowed {
-            Some(false) => Some("the pod is denied at admission"),
-            _ if is_class_missing => Some("Kubernetes denies the pod, since a class does not exist"),
-            _ => None,
-        };
+        let is_denied = checked.is_denied();
         let template = checked.template.take();
         let mut explained = self.explain(checked, &new, |node, fit| {
-            fit.reasons.extend(refusal.map(str::to_owned));
+            if is_denied {
+                fit.reasons.push(Misfit::Denied);
+            } else if is_class_missing {
+                fit.reasons.push(Misfit::MissingClass);
+            }
             if template.as_ref().is_some_and(|template| !fit::is_open(template, node)) {
-                fit.reasons
-                    .push("the DaemonSet's controller makes no pod for it, since it sees no RuntimeClass".to_owned());
+                fit.reasons.push(Misfit::NoDaemonPod);
             }
             if let Some(taint) = node.taints.iter().find(|taint| tolerates(&of_plugin, taint)) {
-                fit.notes.push(format!(
-                    "taint {taint} is tolerated only if the API server runs ExtendedResourceToleration"
-                ));
+                fit.notes.push(Note::NeedsResourcePlugin(taint.clone()));
             }
         })?;
         let subject = &explained.checked.subject;
@@ -96,7 +94,9 @@ impl<'a> NodeFitter<'a> {
             .workloads
             .get(subject)
             .and_then(|workload| workload.failure.clone());
-        explained.node_pools.retain(|_| refusal.is_none());
+        if is_denied || is_class_missing {
+            explained.node_pools.clear();
+        }
         Ok(explained)
     }
 
@@ -117,8 +117,7 @@ impl<'a> NodeFitter<'a> {
         for node in explained.nodes.iter_mut().filter(|node| node.fits) {
             if !fit::is_open(&stored.scheduling, &self.snapshot.nodes[&node.name]) {
                 node.fits = false;
-                node.reasons
-                    .push("the stored template keeps the DaemonSet's controller from it".to_owned());
+                node.reasons.push(Misfit::StoredTemplate);
             }
         }
     }
@@ -166,9 +165,9 @@ impl<'a> NodeFitter<'a> {
             );
             if fit.fits {
                 refine(node, &mut fit);
-                fit.reasons.extend(
-                    (!gates.is_empty()).then(|| format!("only its scheduling gates hold it: {}", listing(&gates))),
-                );
+                if !gates.is_empty() {
+                    fit.reasons.push(Misfit::SchedulingGates(listing(&gates)));
+                }
                 fit.fits = fit.reasons.is_empty();
             }
             fit
@@ -200,10 +199,14 @@ impl<'a> NodeFitter<'a> {
             .map(|(_, what)| what);
         let survives =
             |key| first_match_duration(&pod.scheduling.tolerations, &Taint::bare(key, Effect::NoExecute)).seconds();
-        let groups = self
-            .inventory
-            .groups_for(&pod.scheduling)
-            .filter(|_| pod.node_name.is_empty());
+        let mut node_pools = Vec::new();
+        if pod.node_name.is_empty() {
+            node_pools.extend(
+                self.inventory
+                    .groups_for(&pod.scheduling)
+                    .map(|group| group.name.clone()),
+            );
+        }
         Ok(Explained {
             contributions: checked.contributions.iter().cloned().collect(),
             checked,
@@ -215,7 +218,7 @@ impl<'a> NodeFitter<'a> {
                 unreachable_seconds: survives(Taint::UNREACHABLE),
             }),
             nodes: fits,
-            node_pools: groups.map(|group| group.name.clone()).collect(),
+            node_pools,
             scheduling_gates: gates,
             scheduler_message: running.scheduler_message.clone(),
             controller_message: None,

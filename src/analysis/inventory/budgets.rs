@@ -12,7 +12,7 @@ use crate::{
     forecast::RunningPod,
     matching::{Requirement, Selector},
     objects::{FieldError, parse},
-    text::listing,
+    text::{Listing, listing},
 };
 
 /// By namespace and name.
@@ -100,6 +100,14 @@ impl Budget {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum BudgetRefusal {
+    #[error("PodDisruptionBudget {0:?} allows no further disruption")]
+    Spent(String),
+    #[error("it has several PodDisruptionBudgets ({0}), and Kubernetes evicts no such pod")]
+    Several(Listing),
+}
+
 /// Follows the budgets through a series of evictions.
 pub struct Ledger<'a> {
     budgets: &'a Budgets,
@@ -133,7 +141,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Why the pod's eviction would be refused.
-    pub fn refusal(&mut self, running: &'a RunningPod) -> Option<String> {
+    pub fn refusal(&mut self, running: &'a RunningPod) -> Option<BudgetRefusal> {
         match *self.covering(running).as_slice() {
             [] => None,
             [(name, budget)] => {
@@ -141,12 +149,9 @@ impl<'a> Ledger<'a> {
                 let spares_unready =
                     left.is_met || budget.spec.unhealthy_pod_eviction_policy.as_deref() == Some("AlwaysAllow");
                 let is_allowed = left.disruptions > 0 || (!running.is_ready && spares_unready);
-                (!is_allowed).then(|| format!("PodDisruptionBudget {name:?} allows no further disruption"))
+                (!is_allowed).then(|| BudgetRefusal::Spent(name.clone()))
             }
-            ref several => Some(format!(
-                "it has several PodDisruptionBudgets ({}), and Kubernetes evicts no such pod",
-                listing(several.iter().map(|(name, _)| name))
-            )),
+            ref several => Some(BudgetRefusal::Several(listing(several.iter().map(|(name, _)| name)))),
         }
     }
 

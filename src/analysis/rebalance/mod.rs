@@ -2,6 +2,8 @@
 
 mod plan;
 mod scope;
+mod step;
 
-pub use plan::{Step, plan};
+pub use plan::plan;
 pub use scope::Scope;
+pub use step::{Action, Step};

@@ -2,17 +2,20 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::{capacity::Capacity, fit};
+use super::{
+    capacity::{Capacity, NoNode},
+    fit,
+};
 use crate::{
-    analysis::inventory::objects::Inventory,
+    analysis::inventory::{budgets::BudgetRefusal, objects::Inventory},
     api::Mode,
-    decision::Role,
-    forecast::{Forecaster, OwnerKind, PodPriority, RunningPod, Unknown},
+    decision::{Role, Violation},
+    forecast::{Forecast, Forecaster, OwnerKind, PodPriority, RunningPod, Unknown},
     objects::Node,
     snapshot::Snapshot,
-    text::listing,
+    text::{Listing, listing},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
@@ -32,7 +35,8 @@ pub enum Outcome {
 #[serde(rename_all = "camelCase")]
 pub struct Fate {
     pub outcome: Outcome,
-    pub reason: String,
+    #[serde(rename = "reason", serialize_with = "as_sentence")]
+    pub reasons: Vec<Reason>,
     /// A node that its replacement could take.
     pub moves_to: Option<String>,
     pub preempts: Vec<String>,
@@ -40,11 +44,48 @@ pub struct Fate {
     pub could_grow: BTreeSet<String>,
 }
 
+/// Why a pod has its outcome or, if it moves, what the move costs.
+#[derive(Debug, thiserror::Error)]
+pub enum Reason {
+    #[error("it is a mirror pod")]
+    Mirror,
+    #[error("it is a DaemonSet's pod")]
+    Daemon,
+    #[error(transparent)]
+    Budget(BudgetRefusal),
+    #[error("no controller makes it again")]
+    NoController,
+    #[error("its replacement would be denied: {0}")]
+    Denied(Violation),
+    #[error("its template names this node")]
+    NamesNode,
+    #[error("it tolerates the cordon, so its replacement can land on this node again")]
+    ToleratesCordon,
+    #[error(transparent)]
+    NoNode(NoNode),
+    #[error("it preempts {0}")]
+    Preempts(Listing),
+    #[error("its emptyDir data is lost")]
+    LosesEmptyDir,
+    #[error("its hostPath data stays behind")]
+    LeavesHostPath,
+    #[error("its Job's work starts again")]
+    RestartsJob,
+    #[error("if its {0} makes it again")]
+    OtherController(String),
+    #[error("not modelled: {}", .0.join(", "))]
+    NotModelled(Vec<&'static str>),
+}
+
+fn as_sentence<S: Serializer>(reasons: &[Reason], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&reasons.iter().map(Reason::to_string).collect::<Vec<_>>().join("; "))
+}
+
 impl Fate {
-    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
+    pub fn new(outcome: Outcome, reason: Reason) -> Self {
         Self {
             outcome,
-            reason: reason.into(),
+            reasons: vec![reason],
             ..Self::default()
         }
     }
@@ -72,18 +113,15 @@ impl<'a> Mover<'a> {
     pub fn evict(&mut self, running: &'a RunningPod, from: &Node) -> Fate {
         let forecast = self.forecaster.successor(running);
         if forecast.unknown() == Some(Unknown::NoController) {
-            return Fate::new(Outcome::Lost, "no controller makes it again");
+            return Fate::new(Outcome::Lost, Reason::NoController);
         }
         let next = forecast.best_guess();
         if let Some(denial) = next.denial() {
-            return Fate::new(Outcome::Lost, format!("its replacement would be denied: {denial}"));
+            return Fate::new(Outcome::Lost, Reason::Denied(denial.clone()));
         } else if next.preview.admitted.node_name == from.name {
-            return Fate::new(Outcome::Returns, "its template names this node");
+            return Fate::new(Outcome::Returns, Reason::NamesNode);
         } else if from.is_cordoned && fit::is_open(next.scheduling(), from) {
-            return Fate::new(
-                Outcome::Returns,
-                "it tolerates the cordon, so its replacement can land on this node again",
-            );
+            return Fate::new(Outcome::Returns, Reason::ToleratesCordon);
         }
         let (node, victims) = match self.capacity.place(running, next) {
             Ok(node) => (node, Vec::new()),
@@ -92,7 +130,7 @@ impl<'a> Mover<'a> {
                 let could_grow = self.capacity.groups_that_could_grow(next.scheduling(), from);
                 return Fate {
                     could_grow,
-                    ..Fate::new(Outcome::Pending, no_node.to_string())
+                    ..Fate::new(Outcome::Pending, Reason::NoNode(no_node))
                 };
             }
         };
@@ -100,32 +138,47 @@ impl<'a> Mover<'a> {
             .iter()
             .map(|victim| format!("{}/{}", victim.pod.namespace, victim.pod.name))
             .collect();
-        let notes = [
-            (!preempts.is_empty()).then(|| format!("it preempts {}", listing(&preempts))),
-            running.has_empty_dir.then(|| "its emptyDir data is lost".to_owned()),
-            running
-                .has_host_path
-                .then(|| "its hostPath data stays behind".to_owned()),
-            (running.owner_kind == OwnerKind::Job).then(|| "its Job's work starts again".to_owned()),
-            (forecast.unknown() == Some(Unknown::OtherController))
-                .then(|| format!("if its {} makes it again", running.workload.kind)),
-            (!running.not_modelled.is_empty()).then(|| format!("not modelled: {}", running.not_modelled.join(", "))),
-        ];
-        let reason = notes.into_iter().flatten().collect::<Vec<_>>().join("; ");
+        let mut reasons = Vec::new();
+        if !preempts.is_empty() {
+            reasons.push(Reason::Preempts(listing(&preempts)));
+        }
+        reasons.extend(costs_of_moving(running, &forecast));
         Fate {
+            outcome: Outcome::Moves,
+            reasons,
             moves_to: Some(node.name.clone()),
             preempts,
-            ..Fate::new(Outcome::Moves, reason)
+            ..Fate::default()
         }
     }
 }
 
+fn costs_of_moving(running: &RunningPod, forecast: &Forecast<'_>) -> Vec<Reason> {
+    let mut costs = Vec::new();
+    if running.has_empty_dir {
+        costs.push(Reason::LosesEmptyDir);
+    }
+    if running.has_host_path {
+        costs.push(Reason::LeavesHostPath);
+    }
+    if running.owner_kind == OwnerKind::Job {
+        costs.push(Reason::RestartsJob);
+    }
+    if forecast.unknown() == Some(Unknown::OtherController) {
+        costs.push(Reason::OtherController(running.workload.kind.clone()));
+    }
+    if !running.not_modelled.is_empty() {
+        costs.push(Reason::NotModelled(running.not_modelled.clone()));
+    }
+    costs
+}
+
 /// Why the pod belongs to its node, if it does.
-pub fn tie_to_node(snapshot: &Snapshot, running: &RunningPod) -> Option<&'static str> {
+pub fn tie_to_node(snapshot: &Snapshot, running: &RunningPod) -> Option<Reason> {
     match Role::of_stored(&snapshot.options, &running.pod) {
         Role::Ordinary => None,
-        Role::Mirror => Some("it is a mirror pod"),
-        Role::Daemon | Role::DaemonTemplate => Some("it is a DaemonSet's pod"),
+        Role::Mirror => Some(Reason::Mirror),
+        Role::Daemon | Role::DaemonTemplate => Some(Reason::Daemon),
     }
 }
 

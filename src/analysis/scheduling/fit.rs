@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
+use super::reasons::{Misfit, NoPreemption, Note, UnmetTerm};
 use crate::{
     forecast::{PodPriority, RunningPod, Volume},
     matching::{Effect, PreferredTerm, Quantity, Requirement, Taint, Term, duration_under, tolerates},
     objects::{Amounts, Node, Pod, Resources, Scheduling},
     snapshot::Snapshot,
-    text::{Listing, listing},
+    text::{Listing, as_texts, listing},
 };
 
 pub const NOT_MODELLED: &str =
@@ -45,8 +46,10 @@ pub struct NodeFit {
     pub name: String,
     pub fits: bool,
     /// Why it does not fit.
-    pub reasons: Vec<String>,
-    pub notes: Vec<String>,
+    #[serde(serialize_with = "as_texts")]
+    pub reasons: Vec<Misfit>,
+    #[serde(serialize_with = "as_texts")]
+    pub notes: Vec<Note>,
     /// The pods that the scheduler would preempt there.
     pub preempts: Vec<String>,
 }
@@ -66,27 +69,25 @@ impl NodeFit {
         };
         fit.reasons.extend(
             pod.volume_out_of_reach(node)
-                .map(|volume| format!("volume {} cannot be reached from it", volume.name)),
+                .map(|volume| Misfit::Volume(volume.name.clone())),
         );
         if !fit.reasons.is_empty() {
             return fit;
         }
         fit.notes = leanings(&pod.pod.scheduling, node);
         let Some(allocatable) = allocatable else {
-            fit.notes
-                .push("room unknown: the node reports nothing allocatable".into());
+            fit.notes.push(Note::RoomUnknown);
             return Self { fits: true, ..fit };
         };
         match room(pod, allocatable, neighbours, snapshot) {
             Room::Free => {}
-            Room::Short(lacking, why) => fit.reasons.push(format!("insufficient {lacking}, and {why}")),
+            Room::Short(lacking, why) => fit.reasons.push(Misfit::Insufficient(lacking, why)),
             Room::AfterPreempting(lacking, victims) => {
                 for RunningPod { pod, .. } in victims {
                     fit.preempts.push(format!("{}/{}", pod.namespace, pod.name));
                 }
                 let victims = listing(&fit.preempts);
-                fit.notes
-                    .push(format!("insufficient {lacking} until it preempts {victims}"));
+                fit.notes.push(Note::Preempts { lacking, victims });
             }
         }
         fit.fits = fit.reasons.is_empty();
@@ -114,15 +115,15 @@ pub fn is_open(scheduling: &Scheduling, node: &Node) -> bool {
 }
 
 /// Every rule that shuts the node. A pod that names its node meets only the kubelet's rules.
-pub fn obstacles(pod: &Pod, node: &Node) -> Vec<String> {
+pub fn obstacles(pod: &Pod, node: &Node) -> Vec<Misfit> {
     let scheduling = &pod.scheduling;
     let is_pinned = !pod.node_name.is_empty();
     if is_pinned && pod.node_name != node.name {
-        return vec!["spec.nodeName names another node".to_owned()];
+        return vec![Misfit::NamesOtherNode];
     }
     let mut reasons = Vec::new();
     if !is_pinned && is_shut_by_cordon(scheduling, node) {
-        reasons.push("cordoned".to_owned());
+        reasons.push(Misfit::Cordoned);
     }
     for taint in &node.taints {
         let counts = match taint.effect {
@@ -130,22 +131,22 @@ pub fn obstacles(pod: &Pod, node: &Node) -> Vec<String> {
             _ => taint.is_blocking(),
         };
         if counts && !tolerates(&scheduling.tolerations, taint) {
-            reasons.push(format!("taint {taint} is not tolerated"));
+            reasons.push(Misfit::Taint(taint.clone()));
         }
     }
     for (key, value) in scheduling.node_selector.iter() {
         if node.labels.get(key) != Some(value) {
-            reasons.push(format!("nodeSelector needs {}", Requirement::equals(key, value)));
+            reasons.push(Misfit::NodeSelector(Requirement::equals(key, value)));
         }
     }
     if let Some(terms) = &scheduling.required
         && !terms.iter().any(|term| term.matches(&node.name, &node.labels))
     {
         let need = |(index, term): (_, &Term)| match term.first_unmet(&node.name, &node.labels) {
-            Some(requirement) => format!("term {index} needs {requirement}"),
-            None => format!("term {index} is empty"),
+            Some(requirement) => UnmetTerm::Needs(index, requirement.clone()),
+            None => UnmetTerm::Empty(index),
         };
-        reasons.push(format!("affinity {}", listing(terms.iter().enumerate().map(need))));
+        reasons.push(Misfit::Affinity(listing(terms.iter().enumerate().map(need))));
     }
     reasons
 }
@@ -160,19 +161,19 @@ pub fn preferred_weight(pod: &Scheduling, node: &Node) -> i64 {
 }
 
 /// What makes an open node a better or worse place for the pod.
-fn leanings(pod: &Scheduling, node: &Node) -> Vec<String> {
+fn leanings(pod: &Scheduling, node: &Node) -> Vec<Note> {
     let mut notes = Vec::new();
     let weight = preferred_weight(pod, node);
     if weight > 0 {
-        notes.push(format!("preferred with weight {weight}"));
+        notes.push(Note::Preferred(weight));
     }
     for taint in &node.taints {
         if taint.effect == Effect::PreferNoSchedule && !tolerates(&pod.tolerations, taint) {
-            notes.push(format!("avoided for taint {taint}"));
+            notes.push(Note::Avoided(taint.clone()));
         }
     }
     if let Some(seconds) = duration_under(&pod.tolerations, &node.taints).seconds() {
-        notes.push(format!("evicted after {seconds}s by a NoExecute taint"));
+        notes.push(Note::EvictedAfter(seconds));
     }
     notes
 }
@@ -182,7 +183,7 @@ pub enum Room<'a> {
     /// Too little of these resources, until those pods are preempted.
     AfterPreempting(Listing, Vec<&'a RunningPod>),
     /// Too little of these, and why preempting is no way out.
-    Short(Listing, &'static str),
+    Short(Listing, NoPreemption),
 }
 
 /// Whether the pod's requests fit beside its neighbours, and else whom the scheduler would preempt.
@@ -207,11 +208,11 @@ pub fn room<'a>(
     let (mut lower, others): (Vec<_>, Vec<_>) = neighbours.iter().partition(|other| priority_of(other) < own.value);
     let mut left = beside(empty, &others);
     if !pod.pod.node_name.is_empty() {
-        return Room::Short(lacking, "a pod that names its node preempts nothing");
+        return Room::Short(lacking, NoPreemption::NamesNode);
     } else if !own.may_preempt {
-        return Room::Short(lacking, "its preemptionPolicy is Never");
+        return Room::Short(lacking, NoPreemption::Never);
     } else if !short(&left).is_empty() {
-        return Room::Short(lacking, "preempting lower priorities frees too little");
+        return Room::Short(lacking, NoPreemption::FreesTooLittle);
     }
     // The scheduler removes all lower pods, then takes back each that still fits, most important first.
     lower.sort_by_key(|other: &&RunningPod| (Reverse(priority_of(other)), other.started.is_none(), &other.started));

@@ -4,3 +4,4 @@ pub mod capacity;
 pub mod fate;
 pub mod fit;
 pub mod node_index;
+pub mod reasons;

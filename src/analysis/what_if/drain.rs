@@ -7,7 +7,7 @@ use crate::{
         inventory::{budgets::Ledger, objects::Inventory},
         scheduling::{
             fate,
-            fate::{Fate, Mover, Outcome},
+            fate::{Fate, Mover, Outcome, Reason},
         },
     },
     forecast::RunningPod,
@@ -53,7 +53,7 @@ pub fn drain<'a>(
         let fate = if let Some(tie) = fate::tie_to_node(snapshot, running) {
             Fate::new(Outcome::Stays, tie)
         } else if let Some(refusal) = ledger.refusal(running) {
-            Fate::new(Outcome::Blocked, refusal)
+            Fate::new(Outcome::Blocked, Reason::Budget(refusal))
         } else {
             mover.evict(running, &cordoned[&running.pod.node_name])
         };

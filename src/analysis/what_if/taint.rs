@@ -52,7 +52,9 @@ pub fn change_taints<'a>(
     let (mut seen, mut on_changed) = (BTreeSet::new(), Vec::new());
     for (done, running) in inventory.pods.iter().enumerate() {
         progress.report(done, inventory.pods.len());
-        on_changed.extend(retainted.get(&running.pod.node_name).map(|_| running));
+        if retainted.contains_key(&running.pod.node_name) {
+            on_changed.push(running);
+        }
         if fate::tie_to_node(snapshot, running).is_none() && seen.insert(&running.workload) {
             let forecast = forecaster.successor(running);
             let next = forecast.best_guess().scheduling();

@@ -9,7 +9,11 @@ use crate::{
     analysis::{
         Unseen,
         explain::explained::{Explained, Tenure},
-        scheduling::{fit, fit::NodeFit},
+        scheduling::{
+            fit,
+            fit::NodeFit,
+            reasons::{Misfit, Note},
+        },
     },
     matching::TolerationDuration,
     objects::ApiKind,
@@ -88,7 +92,11 @@ impl Tenure {
 fn node_table(nodes: &[NodeFit]) -> String {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for node in nodes {
-        let why = if node.fits { &node.notes } else { &node.reasons };
+        let why: Vec<_> = if node.fits {
+            node.notes.iter().map(Note::to_string).collect()
+        } else {
+            node.reasons.iter().map(Misfit::to_string).collect()
+        };
         groups.entry((!node.fits, why)).or_default().push(node.name.as_str());
     }
     let rows = groups.into_iter().map(|((is_shut, why), names)| {

@@ -3,6 +3,7 @@
 pub mod check;
 pub mod diagnostics;
 pub mod explain;
+pub mod fate;
 pub mod output;
 pub mod pod_row;
 pub mod pools;

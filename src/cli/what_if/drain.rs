@@ -12,6 +12,7 @@ use crate::{
     },
     cli::{
         render::{
+            fate::details,
             output::{BAD, Format, GOOD, Report, table},
             pod_row::PodRow,
             progress::Bar,
@@ -74,10 +75,7 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
     let text = args.output.render(&data, |out| {
         let rows = data.pods.iter().map(|pod| {
             let style = if pod.more.is_clean() { GOOD } else { BAD };
-            (
-                style,
-                pod.cells(pod.more.outcome.to_string(), nodes::details(&pod.more)),
-            )
+            (style, pod.cells(pod.more.outcome.to_string(), details(&pod.more)))
         });
         if !data.pods.is_empty() {
             *out += &table(["OUTCOME", "NAMESPACE", "POD", "NODE", "OWNER", "DETAILS"], rows);

@@ -1,8 +1,8 @@
-//! The nodes that a question is about, and the words for what becomes of their pods.
+//! The nodes that a question is about.
 
 use anyhow::{Context, ensure};
 
-use crate::{analysis::scheduling::fate::Fate, matching::Selector, objects::Node, snapshot::Snapshot, text::listing};
+use crate::{matching::Selector, objects::Node, snapshot::Snapshot};
 
 pub fn named_or_selected<'a>(
     snapshot: &'a Snapshot,
@@ -30,18 +30,4 @@ pub fn named_or_selected<'a>(
             .with_context(|| format!("there is no node {name:?}; see `kubectl get nodes`"))
     };
     names.into_iter().map(find).collect()
-}
-
-pub fn details(fate: &Fate) -> String {
-    let parts = [
-        fate.moves_to.as_ref().map(|node| format!("to {node}")),
-        (!fate.reason.is_empty()).then(|| fate.reason.clone()),
-        (!fate.could_grow.is_empty()).then(|| {
-            format!(
-                "an autoscaler could grow {}",
-                listing(&fate.could_grow).joined_by(" or ")
-            )
-        }),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }

@@ -13,6 +13,7 @@ use crate::{
     },
     cli::{
         render::{
+            fate::details,
             output::{BAD, Format, GOOD, Report, WARNING, remark, table},
             pod_row::PodRow,
             progress::Bar,
@@ -119,7 +120,7 @@ fn row(pod: &PodRow<'_, Eviction>) -> (anstyle::Style, [String; 6]) {
         evicted_after_seconds,
         fate,
     } = &pod.more;
-    let then = format!("{}: {}", fate.outcome, nodes::details(fate));
+    let then = format!("{}: {}", fate.outcome, details(fate));
     match evicted_after_seconds {
         Some(0) => (BAD, pod.cells("at once".to_owned(), then)),
         Some(seconds) => (WARNING, pod.cells(format!("after {seconds}s"), then)),

@@ -1,0 +1,70 @@
+//! Why a pod does not fit a node, and what is worth knowing where it does.
+
+use crate::{
+    matching::{Requirement, Taint},
+    text::Listing,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Misfit {
+    #[error("spec.nodeName names another node")]
+    NamesOtherNode,
+    #[error("cordoned")]
+    Cordoned,
+    #[error("taint {0} is not tolerated")]
+    Taint(Taint),
+    #[error("nodeSelector needs {0}")]
+    NodeSelector(Requirement),
+    /// Of [`UnmetTerm`]s. A pod may have thousands, so only the first few are kept.
+    #[error("affinity {0}")]
+    Affinity(Listing),
+    #[error("volume {0} cannot be reached from it")]
+    Volume(String),
+    #[error("insufficient {0}, and {1}")]
+    Insufficient(Listing, NoPreemption),
+    #[error("the pod is denied at admission")]
+    Denied,
+    #[error("Kubernetes denies the pod, since a class does not exist")]
+    MissingClass,
+    #[error("the DaemonSet's controller makes no pod for it, since it sees no RuntimeClass")]
+    NoDaemonPod,
+    #[error("the stored template keeps the DaemonSet's controller from it")]
+    StoredTemplate,
+    #[error("only its scheduling gates hold it: {0}")]
+    SchedulingGates(Listing),
+}
+
+/// A term of the required affinity, by its index.
+#[derive(Debug, thiserror::Error)]
+pub enum UnmetTerm {
+    #[error("term {0} needs {1}")]
+    Needs(usize, Requirement),
+    #[error("term {0} is empty")]
+    Empty(usize),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NoPreemption {
+    #[error("a pod that names its node preempts nothing")]
+    NamesNode,
+    #[error("its preemptionPolicy is Never")]
+    Never,
+    #[error("preempting lower priorities frees too little")]
+    FreesTooLittle,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Note {
+    #[error("preferred with weight {0}")]
+    Preferred(i64),
+    #[error("avoided for taint {0}")]
+    Avoided(Taint),
+    #[error("evicted after {0}s by a NoExecute taint")]
+    EvictedAfter(i64),
+    #[error("room unknown: the node reports nothing allocatable")]
+    RoomUnknown,
+    #[error("insufficient {lacking} until it preempts {victims}")]
+    Preempts { lacking: Listing, victims: Listing },
+    #[error("taint {0} is tolerated only if the API server runs ExtendedResourceToleration")]
+    NeedsResourcePlugin(Taint),
+}
