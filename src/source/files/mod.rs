@@ -9,7 +9,6 @@ mod scalar;
 mod strays;
 mod tree;
 mod tree_reader;
-mod unwind;
 mod yaml;
 
 pub use document::Document;

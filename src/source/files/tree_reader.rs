@@ -1,28 +1,27 @@
 //! Builds trees from a YAML parser's events, with kubectl's meaning and within limits.
 //!
-//! The parser is a port of libyaml, as kubectl's is, so both take the same files.
-//! serde-saphyr would be less code, but is not kubectl: it reads `{k: 1, <<: {k: 2}}` as 1 and `oN` as
+//! Only serde-saphyr's parser is used. Its deserializer would be less code, but is not kubectl: it reads `{k: 1, <<: {k: 2}}` as 1 and `oN` as
 //! true. It also holds a whole List in memory, at thirty times the size of the file.
 
-use std::{
-    collections::HashMap,
-    io::{Chain, Read},
-    rc::Rc,
-};
+use std::{collections::HashMap, rc::Rc};
 
-use libyaml_safer::{EventData as Event, Mark, Parser, ScalarStyle};
+use serde_saphyr::{
+    granit_parser,
+    granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput},
+};
 
 use super::{
     place::{FileError, place_in_text},
     scalar,
     tree::{Content, Entry, MAX_OBJECT_BYTES, Node, Span},
-    unwind,
 };
 
 /// The deepest real objects, which are CRDs, nest about 40 deep.
 const MAX_DEPTH: usize = 120;
 /// What aliases may add to a file, beyond ten times its own size.
 const ALIAS_ALLOWANCE: usize = 16 << 20;
+
+const NO_ANCHOR: &str = "no anchor of this name is complete before this alias";
 
 /// Takes the items of a List as each is read, so that a dump is never one tree in memory.
 pub trait Items {
@@ -47,25 +46,19 @@ struct Extent {
 pub struct Reader<'t> {
     file: &'t str,
     text: &'t str,
-    parser: Parser<Chain<&'t [u8], &'t [u8]>>,
-    /// Where the last event ended.
-    read_to: usize,
-    anchors: HashMap<String, (Node, Extent)>,
+    parser: Parser<'t, StrInput<'t>>,
+    anchors: HashMap<usize, (Node, Extent)>,
     alias_budget: usize,
 }
 
 impl<'t> Reader<'t> {
     pub fn new(file: &'t str, text: &'t str) -> Self {
-        let mut parser = Parser::new();
-        // kubectl ends the last line too.
-        let line_end = if text.ends_with('\n') { "" } else { "\n" };
-        parser.set_input(text.as_bytes().chain(line_end.as_bytes()));
+        let options = granit_parser::options! { emit_comments: false, bom_inside_document_as_content: true };
 
         Self {
             file,
             text,
-            parser,
-            read_to: 0,
+            parser: Parser::new_from_str_with_options(text, options),
             anchors: HashMap::new(),
             alias_budget: text.len() * 10 + ALIAS_ALLOWANCE,
         }
@@ -73,38 +66,28 @@ impl<'t> Reader<'t> {
 
     pub fn document(&mut self, lists: Option<&mut dyn Items>) -> Result<Option<Node>, FileError> {
         while let Some((event, span)) = self.next()? {
-            if !matches!(
-                event,
-                Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. }
-            ) {
-                return self.node(event, span, 0, lists).map(|(node, _)| Some(node));
+            match event {
+                Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => self.anchors.clear(),
+                _ => return self.node(event, span, 0, lists).map(|(node, _)| Some(node)),
             }
         }
         Ok(None)
     }
 
-    fn next(&mut self) -> Result<Option<(Event, Span)>, FileError> {
-        let span = |start: Mark, end: Mark| {
-            let [line, column, from, to] =
-                [start.line + 1, start.column + 1, start.index, end.index].map(|n| n.try_into().unwrap_or(usize::MAX));
-            Span::new(line, column, from..to)
-        };
-        match unwind::catch(|| self.parser.parse()).ok_or_else(|| self.tag_error())? {
-            Ok(event) if event.data == Event::StreamEnd => Ok(None),
-            Ok(event) => {
-                let span = span(event.start_mark, event.end_mark);
-                self.read_to = span.bytes().end;
-                Ok(Some((event.data, span)))
-            }
-            Err(error) => {
-                let mark = error.problem_mark().unwrap_or_default();
-                let cause = [error.problem(), error.context().unwrap_or_default()].join(" ");
-                Err(self.syntax_error(span(mark, mark), cause.trim_end()))
+    fn next(&mut self) -> Result<Option<(Event<'t>, Span)>, FileError> {
+        match self.parser.next_event() {
+            None | Some(Ok((Event::StreamEnd, _))) => Ok(None),
+            Some(Err(error)) => Err(self.parser_error(&error)),
+            Some(Ok((event, span))) => {
+                if let Some(tag) = span.tag_span() {
+                    self.check_tag(span_between(tag.start, tag.end))?;
+                }
+                Ok(Some((event, span_between(span.start, span.end))))
             }
         }
     }
 
-    fn next_inside(&mut self, parent: Span) -> Result<(Event, Span), FileError> {
+    fn next_inside(&mut self, parent: Span) -> Result<(Event<'t>, Span), FileError> {
         self.next()?
             .ok_or_else(|| self.error(parent, "the file ends before this does"))
     }
@@ -113,13 +96,26 @@ impl<'t> Reader<'t> {
         FileError::at(place_in_text(self.file, self.text, span), message)
     }
 
-    fn tag_error(&self) -> FileError {
-        let from = self.text.floor_char_boundary(self.read_to);
-        let at = from + self.text[from..].find('!').unwrap_or(0);
-        let lines = self.text[..at].split('\n').zip(1..);
-        let (start, line) = lines.last().unwrap_or_default();
-        let message = "a word that starts with ! is a YAML tag, and this one has no value; put the word in quotes";
-        self.error(Span::new(line, start.chars().count() + 1, at..at + 1), message)
+    /// In `[!a, b]` kubectl takes the comma as part of the tag, and so loses an item.
+    fn check_tag(&self, tag: Span) -> Result<(), FileError> {
+        if self.text.as_bytes().get(tag.bytes().end) != Some(&b',') {
+            return Ok(());
+        }
+        Err(self.error(
+            tag,
+            "a word that starts with ! is a YAML tag, and this one has no value; put the word in quotes",
+        ))
+    }
+
+    fn parser_error(&self, error: &ScanError) -> FileError {
+        let span = span_between(*error.marker(), *error.marker());
+        match error.kind() {
+            ErrorKind::UnknownAnchor => self.error(span, NO_ANCHOR),
+            ErrorKind::RecursionLimitExceeded => {
+                self.error(span, &format!("this is nested more than {MAX_DEPTH} deep"))
+            }
+            _ => self.syntax_error(span, &error.info()),
+        }
     }
 
     /// The parser often stumbles a line away from the cause, so the neighbours are looked at too.
@@ -144,7 +140,7 @@ impl<'t> Reader<'t> {
 
     fn node(
         &mut self,
-        mut event: Event,
+        event: Event<'t>,
         mut span: Span,
         depth: usize,
         lists: Option<&mut (dyn Items + '_)>,
@@ -152,33 +148,23 @@ impl<'t> Reader<'t> {
         if depth > MAX_DEPTH {
             return Err(self.error(span, &format!("this is nested more than {MAX_DEPTH} deep")));
         }
-        let anchor = match &mut event {
-            Event::Scalar { anchor, .. } | Event::SequenceStart { anchor, .. } | Event::MappingStart { anchor, .. } => {
-                anchor.take()
-            }
-            _ => None,
-        };
+        let anchor = event.anchor_id();
         let mut extent = Extent {
             size: 2,
             height: 1,
             has_alias: false,
         };
         let content = match event {
-            Event::Alias { anchor } => return self.alias(&anchor, span),
-            Event::Scalar {
-                value: text,
-                style,
-                tag,
-                ..
-            } => {
+            Event::Alias(anchor) => return self.alias(anchor, span),
+            Event::Scalar(text, style, _, tag) => {
                 extent.size += text.len();
-                match tag.as_ref().map(|tag| tag.strip_prefix("tag:yaml.org,2002:")) {
+                match tag.as_ref().map(|tag| tag.core_suffix()) {
                     None if style == ScalarStyle::Plain => Content::of_scalar(scalar::resolve(&text)),
                     Some(Some("int" | "float" | "bool" | "null")) => Content::of_scalar(scalar::resolve(&text)),
                     _ => Content::Text(text.into()),
                 }
             }
-            Event::SequenceStart { .. } => {
+            Event::SequenceStart(..) => {
                 let mut items = Vec::new();
                 while let Some((item, of_item)) = self.child(&mut span, depth)? {
                     self.grow(&mut extent, of_item, span)?;
@@ -204,9 +190,9 @@ impl<'t> Reader<'t> {
         }
     }
 
-    fn alias(&mut self, anchor: &str, span: Span) -> Result<(Node, Extent), FileError> {
-        let Some((node, extent)) = self.anchors.get(anchor).cloned() else {
-            return Err(self.error(span, "no anchor of this name is complete before this alias"));
+    fn alias(&mut self, anchor: usize, span: Span) -> Result<(Node, Extent), FileError> {
+        let Some((node, extent)) = self.anchors.get(&anchor).cloned() else {
+            return Err(self.error(span, NO_ANCHOR));
         };
         let too_much = "the aliases up to this one repeat too much text: together they may add 16 MiB and ten times \
                         the file's size; use fewer or smaller ones";
@@ -255,7 +241,7 @@ impl<'t> Reader<'t> {
                 _ => key_node.to_json().into(),
             };
             let (event, mut value_span) = self.next_inside(*span)?;
-            if let (Some(lists), "items", Event::SequenceStart { .. }) = (&mut lists, key.as_str(), &event) {
+            if let (Some(lists), "items", Event::SequenceStart(..)) = (&mut lists, key.as_str(), &event) {
                 lists.start(&entries);
                 while let Some((item, _)) = self.child(&mut value_span, depth)? {
                     lists.hand_over(item)?;
@@ -296,6 +282,11 @@ impl<'t> Reader<'t> {
         }
         Ok(())
     }
+}
+
+fn span_between(start: Marker, end: Marker) -> Span {
+    let [from, to] = [start, end].map(|marker| marker.byte_offset().unwrap_or_default());
+    Span::new(start.line(), start.col() + 1, from..to)
 }
 
 fn trimmed<T>(mut items: Vec<T>) -> Rc<Vec<T>> {
