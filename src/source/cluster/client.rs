@@ -2,39 +2,22 @@
 //!
 //! Lists and watches stay JSON text, so an object that cannot be decoded never spoils a list or a watch.
 
-use std::{
-    error::Error,
-    fmt::Debug,
-    path::Path,
-    pin::pin,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+use std::{error::Error, fmt::Debug, path::Path, pin::pin, sync::Arc, time::Duration};
 
 use futures::{AsyncBufRead, AsyncReadExt, StreamExt, stream::BoxStream};
-use hyper::{
-    StatusCode,
-    header::{DATE, WARNING},
-};
+use hyper::header::{DATE, WARNING};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use kube::{
     Api,
     api::{DynamicObject, GetParams, ListMeta, ListParams, Patch, PatchParams},
-    client::retry::RetryPolicy,
     core::{Request, Status, request},
     runtime::{WatchStreamExt, watcher},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
-use tower::{BoxError, retry::Retry, service_fn};
+use tokio::sync::OnceCell;
 
-use super::{
-    collection::Collection,
-    connect::{self, ConnectError},
-};
+use super::{collection::Collection, connect, connect::ConnectError};
 use crate::{
     api,
     matching::{names, wire::nullable},
@@ -50,20 +33,16 @@ const REQUEST_DEADLINE: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct Cluster {
     client: kube::Client,
-    once: kube::Client,
-    /// The last answer was a 429, so a request that runs out of time has been retrying.
-    is_throttled: Arc<AtomicBool>,
-    url: String,
+    config: Arc<kube::Config>,
+    /// Made at its first use, since making a client may run the kubeconfig's login plugin.
+    without_retries: Arc<OnceCell<kube::Client>>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClusterError {
     #[error(transparent)]
     Unconfigured(#[from] ConnectError),
-    #[error(
-        "the API server keeps answering 429, too many requests; try again later, or look at its API Priority and Fairness"
-    )]
-    Throttled,
+
     #[error(
         "cannot reach the cluster at {url} ({cause}); check the context and the network, or read files with --from"
     )]
@@ -79,6 +58,11 @@ pub enum ClusterError {
     #[error("the API server answered {code}: {message}")]
     Rejected { code: u16, message: String },
 }
+
+/// kube tries a throttled request again for longer than the deadline, and does not say so.
+#[derive(Debug, thiserror::Error)]
+#[error("no answer in {}s, or only 429, too many requests", REQUEST_DEADLINE.as_secs())]
+struct Late;
 
 /// One of k8s-openapi's types.
 pub trait Typed: kube::Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static {}
@@ -146,30 +130,22 @@ fn root_cause(error: &(dyn Error + 'static)) -> String {
 
 impl Cluster {
     pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Self, ClusterError> {
-        let (once, url) = connect::client(kubeconfig, context).await?;
-        let is_throttled = Arc::<AtomicBool>::default();
-        let shared = (once.clone(), is_throttled.clone());
-        let attempt = service_fn(move |request| {
-            let (once, is_throttled) = shared.clone();
-            async move {
-                let response = once.send(request).await;
-                let status = response.as_ref().map(hyper::Response::status);
-                is_throttled.store(matches!(status, Ok(StatusCode::TOO_MANY_REQUESTS)), Ordering::Relaxed);
-                response.map_err(BoxError::from)
-            }
-        });
-        let retrying = Retry::new(RetryPolicy::server_retry(), attempt);
+        let config = connect::config(kubeconfig, context).await?;
         Ok(Self {
-            client: kube::Client::new(retrying, once.default_namespace()),
-            once,
-            is_throttled,
-            url,
+            client: connect::client(config.clone())?,
+            config: config.into(),
+            without_retries: Arc::default(),
         })
     }
 
     /// For requests whose 429 is an answer, as an eviction's is.
-    pub fn client_without_retries(&self) -> kube::Client {
-        self.once.clone()
+    pub(super) async fn client_without_retries(&self) -> Result<kube::Client, ConnectError> {
+        let make = || async {
+            let mut config = kube::Config::clone(&self.config);
+            config.default_retry = false;
+            connect::client(config)
+        };
+        self.without_retries.get_or_try_init(make).await.cloned()
     }
 
     pub fn client(&self) -> kube::Client {
@@ -182,19 +158,15 @@ impl Cluster {
 
     pub(super) fn unreachable(&self, cause: &(dyn Error + 'static)) -> ClusterError {
         ClusterError::Unreachable {
-            url: self.url.clone(),
+            url: self.config.cluster_url.to_string(),
             cause: root_cause(cause),
         }
     }
 
     pub async fn call<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ClusterError> {
-        let result = tokio::time::timeout(REQUEST_DEADLINE, request).await.map_err(|late| {
-            if self.is_throttled.load(Ordering::Relaxed) {
-                ClusterError::Throttled
-            } else {
-                self.unreachable(&late)
-            }
-        })?;
+        let result = tokio::time::timeout(REQUEST_DEADLINE, request)
+            .await
+            .map_err(|_| self.unreachable(&Late))?;
         result.map_err(|error| match error {
             kube::Error::Api(status) => ClusterError::of_status(&status),
             other => self.unreachable(&other),

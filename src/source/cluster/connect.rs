@@ -48,8 +48,7 @@ fn causes(error: &(dyn Error + 'static)) -> String {
     })
 }
 
-/// A client that tries each request once, and the API server's address.
-pub async fn client(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<(Client, String), ConnectError> {
+pub async fn config(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Config, ConnectError> {
     let listed: Vec<_> = env::var_os("KUBECONFIG")
         .iter()
         .flat_map(env::split_paths)
@@ -79,17 +78,18 @@ pub async fn client(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<
         })?,
     };
     config.connect_timeout = Some(CONNECT_DEADLINE);
-    config.default_retry = false;
-    let url = config.cluster_url.to_string();
+    Ok(config)
+}
+
+pub fn client(config: Config) -> Result<Client, ConnectError> {
     let plugin = config.auth_info.exec.as_ref().and_then(|exec| exec.command.clone());
-    let client = Client::try_from(config).map_err(|error| match (error, plugin) {
+    Client::try_from(config).map_err(|error| match (error, plugin) {
         (kube::Error::Auth(AuthError::AuthExecStart(cause)), Some(plugin)) => {
             ConnectError::NoPlugin(plugin, causes(&cause))
         }
         (other, _) if causes(&other).contains("UnsupportedCertVersion") => ConnectError::OldCertificate,
         (other, _) => ConnectError::BadKubeconfig(causes(&other)),
-    })?;
-    Ok((client, url))
+    })
 }
 
 async fn of_files(files: &[PathBuf], context: Option<&str>) -> Result<Config, KubeconfigError> {

@@ -21,7 +21,7 @@ impl Cluster {
             return Err(invalid(format!("{namespace:?} is no namespace's name")));
         }
         let api = Api::<DynamicObject>::namespaced_with(
-            self.client_without_retries(),
+            self.client_without_retries().await?,
             namespace,
             Collection::of(ApiKind::POD).resource(),
         );
@@ -45,7 +45,7 @@ impl Cluster {
     pub async fn evict(&self, pod: &Pod) -> Result<(), ClusterError> {
         let [namespace, name] =
             [&pod.metadata.namespace, &pod.metadata.name].map(|text| text.as_deref().unwrap_or_default());
-        let api = Api::<Pod>::namespaced(self.client_without_retries(), namespace);
+        let api = Api::<Pod>::namespaced(self.client_without_retries().await?, namespace);
         let preconditions = Preconditions {
             uid: pod.metadata.uid.clone(),
             resource_version: None,
