@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize, Serializer};
-use serde_with::{As, DefaultOnNull, Map, Same};
+
+use super::wire::pairs;
 
 /// Sorted by key. Every pod and node has some, and a list of short strings is one allocation where a
 /// map is a dozen.
@@ -81,10 +82,14 @@ impl Serialize for Labels {
 
 /// A null map is empty, and a null value the empty string, as for the API server.
 #[derive(Deserialize)]
-struct Json(#[serde(with = "As::<DefaultOnNull<Map<Same, DefaultOnNull>>>")] Vec<(CompactString, CompactString)>);
+struct Json(#[serde(deserialize_with = "pairs")] Vec<(CompactString, Option<CompactString>)>);
 
 impl From<Json> for Labels {
-    fn from(Json(pairs): Json) -> Self {
+    fn from(Json(written): Json) -> Self {
+        let pairs: Vec<_> = written
+            .into_iter()
+            .map(|(key, value)| (key, value.unwrap_or_default()))
+            .collect();
         // The API server writes them sorted already.
         if pairs.is_sorted_by(|a, b| a.0 < b.0) {
             return Self(pairs);

@@ -29,3 +29,4 @@ pub use taint::{Effect, Taint, TaintChange};
 pub use toleration::{
     Operator, Toleration, TolerationDuration, TolerationIdentity, duration_under, first_match_duration, tolerates,
 };
+pub use wire::pairs;

@@ -4,8 +4,6 @@
 
 use std::cell::Cell;
 
-use smallvec::SmallVec;
-
 use super::{
     label_values::LabelValues,
     labels::Labels,
@@ -32,7 +30,7 @@ impl<'pod> OwnTerm<'pod> {
         if term.is_empty() || LabelValues::left_by(None, &Vec::from_iter(&term.fields)).is_empty() {
             return None;
         }
-        let mut sorted: SmallVec<[_; 4]> = term.expressions.iter().collect();
+        let mut sorted: Vec<_> = term.expressions.iter().collect();
         sorted.sort_unstable_by_key(|requirement| &requirement.key);
         let mut labels = Vec::with_capacity(sorted.len());
         for same_key in sorted.chunk_by(|a, b| a.key == b.key) {
@@ -116,7 +114,7 @@ impl<'pod, 'a> Branch<'pod, 'a> {
         self.proof.is_given_up()
             || further.iter().all(|Requirement { key, .. }| {
                 let all = self.added.iter().copied().chain(further);
-                let of_key: SmallVec<[_; 4]> = all.filter(|other| other.key == *key).collect();
+                let of_key: Vec<_> = all.filter(|other| other.key == *key).collect();
                 let by_selector;
                 let own = if let Some(by_term) = self.own.values_of(key) {
                     by_term

@@ -1,8 +1,12 @@
 //! Reading JSON the way the API server's Go types do.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
+use compact_str::CompactString;
+use serde::{
+    Deserialize, Deserializer, Serialize, Serializer,
+    de::{Error as _, MapAccess, Visitor},
+};
 use serde_json::Value;
 
 /// Fields that this release does not know. A copy of the object shares them.
@@ -51,6 +55,40 @@ where
     T: Deserialize<'de> + Default,
 {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+/// Reads a map, or `null`, as its pairs in their order. That is one allocation, where a map takes several.
+pub fn pairs<'de, D, V>(deserializer: D) -> Result<Vec<(CompactString, V)>, D::Error>
+where
+    D: Deserializer<'de>,
+    V: Deserialize<'de>,
+{
+    struct Pairs<V>(Vec<(CompactString, V)>);
+
+    impl<'de, V: Deserialize<'de>> Visitor<'de> for Pairs<V> {
+        type Value = Vec<(CompactString, V)>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a map")
+        }
+
+        fn visit_none<E>(self) -> Result<Self::Value, E> {
+            Ok(self.0)
+        }
+
+        fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+            deserializer.deserialize_map(self)
+        }
+
+        fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self::Value, A::Error> {
+            while let Some(pair) = map.next_entry()? {
+                self.0.push(pair);
+            }
+            Ok(self.0)
+        }
+    }
+
+    deserializer.deserialize_option(Pairs(Vec::new()))
 }
 
 /// Defines an enum of the words that Kubernetes allows in a field. An empty word is the first

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use compact_str::CompactString;
 use serde::Deserialize;
-use serde_with::{As, DefaultOnNull, Map, Same};
 
-use crate::matching::Quantity;
+use crate::matching::{Quantity, pairs};
 
 /// A list, since there are few: it takes a quarter of a map's memory, and every pod has several.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-pub struct Resources(#[serde(with = "As::<DefaultOnNull<Map<Same, Same>>>")] Vec<(CompactString, Quantity)>);
+pub struct Resources(#[serde(deserialize_with = "pairs")] Vec<(CompactString, Quantity)>);
 
 impl Resources {
     pub fn iter(&self) -> impl Iterator<Item = (&str, Quantity)> {
