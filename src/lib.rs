@@ -3,6 +3,8 @@
 //! The library is the `usher` program ([`run`]) and its webhook without the server ([`Webhook`]).
 //! `docs/architecture.md` describes the modules.
 
+#![warn(clippy::disallowed_types)]
+
 mod admission;
 mod analysis;
 mod api;

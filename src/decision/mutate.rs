@@ -1,6 +1,8 @@
 //! Takes back what Usher once added, and gives the pod what it needs today. It denies nothing.
 
-use std::{collections::HashMap, hash::Hash};
+use std::hash::Hash;
+
+use foldhash::HashMap;
 
 use super::{
     inputs::{
@@ -167,7 +169,7 @@ fn restore_order<T: Clone + Eq + Hash>(old: &[T], new: &mut [T]) {
     if old.len() != new.len() || old == new {
         return;
     }
-    let mut balance = HashMap::<&T, isize>::new();
+    let mut balance = HashMap::<&T, isize>::default();
     for (left, right) in old.iter().zip(&*new) {
         *balance.entry(left).or_default() += 1;
         *balance.entry(right).or_default() -= 1;

@@ -1,6 +1,6 @@
 //! The tolerations that Kubernetes itself adds to pods, which the decision must recognize.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::{cluster::RuntimeClass, pod::Pod};
 use crate::matching::{Effect, Operator, Taint, Toleration, TolerationDuration};

@@ -1,8 +1,7 @@
 //! Whether the installation works, and is ready for an outage.
 
-use std::collections::HashMap;
-
 use anyhow::Context;
+use foldhash::HashMap;
 use k8s_openapi::{
     api::admissionregistration::v1::MutatingWebhookConfiguration, apimachinery::pkg::apis::meta::v1::OwnerReference,
 };
@@ -205,7 +204,7 @@ async fn compare_namespaces(cluster: &Cluster, loader: &Loader) -> anyhow::Resul
     let mut plan = Plan::default();
     plan.update(loader.load(&Wanted::default()).await?.snapshot.into());
     let mut namespaces = Namespaces::default();
-    let mut stored = HashMap::new();
+    let mut stored = HashMap::default();
     let note = |json: &str| {
         let identity = parse::<Named>(json).unwrap_or_default().metadata;
         if identity.name == NamespacePlacement::NAME {

@@ -4,11 +4,11 @@
 //! condition that the object has not changed meanwhile.
 
 use std::{
-    collections::HashMap,
     convert::Infallible,
     time::{Duration, Instant},
 };
 
+use foldhash::HashMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::json;
 
@@ -96,7 +96,7 @@ async fn keep_kind<H: Default + Send + 'static, S: Status>(
     update: fn(&mut H, &Snapshot) -> Vec<(String, S)>,
 ) -> Infallible {
     let mut health = H::default();
-    let mut all = HashMap::<(Kind, String), Progress<S>>::new();
+    let mut all = HashMap::<(Kind, String), Progress<S>>::default();
     let mut errors = ErrorDedup::default();
     loop {
         tokio::time::sleep(PERIOD).await;

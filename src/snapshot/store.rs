@@ -1,6 +1,8 @@
 //! Takes objects in, and hands snapshots out.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::{
     cluster::{Options, Snapshot},

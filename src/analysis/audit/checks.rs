@@ -1,6 +1,8 @@
 //! Running pods, nodes, pools and policies that are out of line.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 
 use super::finding::{Finding, Problem};
 use crate::{
@@ -27,7 +29,7 @@ pub fn of_workloads(
     is_wanted: impl Fn(&str) -> bool,
     progress: &dyn Progress,
 ) -> Vec<Finding> {
-    let mut gpu_nodes = HashMap::new();
+    let mut gpu_nodes = HashMap::default();
     let mut findings = BTreeMap::<(&ObjectRef, &'static str), Finding>::new();
     let mut report = |subject, problem: Problem, pod: Option<&String>| {
         let entry = findings.entry((subject, problem.code()));

@@ -1,7 +1,8 @@
 //! The proposed resources, with their comments.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use serde_json::{Value, json};
 
 use crate::{

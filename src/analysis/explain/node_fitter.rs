@@ -1,6 +1,6 @@
 //! Tries one pod on every node.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::explained::{Explained, Tenure};
 use crate::{

@@ -1,7 +1,8 @@
 //! What runs in the cluster, what will be made, and how much room its nodes have.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 
 use super::{budgets::Budgets, node_group, node_group::NodeGroup, unseen::Unseen, well_known};
@@ -168,7 +169,7 @@ impl Inventory {
     }
 
     pub fn pods_by_node(&self) -> HashMap<&str, Vec<&RunningPod>> {
-        let mut by_node = HashMap::<_, Vec<_>>::new();
+        let mut by_node = HashMap::<_, Vec<_>>::default();
         for running in &self.pods {
             by_node.entry(running.pod.node_name.as_str()).or_default().push(running);
         }

@@ -1,6 +1,8 @@
 //! What a change of taints would do to the pods that run today.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use crate::{
     analysis::{
@@ -35,7 +37,7 @@ pub fn change_taints<'a>(
     changes: &[TaintChange],
     progress: &dyn Progress,
 ) -> Effects<'a> {
-    let mut retainted = HashMap::new();
+    let mut retainted = HashMap::default();
     for node in nodes {
         retainted.insert(&node.name, with_changes(node, changes));
     }
@@ -47,7 +49,7 @@ pub fn change_taints<'a>(
     let (before, after) = (NodeIndex::new(nodes.to_vec()), NodeIndex::new(all.clone()));
     let mut forecaster = inventory.forecaster(snapshot, Mode::Enforce);
     // Many workloads are placed alike.
-    let mut is_stranded = HashMap::new();
+    let mut is_stranded = HashMap::default();
     let mut effects = Effects::default();
     let (mut seen, mut on_changed) = (BTreeSet::new(), Vec::new());
     for (done, running) in inventory.pods.iter().enumerate() {

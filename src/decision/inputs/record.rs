@@ -3,17 +3,21 @@
 //! Anyone can write the annotation. Taking back only removes things from the writer's own pod, and
 //! what is left is validated in full, so a forged record gains nothing.
 
-use std::collections::{BTreeMap, HashMap};
-use std::hash::Hash;
+use std::{collections::BTreeMap, hash::Hash};
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::context::{Context, Role};
-use crate::matching::affinity::{Copies, MAX_TERMS};
-use crate::matching::{Labels, PreferredTerm, Requirement, Term, Toleration};
-use crate::objects::Scheduling;
-use crate::snapshot::StandbyMode;
+use crate::{
+    matching::{
+        Labels, PreferredTerm, Requirement, Term, Toleration,
+        affinity::{Copies, MAX_TERMS},
+    },
+    objects::Scheduling,
+    snapshot::StandbyMode,
+};
 
 /// The API server allows no more for all of an object's annotations together.
 const MAX_BYTES: usize = 256 * 1024;
@@ -152,7 +156,7 @@ pub fn own_tolerations(context: &Context<'_>, scheduling: &Scheduling) -> Vec<To
 
 /// Answers yes as many times for an item as it occurs among these.
 fn once_each<'a, T: Eq + Hash + 'a>(items: impl Iterator<Item = &'a T>) -> impl FnMut(&T) -> bool {
-    let mut left = HashMap::<&T, usize>::new();
+    let mut left = HashMap::<&T, usize>::default();
     for item in items {
         *left.entry(item).or_default() += 1;
     }
@@ -201,7 +205,7 @@ impl Record {
     }
 
     pub fn set_terms(&mut self, narrowed: &[Copies<'_>]) {
-        let mut positions = HashMap::new();
+        let mut positions = HashMap::default();
         for &added in narrowed.iter().flatten().flatten() {
             positions.entry(added).or_insert_with(|| {
                 self.requirements.push(added.clone());

@@ -1,6 +1,8 @@
 //! The result of validation.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::{advice::Advice, change::Change};
 use crate::{

@@ -4,7 +4,6 @@
 //! never lock out the API server, since the webhook fails closed.
 
 use std::{
-    collections::HashMap,
     io, mem,
     pin::pin,
     sync::Arc,
@@ -12,6 +11,7 @@ use std::{
 };
 
 use axum::Router;
+use foldhash::HashMap;
 use hyper::{
     server::conn::http1,
     service::{Service, service_fn},
@@ -82,7 +82,7 @@ pub async fn serve(
     stop: CancellationToken,
 ) {
     let mut tasks = JoinSet::new();
-    let mut open = HashMap::<Id, Connection>::new();
+    let mut open = HashMap::<Id, Connection>::default();
     let mut sweep = tokio::time::interval(Duration::from_secs(1));
     let close = |connection: Connection, reason| {
         app.metrics.count_closing(reason);

@@ -1,7 +1,6 @@
 //! Keeps a snapshot in step with the cluster.
 
 use std::{
-    collections::HashSet,
     convert::Infallible,
     mem,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -9,6 +8,7 @@ use std::{
 };
 
 use arc_swap::ArcSwapOption;
+use foldhash::HashSet;
 use futures::future::select_all;
 use kube::api::ObjectMeta;
 use serde_json::value::RawValue;
@@ -160,14 +160,14 @@ impl Live {
     async fn watch(&self, kind: Kind) -> Infallible {
         // A listed object is stored at once, so a relist never holds the cluster twice. Pools and
         // policies wait for its end, since half a listing of them may grant what no whole one did.
-        let mut listed = HashSet::new();
+        let mut listed = HashSet::default();
         let mut waiting = Vec::new();
         follow(&self.cluster, &Collection::of(kind.api()), |change| {
             let is_changed = match change {
                 Change::ListStarted => {
                     // Claims come and go, and those of listings that never end would pile up.
                     if kind.is_claim() && !listed.is_empty() {
-                        self.state().store.retain(kind, &HashSet::new());
+                        self.state().store.retain(kind, &HashSet::default());
                     }
                     listed.clear();
                     waiting.clear();

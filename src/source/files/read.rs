@@ -1,7 +1,6 @@
 //! Finds the files, decodes them, and tells JSON from YAML.
 
 use std::{
-    collections::HashSet,
     fs,
     fs::File,
     io,
@@ -11,6 +10,7 @@ use std::{
     rc::Rc,
 };
 
+use foldhash::HashSet;
 use serde::de::IgnoredAny;
 
 use super::{
@@ -60,7 +60,7 @@ pub fn fingerprint(paths: &[PathBuf]) -> impl PartialEq + use<> {
 
 fn files_at(path: &Path) -> Result<Vec<PathBuf>, FileError> {
     if path.is_dir() {
-        manifests_in(path, &mut HashSet::new())
+        manifests_in(path, &mut HashSet::default())
     } else {
         Ok(vec![path.to_owned()])
     }

@@ -3,8 +3,9 @@
 //! Only serde-saphyr's parser is used. Its deserializer would be less code, but is not kubectl: it reads `{k: 1, <<: {k: 2}}` as 1 and `oN` as
 //! true. It also holds a whole List in memory, at thirty times the size of the file.
 
-use std::{collections::HashMap, rc::Rc};
+use std::rc::Rc;
 
+use foldhash::HashMap;
 use serde_saphyr::{
     granit_parser,
     granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput},
@@ -59,7 +60,7 @@ impl<'t> Reader<'t> {
             file,
             text,
             parser: Parser::new_from_str_with_options(text, options),
-            anchors: HashMap::new(),
+            anchors: HashMap::default(),
             alias_budget: text.len() * 10 + ALIAS_ALLOWANCE,
         }
     }

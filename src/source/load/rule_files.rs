@@ -1,6 +1,6 @@
 //! What pools and policies must meet in files, beyond what they must in a cluster.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::{
     api,
