@@ -8,7 +8,7 @@ use crate::{
     forecast::{PodSpec, dry_run_pod},
     objects::{ApiKind, ObjectRef, PodCarrier, parse},
     place::Place,
-    source::cluster::{Cluster, ClusterError, Collection},
+    source::cluster::{Cluster, Collection, Denial, DryRun},
     view::published::contributions_of,
 };
 
@@ -35,8 +35,8 @@ impl Tenant<'_> {
             return Ok(checked);
         }
         let pod = dry_run_pod(&parse(json)?, carrier);
-        match self.0.dry_run_pod(&checked.subject.namespace, &pod).await {
-            Ok(admitted) => {
+        match self.0.dry_run_pod(&checked.subject.namespace, &pod).await? {
+            DryRun::Admitted(admitted) => {
                 let names = |key: &str| {
                     let list = admitted["metadata"]["annotations"]
                         .get(key)
@@ -47,23 +47,21 @@ impl Tenant<'_> {
                 (checked.allowed, checked.pools) = (Some(true), names("kube-usher.io/pools"));
                 checked.pod_spec = PodSpec::of(&admitted.to_string(), PodCarrier::Pod)?;
             }
-            Err(ClusterError::Forbidden(message)) if message.contains("cannot create resource") => {
+            DryRun::NotPermitted(_) => {
                 checked.warnings.push(
                     "There is no verdict: you may neither read the policies nor send a pod as a dry run.".to_owned(),
                 );
             }
-            Err(error @ (ClusterError::Forbidden(_) | ClusterError::Rejected { .. })) => {
-                let message = error.cause();
-                checked.violations = message.split("\\n").filter_map(violation).collect();
-                if checked.violations.is_empty() {
-                    checked
-                        .warnings
-                        .push(format!("There is no verdict, since a dry run failed: {message}"));
-                } else {
-                    checked.allowed = Some(false);
-                }
+            DryRun::Refused(refusal) if refusal.denials.is_empty() => {
+                let cause = refusal.error.cause();
+                checked
+                    .warnings
+                    .push(format!("There is no verdict, since a dry run failed: {cause}"));
             }
-            Err(error) => return Err(error.into()),
+            DryRun::Refused(refusal) => {
+                checked.allowed = Some(false);
+                checked.violations = refusal.denials.into_iter().map(violation).collect();
+            }
         }
         Ok(checked)
     }
@@ -85,23 +83,12 @@ impl Tenant<'_> {
     }
 }
 
-/// A line of a denial, such as `[pool-not-granted] spec.tolerations[0] tolerates ...`.
-fn violation(line: &str) -> Option<Located> {
-    let line = line
-        .split_once("denied the request: ")
-        .or(line.split_once("denied request: "))
-        .map_or(line, |(_, rest)| rest);
-    let (code, message) = line.strip_prefix('[')?.split_once("] ")?;
-    let field = message
-        .split(' ')
-        .next()
-        .filter(|word| word.contains('.') || *word == "spec")
-        .unwrap_or_default();
-    Some(Located {
+fn violation(denial: Denial) -> Located {
+    Located {
         rule: None,
-        code: code.to_owned(),
-        field: field.to_owned(),
-        message: message.to_owned(),
+        field: denial.field().to_owned(),
+        code: denial.code,
+        message: denial.message,
         place: Place::default(),
-    })
+    }
 }

@@ -5,6 +5,7 @@ mod client;
 mod collection;
 mod connect;
 mod contacts;
+mod dry_run;
 mod installation;
 mod live;
 mod pods;
@@ -13,6 +14,7 @@ mod watch;
 
 pub use client::{Cluster, ClusterError, FIELD_MANAGER, Typed, WATCH_SECONDS, changes_of};
 pub use collection::Collection;
+pub use dry_run::{Denial, DryRun};
 pub use installation::{Installation, is_answering};
 pub use live::{Live, Reported};
 pub use standby::{BindingState, StandbyObjects};

@@ -10,12 +10,20 @@ use serde_json::{Value, json};
 use super::{
     client::{Cluster, ClusterError},
     collection::Collection,
+    dry_run::DryRun,
 };
 use crate::{matching::names, objects::ApiKind};
 
 impl Cluster {
-    /// The pod as admission leaves it. Nothing is stored.
-    pub async fn dry_run_pod(&self, namespace: &str, pod: &Value) -> Result<Value, ClusterError> {
+    /// Nothing is stored.
+    pub async fn dry_run_pod(&self, namespace: &str, pod: &Value) -> Result<DryRun, ClusterError> {
+        self.admit(namespace, pod)
+            .await
+            .map(DryRun::Admitted)
+            .or_else(DryRun::of_error)
+    }
+
+    async fn admit(&self, namespace: &str, pod: &Value) -> Result<Value, ClusterError> {
         let invalid = |message: String| ClusterError::Rejected { code: 400, message };
         if !names::is_object_name(namespace) {
             return Err(invalid(format!("{namespace:?} is no namespace's name")));
