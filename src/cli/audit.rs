@@ -1,19 +1,17 @@
 //! `usher audit`.
 
-use std::{fmt::Write, path::PathBuf};
-
-use serde_json::{Value, json};
+use std::path::PathBuf;
 
 use super::{
+    render,
     render::{
-        output::{Format, Report, WARNING, remark, table},
+        output::{Format, Report, remark},
         progress::Bar,
     },
     state::ScopeArgs,
 };
 use crate::{
-    analysis::{audit, audit::Finding},
-    objects::ObjectRef,
+    analysis::audit,
     operations::reports::{Reports, Written},
     source::load::{InventoryPart, Loader, Wanted},
     text::counted,
@@ -77,32 +75,13 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
         let Written { written, removed } = reports.write(&findings).await?;
         remark(format!("Wrote {}, and removed {removed}.", counted(written, "report")));
     }
-    let rows = findings.iter().map(|Finding { subject, problem, pods }| {
-        let ObjectRef { namespace, kind, name } = subject;
-        let (code, message) = (problem.code(), problem.to_string());
-        json!({"code": code, "namespace": namespace, "kind": kind, "name": name, "message": message, "pods": pods})
-    });
-    let text = args
-        .output
-        .render(&json!({"findings": rows.collect::<Value>()}), |out| {
-            if !findings.is_empty() {
-                *out += &table(["CODE", "OBJECT", "PODS", "MESSAGE"], findings.iter().map(row));
-            }
-            let all = state.inventory.pods.iter();
-            let pods = counted(all.filter(|running| is_wanted(&running.pod.namespace)).count(), "pod");
-            let nodes = counted(snapshot.nodes.len(), "node");
-            writeln!(out, "{} in {pods} and {nodes}", counted(findings.len(), "finding"))
-        })?;
+    let pods = state
+        .inventory
+        .pods
+        .iter()
+        .filter(|running| is_wanted(&running.pod.namespace));
+    let text = render::audit::text(args.output, &findings, pods.count(), snapshot.nodes.len())?;
     // A CronJob that has written its findings has not failed.
     let is_fine = findings.is_empty() || args.write_reports;
     Ok(Report { text, is_fine })
-}
-
-fn row(Finding { subject, problem, pods }: &Finding) -> (anstyle::Style, [String; 4]) {
-    let pods = match pods.len() {
-        0 => "-".to_owned(),
-        count => count.to_string(),
-    };
-    let code = problem.code().to_owned();
-    (WARNING, [code, subject.to_string(), pods, problem.to_string()])
 }

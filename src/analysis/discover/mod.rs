@@ -7,4 +7,5 @@ mod pools;
 mod proposal;
 mod propose;
 
+pub use proposal::Proposal;
 pub use propose::propose;

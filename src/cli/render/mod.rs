@@ -1,7 +1,10 @@
 //! Results as text, HTML and SARIF.
 
+pub mod audit;
 pub mod check;
 pub mod diagnostics;
+pub mod discover;
+pub mod drain;
 pub mod explain;
 pub mod fate;
 pub mod output;
@@ -10,3 +13,4 @@ pub mod pools;
 pub mod progress;
 pub mod rebalance;
 pub mod sarif;
+pub mod taint;

@@ -1,29 +1,20 @@
 //! `usher what-if taint`.
 
-use std::{collections::BTreeSet, fmt::Write};
-
 use anyhow::ensure;
-use serde::Serialize;
 
 use super::nodes;
 use crate::{
-    analysis::{
-        scheduling::fate::{Fate, Outcome},
-        what_if::taint::{Effects, change_taints},
-    },
+    analysis::what_if::taint::{Effects, change_taints},
     cli::{
+        render,
         render::{
-            fate::details,
-            output::{BAD, Format, GOOD, Report, WARNING, remark, table},
-            pod_row::PodRow,
+            output::{Format, Report, remark},
             progress::Bar,
         },
         state::ScopeArgs,
     },
     matching::{Selector, TaintChange},
-    objects::ObjectRef,
     source::load::{Loader, Wanted},
-    text::counted,
 };
 
 #[derive(clap::Args)]
@@ -39,20 +30,6 @@ pub struct Args {
     /// The form of the result
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
-}
-
-#[derive(Serialize)]
-struct Data<'a> {
-    pods: Vec<PodRow<'a, Eviction>>,
-    stranded: BTreeSet<&'a ObjectRef>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Eviction {
-    evicted_after_seconds: Option<i64>,
-    #[serde(flatten)]
-    fate: Fate,
 }
 
 pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
@@ -77,53 +54,5 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
         pods.retain(|(running, ..)| running.pod.namespace == only);
         stranded.retain(|workload| workload.namespace == only);
     }
-    let evicted = pods.iter().filter_map(|(_, duration, _)| duration.seconds()).count();
-    let pending = pods
-        .iter()
-        .filter(|(.., fate)| fate.outcome == Outcome::Pending)
-        .count();
-    let rows = pods.into_iter().map(|(running, duration, fate)| {
-        PodRow::of(
-            running,
-            Eviction {
-                evicted_after_seconds: duration.seconds(),
-                fate,
-            },
-        )
-    });
-    let data = Data {
-        pods: rows.collect(),
-        stranded,
-    };
-    let text = args.output.render(&data, |out| {
-        if !data.pods.is_empty() {
-            *out += &table(
-                ["EVICTED", "NAMESPACE", "POD", "NODE", "OWNER", "THEN"],
-                data.pods.iter().map(row),
-            );
-        }
-        let (pods, nodes) = (counted(data.pods.len(), "pod"), counted(nodes.len(), "node"));
-        writeln!(out, "{evicted} of {pods} on {nodes} would be evicted.")?;
-        if pending > 0 {
-            writeln!(out, "{pending} of them would find no node with room.")?;
-        }
-        data.stranded
-            .iter()
-            .try_for_each(|workload| writeln!(out, "{workload} would have no node left for its next pod."))
-    })?;
-    let is_fine = data.stranded.is_empty() && evicted == 0;
-    Ok(Report { text, is_fine })
-}
-
-fn row(pod: &PodRow<'_, Eviction>) -> (anstyle::Style, [String; 6]) {
-    let Eviction {
-        evicted_after_seconds,
-        fate,
-    } = &pod.more;
-    let then = format!("{}: {}", fate.outcome, details(fate));
-    match evicted_after_seconds {
-        Some(0) => (BAD, pod.cells("at once".to_owned(), then)),
-        Some(seconds) => (WARNING, pod.cells(format!("after {seconds}s"), then)),
-        None => (GOOD, pod.cells("never".to_owned(), fate.outcome.to_string())),
-    }
+    render::taint::report(args.output, &nodes, Effects { pods, stranded })
 }

@@ -1,4 +1,4 @@
-//! Carries a plan out, a few pods at a time. It keeps no record, so it can be interrupted and run again.
+//! Evicts one pod of each of a few workloads, and waits for their replacements.
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
@@ -8,17 +8,17 @@ use std::{
 use anyhow::ensure;
 use k8s_openapi::api::core::v1::Pod as StoredPod;
 use kube::ResourceExt;
-use serde::Serialize;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
+use super::outcome::{Ending, Eviction, Run};
 use crate::{
     analysis::{Inventory, Unseen, rebalance::Step, scheduling::fit},
     api::SEEN_LABEL,
     forecast::dry_run_pod,
     objects::{ApiKind, Pod, PodCarrier, parse},
     progress::Progress,
-    source::cluster::{Cluster, ClusterError, Collection},
+    source::cluster::{Cluster, ClusterError, Collection, DryRun},
     text::printable,
 };
 
@@ -31,38 +31,6 @@ pub struct Evictor<'a> {
     pub has_standby: bool,
     pub batch: usize,
     pub timeout: Duration,
-}
-
-#[derive(Default)]
-pub struct Run {
-    /// By the position in the plan. A pod that was not reached has none.
-    pub evictions: BTreeMap<usize, Eviction>,
-    pub stopped: Option<String>,
-}
-
-#[derive(Clone, Serialize)]
-pub struct Eviction {
-    pub result: Ending,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Ending {
-    Replaced,
-    /// Its replacement has not come.
-    Evicted,
-    /// It had left already.
-    Gone,
-    Blocked,
-    Skipped,
-}
-
-impl Eviction {
-    pub fn is_done(&self) -> bool {
-        matches!(self.result, Ending::Replaced | Ending::Gone)
-    }
 }
 
 /// Why a pod is not evicted.
@@ -274,30 +242,28 @@ impl Evictor<'_> {
     /// The plan says what Usher would do. Only the API server can say that it is being done.
     async fn try_replacement(&self, step: &Step<'_>, owner: &Value) -> Result<(), Refusal> {
         let namespace = &step.running.pod.namespace;
+        let failed = |error: &ClusterError| {
+            Refusal::All(format!(
+                "a dry run of a replacement in namespace {namespace} failed: {}",
+                error.cause()
+            ))
+        };
         let admitted = match self
             .cluster
             .dry_run_pod(namespace, &dry_run_pod(owner, PodCarrier::Workload))
             .await
         {
-            Ok(admitted) => admitted,
-            Err(
-                ClusterError::Forbidden(message)
-                | ClusterError::Rejected {
-                    code: 400 | 422,
-                    message,
-                },
-            ) if !message.contains("[usher-down]") && !message.contains("cannot create resource") => {
-                return Err(Refusal::Pod(
-                    Ending::Skipped,
-                    format!("A dry run of its replacement was denied: {message}"),
-                ));
+            Ok(DryRun::Admitted(admitted)) => admitted,
+            Ok(DryRun::Refused(refusal)) => {
+                return Err(match refusal.fault_of_pod() {
+                    Some(message) => Refusal::Pod(
+                        Ending::Skipped,
+                        format!("A dry run of its replacement was denied: {message}"),
+                    ),
+                    None => failed(&refusal.error),
+                });
             }
-            Err(error) => {
-                return Err(Refusal::All(format!(
-                    "a dry run of a replacement in namespace {namespace} failed: {}",
-                    error.cause()
-                )));
-            }
+            Ok(DryRun::NotPermitted(error)) | Err(error) => return Err(failed(&error)),
         };
         let pod: Pod =
             parse(&admitted.to_string()).map_err(|error| Refusal::All(format!("a dry run cannot be read: {error}")))?;

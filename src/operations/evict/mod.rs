@@ -1,0 +1,7 @@
+//! Carries a plan out, a few pods at a time. It keeps no record, so it can be interrupted and run again.
+
+mod evictor;
+mod outcome;
+
+pub use evictor::{Evictor, check_whole};
+pub use outcome::{Eviction, Run};

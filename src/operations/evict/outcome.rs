@@ -1,0 +1,37 @@
+//! What became of each pod of a plan.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+#[derive(Default)]
+pub struct Run {
+    /// By the position in the plan. A pod that was not reached has none.
+    pub evictions: BTreeMap<usize, Eviction>,
+    pub stopped: Option<String>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Eviction {
+    pub result: Ending,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Ending {
+    Replaced,
+    /// Its replacement has not come.
+    Evicted,
+    /// It had left already.
+    Gone,
+    Blocked,
+    Skipped,
+}
+
+impl Eviction {
+    pub fn is_done(&self) -> bool {
+        matches!(self.result, Ending::Replaced | Ending::Gone)
+    }
+}
