@@ -152,3 +152,27 @@ impl<'a> Forecaster<'a> {
         next
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_successor_is_known_only_where_a_built_in_controller_makes_it() {
+        let (snapshot, workloads, limit_ranges) = (Snapshot::default(), BTreeMap::new(), LimitRanges::default());
+        let mut forecaster = Forecaster::new(&snapshot, &workloads, &limit_ranges, Mode::Enforce);
+        let owned_by = |api_version, kind| json!([{"apiVersion": api_version, "kind": kind, "controller": true}]);
+        for (owners, unknown) in [
+            (json!([]), Some(Unknown::NoController)),
+            (owned_by("apps/v1", "StatefulSet"), None),
+            (owned_by("apps/v1", "DaemonSet"), None),
+            (
+                owned_by("apps.kruise.io/v1", "StatefulSet"),
+                Some(Unknown::OtherController),
+            ),
+        ] {
+            let running = parse(&json!({"metadata": {"ownerReferences": owners}}).to_string()).unwrap();
+            assert_eq!(forecaster.successor(&running).unknown(), unknown, "{owners}");
+        }
+    }
+}

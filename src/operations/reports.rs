@@ -10,8 +10,8 @@ use kube::{
 use serde_json::{Value, json};
 
 use crate::{
-    analysis::audit::Finding,
-    objects::{ApiKind, PodCarrier},
+    analysis::audit::{Finding, Problem},
+    objects::{ApiKind, ObjectRef, PodCarrier},
     source::cluster::{Cluster, Collection, FIELD_MANAGER},
     text::{counted, printable},
 };
@@ -159,4 +159,22 @@ fn result(Finding { subject, problem, pods }: &Finding) -> Value {
         "resources": [resource],
         "properties": {"pods": pods.len().to_string()},
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_report_counts_every_finding_and_lists_only_what_etcd_can_hold() {
+        let finding = Finding {
+            subject: ObjectRef::new("shop", "CronJob", "nightly"),
+            problem: Problem::NoGpuOnGpuNode("gpu-1".to_owned()),
+            pods: Vec::new(),
+        };
+        let report = report("shop", &vec![&finding; MAX_RESULTS + 1]);
+        assert_eq!(report["summary"]["warn"], MAX_RESULTS + 1);
+        assert_eq!(report["results"].as_array().unwrap().len(), MAX_RESULTS);
+        assert_eq!(report["results"][0]["resources"][0]["apiVersion"], "batch/v1");
+    }
 }

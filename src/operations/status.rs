@@ -259,3 +259,25 @@ impl Namespaces {
         ))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stale_namespaces_are_wrong_and_incomplete_ones_only_named() {
+        let mut namespaces = Namespaces {
+            published: 2,
+            incomplete: vec!["big".to_owned()],
+            ..Namespaces::default()
+        };
+        assert!(
+            namespaces
+                .outcome()
+                .unwrap()
+                .starts_with("2 namespaces published; incomplete: big")
+        );
+        namespaces.stale.push("shop".to_owned());
+        assert!(namespaces.outcome().unwrap_err().contains("; stale: shop;"));
+    }
+}

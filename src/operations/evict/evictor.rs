@@ -11,14 +11,17 @@ use kube::ResourceExt;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::outcome::{Ending, Eviction, Run};
+use super::{
+    outcome::{Ending, Eviction, Run},
+    pod_api::PodApi,
+};
 use crate::{
     analysis::{Inventory, Unseen, rebalance::Step, scheduling::fit},
     api::SEEN_LABEL,
     forecast::dry_run_pod,
     objects::{ApiKind, Pod, PodCarrier, parse},
     progress::Progress,
-    source::cluster::{Cluster, ClusterError, Collection, DryRun},
+    source::cluster::{ClusterError, DryRun},
     text::printable,
 };
 
@@ -26,8 +29,8 @@ const POLL: Duration = Duration::from_millis(500);
 /// A budget's status follows the replacement that has just become ready by a moment.
 const BUDGET_LAG: Duration = Duration::from_secs(10);
 
-pub struct Evictor<'a> {
-    pub cluster: &'a Cluster,
+pub struct Evictor<'a, A> {
+    pub cluster: &'a A,
     pub has_standby: bool,
     pub batch: usize,
     pub timeout: Duration,
@@ -81,7 +84,7 @@ pub fn check_whole(inventory: &Inventory) -> anyhow::Result<()> {
     Ok(())
 }
 
-impl Evictor<'_> {
+impl<A: PodApi> Evictor<'_, A> {
     pub async fn run(&self, steps: &[Step<'_>], progress: &dyn Progress) -> Run {
         let mut by_workload = BTreeMap::<_, VecDeque<_>>::new();
         for (position, step) in steps
@@ -100,9 +103,10 @@ impl Evictor<'_> {
         while run.stopped.is_none() && !queues.is_empty() {
             let mut all_pending = Vec::new();
             for mut queue in queues.drain(..self.batch.min(queues.len())).collect::<Vec<_>>() {
-                let Some(position) = queue.pop_front().filter(|_| run.stopped.is_none()) else {
-                    continue;
-                };
+                if run.stopped.is_some() {
+                    break;
+                }
+                let Some(position) = queue.pop_front() else { continue };
                 let pod = &steps[position].running.pod;
                 let patience = if touched.contains(&pod.namespace) {
                     BUDGET_LAG.min(self.timeout)
@@ -116,7 +120,7 @@ impl Evictor<'_> {
                         all_pending.push(pending);
                     }
                     Err(Refusal::Pod(result, message)) => {
-                        // What holds one pod of a workload holds the others.
+                        // A budget or a denial that refuses one pod would refuse the workload's other pods too.
                         let others = if result == Ending::Gone {
                             VecDeque::new()
                         } else {
@@ -128,7 +132,9 @@ impl Evictor<'_> {
                     }
                     Err(Refusal::All(cause)) => run.stopped = Some(cause),
                 }
-                queues.extend((!queue.is_empty()).then_some(queue));
+                if !queue.is_empty() {
+                    queues.push_back(queue);
+                }
             }
             self.wait(all_pending, steps, &mut run).await;
             progress.report(run.evictions.len(), total);
@@ -144,7 +150,7 @@ impl Evictor<'_> {
             .iter()
             .find(is_it)
             .ok_or(Refusal::Pod(Ending::Gone, String::new()))?;
-        // An earlier run may have left it, and each further eviction would add another.
+        // An earlier run may have left a replacement that cannot start. Each further eviction would add another.
         let is_waiting_replacement = |other: &&StoredPod| {
             let is_waiting = node_of(other).is_none()
                 || (is_ready(pod) && !is_ready(other) && other.creation_timestamp() > pod.creation_timestamp());
@@ -191,16 +197,11 @@ impl Evictor<'_> {
         let api_kind = PodCarrier::kinds()
             .find(|known| known.name == kind)
             .unwrap_or(ApiKind::REPLICA_SET);
-        let found = self
-            .cluster
-            .get(&Collection::of(api_kind).within(Some(namespace)), &name)
-            .await?;
+        let found = self.cluster.owner(api_kind, namespace, &name).await?;
         let owner: Value = found
             .and_then(|json| serde_json::from_str(&json).ok())
             .unwrap_or_default();
-        let Some(uid) = owner["metadata"]["uid"]
-            .as_str()
-            .filter(|_| owner["metadata"]["deletionTimestamp"].is_null())
+        let (Value::String(uid), Value::Null) = (&owner["metadata"]["uid"], &owner["metadata"]["deletionTimestamp"])
         else {
             return Err(Refusal::Pod(
                 Ending::Skipped,
@@ -220,13 +221,13 @@ impl Evictor<'_> {
         let family = Family {
             namespace: namespace.clone(),
             selector: pairs.join(","),
-            owner_uid: uid.to_owned(),
+            owner_uid: uid.clone(),
         };
         Ok((owner, family))
     }
 
     async fn pods_of(&self, family: &Family) -> Result<Vec<StoredPod>, ClusterError> {
-        let mut pods = self.cluster.pods_labelled(&family.namespace, &family.selector).await?;
+        let mut pods = self.cluster.pods(&family.namespace, &family.selector).await?;
         pods.retain(|pod| {
             let is_over = pod
                 .status
@@ -250,7 +251,7 @@ impl Evictor<'_> {
         };
         let admitted = match self
             .cluster
-            .dry_run_pod(namespace, &dry_run_pod(owner, PodCarrier::Workload))
+            .dry_run(namespace, &dry_run_pod(owner, PodCarrier::Workload))
             .await
         {
             Ok(DryRun::Admitted(admitted)) => admitted,

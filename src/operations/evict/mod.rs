@@ -2,6 +2,9 @@
 
 mod evictor;
 mod outcome;
+mod pod_api;
+#[cfg(test)]
+mod tests;
 
 pub use evictor::{Evictor, check_whole};
 pub use outcome::{Eviction, Run};

@@ -17,7 +17,7 @@ pub struct Eviction {
     pub message: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Ending {

@@ -50,7 +50,7 @@ impl Cluster {
     }
 
     /// Evicts this very pod, and not a later one of its name. A disruption budget answers 429.
-    pub async fn evict(&self, pod: &Pod) -> Result<(), ClusterError> {
+    pub async fn evict_pod(&self, pod: &Pod) -> Result<(), ClusterError> {
         let [namespace, name] =
             [&pod.metadata.namespace, &pod.metadata.name].map(|text| text.as_deref().unwrap_or_default());
         let api = Api::<Pod>::namespaced(self.client_without_retries().await?, namespace);

@@ -5,6 +5,7 @@ use crate::{
     analysis::Inventory,
     objects::FieldError,
     snapshot::{Kind, Options, Snapshot, Store},
+    source::load::wanted::InventoryPart,
 };
 
 #[derive(Default)]
@@ -52,5 +53,22 @@ impl ClusterState {
             || self.inventory.pods.iter().any(|one| one.pod.namespace == name);
         anyhow::ensure!(is_known, "there is no namespace {name:?}; see `kubectl get namespaces`");
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_node_goes_to_the_snapshot_and_its_room_only_to_those_who_want_pods() {
+        let node = r#"{"metadata": {"name": "a"}, "status": {"allocatable": {"cpu": "2"}}}"#;
+        for (parts, has_room) in [(&[][..], false), (&[InventoryPart::Pods][..], true)] {
+            let mut state = ClusterState::new(Options::default(), "default");
+            state.add("", "Node", node, &Wanted::of(parts)).unwrap();
+            let state = state.settled();
+            assert!(state.snapshot.nodes.contains_key("a"));
+            assert_eq!(state.inventory.allocatable.contains_key("a"), has_room);
+        }
     }
 }
