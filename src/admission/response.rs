@@ -197,10 +197,10 @@ fn codes<'a>(violations: impl Iterator<Item = &'a Violation>) -> String {
 }
 
 /// As many lines as fit, and a count of the rest. No one line takes more than half the room.
-fn first_lines(mut all: impl ExactSizeIterator<Item: ToString>, room: usize) -> Vec<String> {
+fn first_lines(all: impl ExactSizeIterator<Item: ToString>, room: usize) -> Vec<String> {
     const ROOM_FOR_COUNT: usize = 64;
     let (total, mut lines, mut left) = (all.len(), Vec::new(), room - ROOM_FOR_COUNT);
-    while let Some(line) = all.next().filter(|_| lines.len() < MAX_LINES) {
+    for line in all.take(MAX_LINES) {
         let mut line = printable(&line.to_string());
         if line.len() > room / 2 {
             line.replace_range(line.floor_char_boundary(room / 2).., "...");

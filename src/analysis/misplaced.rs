@@ -44,11 +44,10 @@ pub fn visit<'a>(
     let mut guarding = HashMap::default();
     for (done, running) in inventory.pods.iter().enumerate() {
         progress.report(done, inventory.pods.len());
-        let Some(node) = snapshot
-            .nodes
-            .get(&running.pod.node_name)
-            .filter(|_| !running.pod.is_terminating)
-        else {
+        if running.pod.is_terminating {
+            continue;
+        }
+        let Some(node) = snapshot.nodes.get(&running.pod.node_name) else {
             continue;
         };
         // Admission spares a mirror pod, which takes up a pool all the same.

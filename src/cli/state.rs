@@ -46,7 +46,11 @@ pub struct ScopeArgs {
 
 impl ScopeArgs {
     pub fn only_namespace(&self) -> Option<&str> {
-        self.namespace.as_deref().filter(|_| !self.all_namespaces)
+        if self.all_namespaces {
+            None
+        } else {
+            self.namespace.as_deref()
+        }
     }
 }
 

@@ -165,7 +165,10 @@ impl Manifest {
             |one: &Toleration| self.is_custom() && ["$(", "${", "{{"].iter().any(|mark| one.to_string().contains(mark));
         let own = self.pod.scheduling.tolerations.iter().enumerate();
         own.filter_map(move |(index, toleration)| {
-            let (part, remedy) = toleration.fault().filter(|_| !has_variable(toleration))?;
+            if has_variable(toleration) {
+                return None;
+            }
+            let (part, remedy) = toleration.fault()?;
             Some(Violation::new(
                 Field::TolerationPart(index, part),
                 Cause::InvalidToleration(remedy),

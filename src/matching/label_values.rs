@@ -31,7 +31,8 @@ impl<'a> LabelValues<'a> {
         let below = with(Relation::Lt).filter_map(Requirement::bound).min();
         let excluded = with(Relation::NotIn).flat_map(|list| texts(&list.values));
         let listed = if fixed.is_some() || with(Relation::DoesNotExist).next().is_some() {
-            Listed::Only(fixed.filter(|_| all_accept(fixed)).into_iter().collect())
+            let left = if all_accept(fixed) { fixed } else { None };
+            Listed::Only(left.into_iter().collect())
         } else if let Some(shortest) = shortest_list(requirements) {
             let mut left: HashSet<_> = texts(shortest).collect();
             for list in with(Relation::In).filter(|list| !std::ptr::eq(list.values.as_slice(), shortest)) {

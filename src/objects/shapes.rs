@@ -80,7 +80,11 @@ impl Search {
             for (name, value) in fields.iter().filter(|(name, _)| !NOT_SEARCHED.contains(&name.as_str())) {
                 let dot = if path.is_empty() { "" } else { "." };
                 // The object's own labels are not its pods'.
-                let beside = fields.get("metadata").copied().filter(|_| name == "spec" && depth > 0);
+                let beside = if name == "spec" && depth > 0 {
+                    fields.get("metadata").copied()
+                } else {
+                    None
+                };
                 self.visit(
                     value.get(),
                     &format!("{path}{dot}{}", printable(&format!("{name:.253}"))),

@@ -174,9 +174,9 @@ impl Policy {
                     // An empty label names no team, so that partition is guarded and is nobody's.
                     let value = namespace.labels.get(label).filter(|value| !value.is_empty());
                     let found = value.and_then(|value| partitions.one(&listed.pool, value));
-                    bound
-                        .lacking_partitions
-                        .extend(found.is_none().then(|| (listed.pool.name.clone(), label.clone())));
+                    if found.is_none() {
+                        bound.lacking_partitions.push((listed.pool.name.clone(), label.clone()));
+                    }
                     found
                 }
             };

@@ -63,7 +63,10 @@ pub fn spec_of(snapshot: &Snapshot, state: &NamespaceState) -> NamespacePlacemen
 }
 
 fn honoured<'a>(snapshot: &Snapshot, state: &'a NamespaceState) -> Option<&'a NamespaceAnnotations> {
-    Some(&state.namespace.annotations).filter(|_| snapshot.options.namespace_annotations)
+    snapshot
+        .options
+        .namespace_annotations
+        .then_some(&state.namespace.annotations)
 }
 
 fn partitions_in<'a>(policy: &Policy, state: &'a NamespaceState) -> Vec<Option<&'a str>> {

@@ -48,7 +48,7 @@ pub fn of_namespace(snapshot: &Snapshot, namespace: &str, policies: &[Arc<Policy
     let selectable: BTreeMap<_, _> = selectable
         .map(|listed| (&listed.pool.name, &listed.pool.nodes.selector))
         .collect();
-    let Some(selectors) = Selectors::of(&policies).filter(|_| selectable.len() <= MAX_SELECTABLE) else {
+    let (Some(selectors), ..=MAX_SELECTABLE) = (Selectors::of(&policies), selectable.len()) else {
         return StandbyRules {
             is_incomplete: Some(true),
             ..StandbyRules::default()
@@ -165,7 +165,9 @@ fn cases_of(
         let may_wait = decided.effective.settings.when_unavailable == WhenUnavailable::AdmitUnplaced;
         let is_placing = placed.placement != RequiredPlacement::default();
         cases.push(placed);
-        cases.extend((may_wait && is_placing).then(|| builder.unplaced()).flatten());
+        if may_wait && is_placing {
+            cases.extend(builder.unplaced());
+        }
     }
     cases
 }

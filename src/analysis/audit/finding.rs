@@ -57,13 +57,12 @@ pub enum Problem {
 
 impl Problem {
     pub fn lacks_taints(pool: &Arc<Pool>, node: &Node) -> Self {
-        let value = pool
-            .partition_of(node)
-            .filter(|_| pool.taints.iter().any(|taint| pool.follows_partition(taint)));
-        value.map_or_else(
-            || Self::LacksTaints(pool.clone()),
-            |value| Self::LacksPartitionsTaint(pool.clone(), value.to_owned()),
-        )
+        match pool.partition_of(node) {
+            Some(value) if pool.taints.iter().any(|taint| pool.follows_partition(taint)) => {
+                Self::LacksPartitionsTaint(pool.clone(), value.to_owned())
+            }
+            _ => Self::LacksTaints(pool.clone()),
+        }
     }
 
     pub fn is_denial(&self) -> bool {

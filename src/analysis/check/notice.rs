@@ -110,8 +110,11 @@ pub fn gaps(snapshot: &Snapshot, results: &[Checked], is_strict: bool) -> Vec<No
             );
             all.push(Gap::MissingNamespace.at(Some(place.clone()), message));
         }
-        // Each result warns of these itself.
-        for violation in would_deny.iter().filter(|_| is_strict) {
+        // Without --strict, the warnings of each result are enough.
+        if !is_strict {
+            continue;
+        }
+        for violation in would_deny {
             let message = format!(
                 "{subject}: Enforce would deny this: [{}] {}",
                 violation.code, violation.message

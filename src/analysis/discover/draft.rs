@@ -127,7 +127,9 @@ impl<'a> PoolIndex<'a> {
                     is_mixed |= !wants_gpu;
                 } else {
                     draft.opt_in.insert(at);
-                    fallbacks.extend((falls_back && pools[at].is_spot).then_some(at));
+                    if falls_back && pools[at].is_spot {
+                        fallbacks.insert(at);
+                    }
                 }
             }
             if home.is_none() && !wants_gpu && (node.is_some() || used.is_empty()) {

@@ -65,10 +65,10 @@ pub fn merge<'n>(
     let (mut own_entries, mut merged) = (HashMap::default(), BTreeSet::new());
     for mut family in families(pools) {
         family.values.retain(|pool, _| !merged.contains(pool));
-        let Some((label, selector)) = family
-            .node_selector(snapshot, pools)
-            .filter(|_| family.values.len() >= FEWEST)
-        else {
+        if family.values.len() < FEWEST {
+            continue;
+        }
+        let Some((label, selector)) = family.node_selector(snapshot, pools) else {
             continue;
         };
         let all_users = drafts

@@ -110,10 +110,11 @@ impl Inventory {
             .into_iter()
             .flat_map(|group| &group.sample.taints)
             .map(|taint| (&*taint.key, Quantity::ONE));
-        let amounts = group
-            .map(|group| &group.limits)
-            .or(self.allocatable.get(&node.name))
-            .filter(|_| !well_known::is_virtual(node));
+        let amounts = if well_known::is_virtual(node) {
+            None
+        } else {
+            group.map(|group| &group.limits).or(self.allocatable.get(&node.name))
+        };
         let of_vendors = keys.filter(|(key, _)| {
             [
                 "nvidia.com/gpu",

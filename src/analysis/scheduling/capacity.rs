@@ -142,11 +142,12 @@ impl<'a> Capacity<'a> {
             .or_insert_with(|| Choices::new(&self.index, scheduling));
         let is_usable = |node: &&'a Node| pod.volume_out_of_reach(node).is_none();
         let mut best = None;
-        for tier in choices
-            .tiers
-            .iter()
-            .filter(|_| !choices.too_large.contains(pod.requests))
-        {
+        let tiers = if choices.too_large.contains(pod.requests) {
+            &[][..]
+        } else {
+            &choices.tiers
+        };
+        for tier in tiers {
             let (earlier, later) = tier.split_at(choices.turn % tier.len());
             for (tried, node) in later.iter().chain(earlier).copied().filter(is_usable).enumerate() {
                 let tenancy = &self.nodes[&*node.name];
@@ -186,10 +187,10 @@ impl<'a> Capacity<'a> {
     /// For a replacement that found no free room: the node where it preempts the fewest pods, with those.
     pub fn preempt(&mut self, old: &'a RunningPod, next: &NextPod<'_>) -> Option<(&'a Node, Vec<&'a RunningPod>)> {
         let pod = self.applicant(old, next);
-        let choices = self
-            .choices
-            .get(&wishes(next.scheduling()))
-            .filter(|_| pod.priority.value > self.lowest_priority)?;
+        if pod.priority.value <= self.lowest_priority {
+            return None;
+        }
+        let choices = self.choices.get(&wishes(next.scheduling()))?;
         let usable = choices
             .tiers
             .iter()

@@ -63,16 +63,12 @@ pub fn leave_one_of<'p>(
     let named = all(context, pod, own);
     let allowed = Allowed::by(&own.node_selector, own.required.as_deref());
     // The controller pins a pod to any node that its template fits, so the template's choice must stand.
-    let of_template = own
-        .annotations
-        .pools
-        .as_deref()
-        .filter(|_| context.role == Role::Daemon);
-    let of_template: HashSet<_> = of_template
-        .iter()
-        .flat_map(|names| names.split(','))
-        .take(MAX_NAMES)
-        .collect();
+    let mut of_template = HashSet::default();
+    if context.role == Role::Daemon
+        && let Some(names) = &own.annotations.pools
+    {
+        of_template.extend(names.split(',').take(MAX_NAMES));
+    }
     pools.any(|pool| {
         allowed.may_overlap(&pool.nodes)
             && (named.is_empty() || named.iter().any(|node| pool.selects(node)) || of_template.contains(&*pool.name))

@@ -4,13 +4,16 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::context::{Context, Role};
-use super::settings::Settings;
-use super::{named_nodes, record};
-use crate::matching::affinity::Allowed;
-use crate::matching::{Taint, Toleration, TolerationSet};
-use crate::objects::{Node, Pod, Scheduling};
-use crate::snapshot::{Pool, PoolSet};
+use super::{
+    context::{Context, Role},
+    named_nodes, record,
+    settings::Settings,
+};
+use crate::{
+    matching::{Taint, Toleration, TolerationSet, affinity::Allowed},
+    objects::{Node, Pod, Scheduling},
+    snapshot::{Pool, PoolSet},
+};
 
 /// The `optIn` and `withoutRequest` pools whose labels the pod selects itself, or one of whose nodes it names.
 pub fn by_selection<'a>(context: &Context<'_>, pod: &Pod, settings: &Settings<'a>) -> PoolSet<'a> {
@@ -35,9 +38,10 @@ pub fn by_selection<'a>(context: &Context<'_>, pod: &Pod, settings: &Settings<'a
             selector.to_mut().extend([(Node::OS_LABEL, "windows")]);
         }
         let allowed = Allowed::by(&selector, scheduling.required.as_deref());
-        let named = named_nodes::all(context, pod, scheduling)
-            .into_iter()
-            .filter(|_| !is_pinned_daemon);
+        let mut named = named_nodes::all(context, pod, scheduling);
+        if is_pinned_daemon {
+            named.clear();
+        }
         let mut holding = HashMap::<_, Vec<_>>::default();
         for node in named {
             for pool in context.snapshot.rules.pools.holding(node) {

@@ -1,15 +1,17 @@
 //! Which partitions of a pool must be told apart for one pod. All the others behave alike.
 
-use std::collections::BTreeSet;
-use std::mem;
-use std::sync::Arc;
+use std::{collections::BTreeSet, mem, sync::Arc};
 
-use super::context::Context;
-use super::record;
-use super::settings::{Entry, Settings};
-use crate::matching::{Operator, Toleration, TolerationSet};
-use crate::objects::Pod;
-use crate::snapshot::{Pool, PoolId};
+use super::{
+    context::Context,
+    record,
+    settings::{Entry, Settings},
+};
+use crate::{
+    matching::{Operator, Toleration, TolerationSet},
+    objects::Pod,
+    snapshot::{Pool, PoolId},
+};
 
 /// Each takes a few microseconds to make.
 pub const MAX_NAMED: usize = 1024;
@@ -38,12 +40,8 @@ pub fn list_tolerated<'a>(context: &'a Context<'a>, pod: &Pod, settings: &mut Se
     for entries in [&mut settings.entries, &mut settings.dry_run_entries] {
         let mut known: BTreeSet<_> = entries.iter().map(|entry| &entry.pool.id).collect();
         for entry in mem::take(entries) {
-            if let Some(whole) = context
-                .snapshot
-                .rules
-                .pools
-                .named(&entry.pool.id.object)
-                .filter(|_| is_optional(&entry))
+            if is_optional(&entry)
+                && let Some(whole) = context.snapshot.rules.pools.named(&entry.pool.id.object)
             {
                 for value in tolerated_values(whole, own.iter()).take(left) {
                     left -= 1;

@@ -117,8 +117,10 @@ impl Builder {
     }
 
     fn list<T: PartialEq + serde::Serialize>(&mut self, path: &[&str], old: &[T], new: &[T]) {
-        let Some(appended) = new.strip_prefix(old).filter(|_| !old.is_empty() || new.is_empty()) else {
-            return self.add(path, json!(new));
+        let appended = match new.strip_prefix(old) {
+            // The list may be absent from the JSON if it is empty, and then nothing can be appended.
+            Some(appended) if !old.is_empty() || new.is_empty() => appended,
+            _ => return self.add(path, json!(new)),
         };
         for item in appended {
             self.add(&[path, &["-"]].concat(), json!(item));

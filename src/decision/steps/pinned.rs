@@ -44,11 +44,12 @@ pub fn obstacle<'a>(
     let rules = &effective.context.snapshot.rules;
     let partition_or_whole = |pool: &'a Arc<Pool>| effective.context.partitions.holding(pool, node);
     let unrequested = || {
-        let mut holding = rules
+        if effective.context.role != Role::Ordinary {
+            return None;
+        }
+        rules
             .pools
             .holding(node)
-            .filter(|_| effective.context.role == Role::Ordinary);
-        holding
             .find_map(|pool| effective.unrequested(partition_or_whole(pool)))
             .map(Obstacle::Unrequested)
     };

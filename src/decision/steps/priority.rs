@@ -22,13 +22,16 @@ pub fn is_unset(effective: &EffectivePolicy<'_>, class: &str) -> bool {
     class.is_empty() || effective.context.snapshot.global_default_priority.as_deref() == Some(class)
 }
 
+/// A pod of a scheduling group gets none, since it must have its group's priority.
+fn default_class<'a>(effective: &EffectivePolicy<'a>) -> Option<&'a str> {
+    if effective.pod.has_scheduling_group {
+        return None;
+    }
+    effective.settings.limits.default_priority.map(|(class, _)| class)
+}
+
 pub fn add_default(effective: &EffectivePolicy<'_>, pod: &mut Scheduling, record: &mut Record) {
-    let Some((default, _)) = effective
-        .settings
-        .limits
-        .default_priority
-        .filter(|_| !effective.pod.has_scheduling_group)
-    else {
+    let Some(default) = default_class(effective) else {
         return;
     };
     // Taking back leaves the global default, which may be this very class. The record must then be carried on.
@@ -49,7 +52,7 @@ pub fn validate(effective: &EffectivePolicy<'_>, class: &str) -> Option<Violatio
         return None;
     }
     let cause = if is_unset(effective, class) {
-        let default = default.filter(|_| !effective.pod.has_scheduling_group)?;
+        let default = default_class(effective)?;
         Cause::NotPlaced(Addition::PriorityClass(default.to_owned()))
     } else {
         let (allowed, policy) = effective.settings.limits.allowed_priorities?;

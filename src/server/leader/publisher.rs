@@ -137,8 +137,10 @@ impl Publisher<'_> {
             return;
         }
         let is_sound = object.owner_references() == [self.owner.clone()] && object.finalizers().is_empty();
-        let readable = object.0.as_ref().ok().filter(|_| is_sound);
-        let digest = readable.map(|readable| Digest::of(&readable.spec));
+        let digest = match &object.0 {
+            Ok(readable) if is_sound => Some(Digest::of(&readable.spec)),
+            _ => None,
+        };
         self.stored.insert(namespace.clone(), Stored { version, digest });
         self.due.push(namespace);
     }

@@ -151,7 +151,9 @@ impl Live {
             Ok(object) => state.store.insert(key, object),
             Err(_) => state.store.remove(kind, &key),
         };
-        if let Some(error) = error.filter(|_| is_changed || !kind.is_rule()) {
+        if let Some(error) = error
+            && (is_changed || !kind.is_rule())
+        {
             tracing::warn!(kind = kind.name(), name = identity.name, "cannot be read: {error}");
         }
         is_changed

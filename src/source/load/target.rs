@@ -29,10 +29,10 @@ impl<'a> Target<'a> {
         let Some(absent) = arguments.iter().find(|path| !path.exists() && path.as_os_str() != "-") else {
             return Ok(None);
         };
-        let parts = absent
-            .to_str()
-            .and_then(|text| text.split_once('/'))
-            .filter(|_| arguments.len() == 1);
+        let parts = match arguments {
+            [only] => only.to_str().and_then(|text| text.split_once('/')),
+            _ => None,
+        };
         let target = parts.and_then(|(resource, name)| {
             let resource = resource.to_lowercase();
             let (word, given_group) = resource
