@@ -109,6 +109,16 @@ fn anchors_merge_keys_and_old_scalars_mean_what_they_mean_to_kubectl() {
 }
 
 #[test]
+fn what_kubectl_takes_and_yaml_1_2_does_not_is_read_as_kubectl_reads_it() {
+    let input = POD
+        .replace("image: app", "args: [-f, -]#stdin\n    command: [\n\ta]")
+        .replace("  tolerations:", "  # a comment ends here\u{2028}  tolerations:");
+    let result = check(input).json()["results"][0].take();
+    assert_eq!(result["podSpec"]["containers"][0]["args"], json!(["-f", "-"]));
+    assert_eq!(result["violations"][0]["code"], "pool-not-granted");
+}
+
+#[test]
 fn a_common_mistake_gets_its_line_and_its_cause() {
     for (from, to, place, cause) in [
         ("team-b", "true", "<stdin>:12:12", "put the value in quotes"),

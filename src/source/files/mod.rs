@@ -3,6 +3,7 @@
 mod dispatch;
 mod document;
 mod json;
+mod parser;
 mod place;
 mod read;
 mod scalar;

@@ -1,17 +1,17 @@
 //! Builds trees from a YAML parser's events, with kubectl's meaning and within limits.
 //!
-//! Only serde-saphyr's parser is used. Its deserializer would be less code, but is not kubectl: it reads `{k: 1, <<: {k: 2}}` as 1 and `oN` as
+//! The parser is a port of libyaml, as kubectl's is, so both take the same files. A YAML 1.2 parser does not:
+//! it refuses `[apply, -f, -]`, and takes as comment what follows a Unicode line break.
+//! serde-saphyr would be less code, but is not kubectl: it reads `{k: 1, <<: {k: 2}}` as 1 and `oN` as
 //! true. It also holds a whole List in memory, at thirty times the size of the file.
 
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use serde_saphyr::{
-    granit_parser,
-    granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput},
-};
+use libyaml_safer::{EventData as Event, Mark, ScalarStyle};
 
 use super::{
+    parser::{YamlParser, first_tag_before_comma, parser_of},
     place::{FileError, place_in_text},
     scalar,
     tree::{Content, Entry, MAX_OBJECT_BYTES, Node, Span},
@@ -21,8 +21,6 @@ use super::{
 const MAX_DEPTH: usize = 120;
 /// What aliases may add to a file, beyond ten times its own size.
 const ALIAS_ALLOWANCE: usize = 16 << 20;
-
-const NO_ANCHOR: &str = "no anchor of this name is complete before this alias";
 
 /// Takes the items of a List as each is read, so that a dump is never one tree in memory.
 pub trait Items {
@@ -47,19 +45,18 @@ struct Extent {
 pub struct Reader<'t> {
     file: &'t str,
     text: &'t str,
-    parser: Parser<'t, StrInput<'t>>,
-    anchors: HashMap<usize, (Node, Extent)>,
+    parser: YamlParser<'t>,
+
+    anchors: HashMap<String, (Node, Extent)>,
     alias_budget: usize,
 }
 
 impl<'t> Reader<'t> {
     pub fn new(file: &'t str, text: &'t str) -> Self {
-        let options = granit_parser::options! { emit_comments: false, bom_inside_document_as_content: true };
-
         Self {
             file,
             text,
-            parser: Parser::new_from_str_with_options(text, options),
+            parser: parser_of(text.as_bytes()),
             anchors: HashMap::default(),
             alias_budget: text.len() * 10 + ALIAS_ALLOWANCE,
         }
@@ -67,28 +64,34 @@ impl<'t> Reader<'t> {
 
     pub fn document(&mut self, lists: Option<&mut dyn Items>) -> Result<Option<Node>, FileError> {
         while let Some((event, span)) = self.next()? {
-            match event {
-                Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => self.anchors.clear(),
-                _ => return self.node(event, span, 0, lists).map(|(node, _)| Some(node)),
+            if !matches!(
+                event,
+                Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. }
+            ) {
+                return self.node(event, span, 0, lists).map(|(node, _)| Some(node));
             }
         }
         Ok(None)
     }
 
-    fn next(&mut self) -> Result<Option<(Event<'t>, Span)>, FileError> {
-        match self.parser.next_event() {
-            None | Some(Ok((Event::StreamEnd, _))) => Ok(None),
-            Some(Err(error)) => Err(self.parser_error(&error)),
-            Some(Ok((event, span))) => {
-                if let Some(tag) = span.tag_span() {
-                    self.check_tag(span_between(tag.start, tag.end))?;
-                }
-                Ok(Some((event, span_between(span.start, span.end))))
+    fn next(&mut self) -> Result<Option<(Event, Span)>, FileError> {
+        let span = |start: Mark, end: Mark| {
+            let [line, column, from, to] =
+                [start.line + 1, start.column + 1, start.index, end.index].map(|n| n.try_into().unwrap_or(usize::MAX));
+            Span::new(line, column, from..to)
+        };
+        match self.parser.parse() {
+            Ok(event) if event.data == Event::StreamEnd => Ok(None),
+            Ok(event) => Ok(Some((event.data, span(event.start_mark, event.end_mark)))),
+            Err(error) => {
+                let mark = error.problem_mark().unwrap_or_default();
+                let cause = [error.problem(), error.context().unwrap_or_default()].join(" ");
+                Err(self.syntax_error(span(mark, mark), cause.trim_end()))
             }
         }
     }
 
-    fn next_inside(&mut self, parent: Span) -> Result<(Event<'t>, Span), FileError> {
+    fn next_inside(&mut self, parent: Span) -> Result<(Event, Span), FileError> {
         self.next()?
             .ok_or_else(|| self.error(parent, "the file ends before this does"))
     }
@@ -97,26 +100,15 @@ impl<'t> Reader<'t> {
         FileError::at(place_in_text(self.file, self.text, span), message)
     }
 
-    /// In `[!a, b]` kubectl takes the comma as part of the tag, and so loses an item.
-    fn check_tag(&self, tag: Span) -> Result<(), FileError> {
-        if self.text.as_bytes().get(tag.bytes().end) != Some(&b',') {
+    /// This must come first for any text that may have tags.
+    pub fn check_tags(&self) -> Result<(), FileError> {
+        let Some(at) = first_tag_before_comma(self.text) else {
             return Ok(());
-        }
-        Err(self.error(
-            tag,
-            "a word that starts with ! is a YAML tag, and this one has no value; put the word in quotes",
-        ))
-    }
-
-    fn parser_error(&self, error: &ScanError) -> FileError {
-        let span = span_between(*error.marker(), *error.marker());
-        match error.kind() {
-            ErrorKind::UnknownAnchor => self.error(span, NO_ANCHOR),
-            ErrorKind::RecursionLimitExceeded => {
-                self.error(span, &format!("this is nested more than {MAX_DEPTH} deep"))
-            }
-            _ => self.syntax_error(span, &error.info()),
-        }
+        };
+        let lines = self.text[..at].split('\n').zip(1..);
+        let (start, line) = lines.last().unwrap_or_default();
+        let message = "a word that starts with ! is a YAML tag, and this one has no value; put the word in quotes";
+        Err(self.error(Span::new(line, start.chars().count() + 1, at..at + 1), message))
     }
 
     /// The parser often stumbles a line away from the cause, so the neighbours are looked at too.
@@ -141,7 +133,7 @@ impl<'t> Reader<'t> {
 
     fn node(
         &mut self,
-        event: Event<'t>,
+        mut event: Event,
         mut span: Span,
         depth: usize,
         lists: Option<&mut (dyn Items + '_)>,
@@ -149,23 +141,33 @@ impl<'t> Reader<'t> {
         if depth > MAX_DEPTH {
             return Err(self.error(span, &format!("this is nested more than {MAX_DEPTH} deep")));
         }
-        let anchor = event.anchor_id();
+        let anchor = match &mut event {
+            Event::Scalar { anchor, .. } | Event::SequenceStart { anchor, .. } | Event::MappingStart { anchor, .. } => {
+                anchor.take()
+            }
+            _ => None,
+        };
         let mut extent = Extent {
             size: 2,
             height: 1,
             has_alias: false,
         };
         let content = match event {
-            Event::Alias(anchor) => return self.alias(anchor, span),
-            Event::Scalar(text, style, _, tag) => {
+            Event::Alias { anchor } => return self.alias(&anchor, span),
+            Event::Scalar {
+                value: text,
+                style,
+                tag,
+                ..
+            } => {
                 extent.size += text.len();
-                match tag.as_ref().map(|tag| tag.core_suffix()) {
+                match tag.as_ref().map(|tag| tag.strip_prefix("tag:yaml.org,2002:")) {
                     None if style == ScalarStyle::Plain => Content::of_scalar(scalar::resolve(&text)),
                     Some(Some("int" | "float" | "bool" | "null")) => Content::of_scalar(scalar::resolve(&text)),
                     _ => Content::Text(text.into()),
                 }
             }
-            Event::SequenceStart(..) => {
+            Event::SequenceStart { .. } => {
                 let mut items = Vec::new();
                 while let Some((item, of_item)) = self.child(&mut span, depth)? {
                     self.grow(&mut extent, of_item, span)?;
@@ -191,9 +193,9 @@ impl<'t> Reader<'t> {
         }
     }
 
-    fn alias(&mut self, anchor: usize, span: Span) -> Result<(Node, Extent), FileError> {
-        let Some((node, extent)) = self.anchors.get(&anchor).cloned() else {
-            return Err(self.error(span, NO_ANCHOR));
+    fn alias(&mut self, anchor: &str, span: Span) -> Result<(Node, Extent), FileError> {
+        let Some((node, extent)) = self.anchors.get(anchor).cloned() else {
+            return Err(self.error(span, "no anchor of this name is complete before this alias"));
         };
         let too_much = "the aliases up to this one repeat too much text: together they may add 16 MiB and ten times \
                         the file's size; use fewer or smaller ones";
@@ -242,7 +244,7 @@ impl<'t> Reader<'t> {
                 _ => key_node.to_json().into(),
             };
             let (event, mut value_span) = self.next_inside(*span)?;
-            if let (Some(lists), "items", Event::SequenceStart(..)) = (&mut lists, key.as_str(), &event) {
+            if let (Some(lists), "items", Event::SequenceStart { .. }) = (&mut lists, key.as_str(), &event) {
                 lists.start(&entries);
                 while let Some((item, _)) = self.child(&mut value_span, depth)? {
                     lists.hand_over(item)?;
@@ -283,11 +285,6 @@ impl<'t> Reader<'t> {
         }
         Ok(())
     }
-}
-
-fn span_between(start: Marker, end: Marker) -> Span {
-    let [from, to] = [start, end].map(|marker| marker.byte_offset().unwrap_or_default());
-    Span::new(start.line(), start.col() + 1, from..to)
 }
 
 fn trimmed<T>(mut items: Vec<T>) -> Rc<Vec<T>> {

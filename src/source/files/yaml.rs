@@ -13,6 +13,7 @@ use super::{
 pub fn read(text: &Rc<String>, dispatcher: &mut Dispatcher<'_, '_>) -> Result<(), FileError> {
     let file = dispatcher.file.clone();
     let mut reader = Reader::new(&file, text);
+    reader.check_tags()?;
     let mut lists = Lists {
         text,
         dispatcher,
