@@ -1,10 +1,11 @@
 //! Questions about a whole cluster, answered with the same decision and the same matching rules.
 //!
 //! ```text
-//! audit, usage, rebalance, drain, what_if, discover     one for each command
-//! misplaced, fate                                       which pods are wrong; what becomes of an evicted one
-//! replacement, capacity, fit                            the next pod, and where it has room
-//! inventory: workload, volumes, budgets, node_group     what the cluster has
+//! check, explain, audit, usage, rebalance, what_if, discover    one for each command
+//! health                                                        the status of pools and policies
+//! misplaced, census                                             which pods and nodes are out of line
+//! scheduling/                                                   where a pod has room; what becomes of an evicted one
+//! inventory/                                                    what the cluster has
 //! ```
 
 pub mod audit;

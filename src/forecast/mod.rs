@@ -1,12 +1,11 @@
 //! The only place that predicts a pod: from a manifest, from a workload, or from a pod that runs.
 //!
 //! ```text
-//! manifest, forecaster               the pod that a file, or a running pod's controller, will make
-//! preview                          what that pod meets on its way through the API server
-//! defaults, limit_ranges           what Kubernetes itself adds to it
-//! pod_spec                         the same pod as JSON, for output and for a dry run
-//! running, owner, requests,        what a prediction starts from
-//! workload, volumes
+//! manifest, forecaster       the pod that a file, or a running pod's controller, will make
+//! next_pod, pod_spec         that pod as the scheduler sees it, and as JSON
+//! preview                    what it meets on its way through the API server
+//! defaults, limit_ranges     what Kubernetes itself adds to it
+//! running, workload          what a prediction starts from, with owner, requests, priority and volumes
 //! ```
 
 mod defaults;

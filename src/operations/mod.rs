@@ -1,4 +1,4 @@
-//! The commands' work that takes several requests to a cluster, or writes to one.
+//! The commands' work that needs more than one reading of the state, or writes to a cluster.
 
 pub mod check;
 pub mod evict;
