@@ -8,7 +8,7 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    model::{Model, identity, in_selector},
+    model::{Model, in_selector, taints::identity},
     review::{Answer, Review},
     support::universe::{ALL_NODES, ALL_TAINTS, pin_as_daemon},
     support::{
