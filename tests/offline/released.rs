@@ -115,24 +115,42 @@ fn every_command_keeps_its_flags_and_their_defaults() {
 }
 
 /// The release denied a pod that selects its opt-in pool, and warned of a claim that could lead to no pool.
+const CORRECTED: [&str; 2] = ["shop/conflicting-affinity", "open/missing-claim"];
+
+#[track_caller]
+fn drop_only(list: &mut Value, what: &str, is_it: impl Fn(&Value) -> bool) {
+    let entries = list.as_array_mut().unwrap();
+    let before = entries.len();
+    entries.retain(|entry| !is_it(entry));
+    assert_eq!(before - entries.len(), 1, "{what} must be in the sample once");
+}
+
+/// Takes the corrected pods out of what `check` wrote, as JSON or as SARIF.
 fn drop_corrected(output: &mut Value) {
-    for list in ["/results", "/runs/0/results"] {
-        if let Some(Value::Array(results)) = output.pointer_mut(list) {
-            results.retain(|result| {
-                let about = [text(&result["name"]), text(&result["message"]["text"])].concat();
-                !about.contains("conflicting-affinity") && !about.contains("missing-claim")
+    if let Some(run) = output.pointer_mut("/runs/0") {
+        for pod in CORRECTED {
+            drop_only(&mut run["results"], pod, |result| {
+                text(&result["message"]["text"]).starts_with(&format!("Pod {pod}: "))
             });
         }
-    }
-    if let Some(Value::Array(rules)) = output.pointer_mut("/runs/0/tool/driver/rules") {
-        rules.retain(|rule| rule["id"] != "conflicting-affinity");
+        // No other pod broke this rule, and only broken rules are listed.
+        let code = "conflicting-affinity";
+        drop_only(&mut run["tool"]["driver"]["rules"], code, |rule| rule["id"] == code);
+    } else {
+        for pod in CORRECTED {
+            drop_only(&mut output["results"], pod, |result| {
+                pod.split_once('/') == Some((text(&result["namespace"]), text(&result["name"])))
+            });
+        }
     }
 }
 
 #[test]
 fn every_command_keeps_its_keys_its_codes_and_its_exit_status() {
     for mut row in rows("commands.json") {
-        drop_corrected(&mut row["output"]);
+        if text(&row["arguments"]).starts_with("check ") {
+            drop_corrected(&mut row["output"]);
+        }
         let arguments = text(&row["arguments"]);
         let output = usher(arguments, "");
         assert_eq!(row["status"], output.code, "{arguments}");
