@@ -11,11 +11,14 @@ use std::{
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{
-    codes, items,
-    process::{Output, Process, command, run, usher_command},
-    server::{Client, KeyPair, Response},
-    text, wait_for, wait_until, yaml,
+use crate::{
+    support::{
+        codes, items,
+        process::{Output, Process, command, run, usher_command},
+        server::{Client, KeyPair, Response},
+        text, wait_for, wait_until, yaml,
+    },
+    version::{MINOR, skip},
 };
 
 /// Each user's token is their name. The scheduler has Kubernetes' own role, the tenant none, and the others may do anything.
@@ -79,11 +82,14 @@ impl ControlPlane {
         plane
     }
 
-    /// `None` before Kubernetes 1.34.
+    /// `None` before Kubernetes 1.34, which is reported as a skip.
+    #[track_caller]
     pub fn with_mutating_policies() -> Option<Self> {
-        let version = run(command("kube-apiserver").arg("--version"), "").stdout;
-        match version.split('.').nth(1)?.parse::<u32>().unwrap() {
-            ..34 => None,
+        match *MINOR {
+            ..34 => {
+                skip("standby.place, which needs MutatingAdmissionPolicy");
+                None
+            }
             34..36 => Some(Self::start(&[
                 "--feature-gates=MutatingAdmissionPolicy=true",
                 "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
@@ -218,6 +224,16 @@ impl ControlPlane {
     /// Claims are stable from Kubernetes 1.34.
     pub fn has_claims(&self) -> bool {
         self.exists("/apis/resource.k8s.io/v1")
+    }
+
+    /// Whether this part of a test must be left out for want of claims, which is reported as a skip.
+    #[track_caller]
+    pub fn skips_claims(&self, part: &str) -> bool {
+        let has_claims = self.has_claims();
+        if !has_claims {
+            skip(&format!("{part}, which needs DRA claims"));
+        }
+        !has_claims
     }
 
     pub fn request(&self, token: &str, method: &str, path: &str, body: &Value) -> Response {

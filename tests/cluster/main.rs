@@ -27,3 +27,4 @@ mod standby;
 #[path = "../support/mod.rs"]
 mod support;
 mod tenants;
+mod version;

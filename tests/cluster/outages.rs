@@ -192,7 +192,7 @@ fn with_no_crds_it_is_unready_and_until_its_caches_are_filled_it_admits_nothing(
 fn a_claim_that_is_not_utf_8_spoils_no_listing() {
     let plane = ControlPlane::start(&[]);
     plane.install_crds();
-    if !plane.has_claims() {
+    if plane.skips_claims("the whole test") {
         return;
     }
     let config = json!([{"opaque": {"driver": "example.com", "parameters": {"a": "#"}}}]);

@@ -14,10 +14,9 @@ use crate::{
 fn every_case_gives_its_outcome_and_is_bound_where_expected() {
     let mut cluster = Installed::example();
     cluster.start_scheduler();
-    let has_claims = cluster.has_claims();
     for case in Case::all() {
         let uses_claims = !case.pod()["spec"]["resourceClaims"].is_null();
-        if uses_claims && !has_claims {
+        if uses_claims && cluster.skips_claims(&case.name) {
             continue;
         }
         let response = cluster.try_create(&case.pod());
@@ -160,7 +159,7 @@ fn mirror_pods_runtime_classes_and_the_global_default_priority() {
 #[test]
 fn what_is_created_just_before_its_pod_is_found_and_a_missing_claim_is_denied() {
     let cluster = Installed::example();
-    let has_claims = cluster.has_claims();
+    let has_claims = !cluster.skips_claims("the look-up of a claim");
     for namespace in (0..20).map(|number| format!("ml-{number}")) {
         cluster.create_namespace(&namespace, &json!({}));
         let spec = if has_claims {
@@ -193,16 +192,15 @@ fn what_is_created_just_before_its_pod_is_found_and_a_missing_claim_is_denied() 
 fn every_example_is_valid_for_the_api_server() {
     let plane = ControlPlane::start(&[]);
     plane.install_crds();
-    let has_claims = plane.has_claims();
     for folder in fs::read_dir("examples")
         .unwrap()
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.is_dir())
     {
-        if !has_claims
-            && fs::read_to_string(folder.join("cluster.yaml"))
-                .unwrap()
-                .contains("resource.k8s.io")
+        if fs::read_to_string(folder.join("cluster.yaml"))
+            .unwrap()
+            .contains("resource.k8s.io")
+            && plane.skips_claims(folder.to_str().unwrap())
         {
             continue;
         }

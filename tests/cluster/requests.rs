@@ -7,6 +7,7 @@ use crate::{
     installed::{Installed, POLICIES},
     peers::later_webhook,
     support::{each, items, naming, node, pod, resource, wait_until, workload, yaml},
+    version::{MINOR, skip},
 };
 
 #[test]
@@ -52,7 +53,7 @@ fn the_scheduler_puts_gpu_pods_helpers_and_opted_in_pods_on_their_nodes() {
 #[test]
 fn a_missing_claim_denies_only_where_it_could_lead_to_a_pool() {
     let cluster = Installed::example();
-    if !cluster.has_claims() {
+    if cluster.skips_claims("the whole test") {
         return;
     }
     let spec = "resourceClaims: [{name: dev, resourceClaimTemplateName: card}]";
@@ -79,7 +80,8 @@ fn a_missing_claim_denies_only_where_it_could_lead_to_a_pool() {
 
 #[test]
 fn a_device_classes_resource_leads_to_its_pool() {
-    if !ControlPlane::start(&[]).has_claims() {
+    if *MINOR < 34 {
+        skip("the whole test, which needs the feature DRAExtendedResource");
         return;
     }
     let mut cluster = Installed::chart_only(ControlPlane::start(&["--feature-gates=DRAExtendedResource=true"]), "");

@@ -57,7 +57,7 @@ fn pods_that_usher_would_not_change_start_and_no_other() {
         }
     }
     for case in Case::all().iter().filter(|case| needs_usher(&case.pod())) {
-        if cluster.has_claims() || case.pod()["spec"]["resourceClaims"].is_null() {
+        if case.pod()["spec"]["resourceClaims"].is_null() || !cluster.skips_claims(&case.name) {
             cluster.dry_run(&case.pod()).denied(DOWN);
         }
     }
