@@ -1,4 +1,4 @@
-//! What was released keeps working: stored objects, metrics, the CA Secret and the chart's values.
+//! What was released keeps working: stored objects, metrics and the CA Secret.
 
 use std::collections::BTreeSet;
 
@@ -6,12 +6,10 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
-    chart::render,
     control_plane::{ControlPlane, collection_of, path_of},
     installed::{Installed, MUTATING, NAMESPACE, POLICIES},
     support::{
         pod,
-        process::file_with,
         released::{assert_kept, first_loss, read, rows},
         text, wait_until, yaml,
     },
@@ -152,44 +150,4 @@ fn a_ca_secret_in_mid_rotation_is_read_and_left_as_it_is() {
     );
     assert!(replica.connect(&bundle).is_some());
     assert_eq!(cluster.get(&secret)["data"], data);
-}
-
-/// The paths of the values that a user sets.
-fn leaves(values: &Value, path: &str) -> Vec<String> {
-    let is_free_form = ["resources", "nodeSelector", "dashboard.labels"].contains(&path);
-    match values.as_object().filter(|fields| !fields.is_empty() && !is_free_form) {
-        Some(fields) => {
-            let inner = |(name, value)| leaves(value, format!("{path}.{name}").trim_start_matches('.'));
-            fields.iter().flat_map(inner).collect()
-        }
-        None => vec![path.to_owned()],
-    }
-}
-
-#[test]
-fn each_released_chart_value_has_its_effect() {
-    let cases = yaml(include_str!("../cases/values.yaml"));
-    for path in leaves(&yaml(&read("values.yaml")), "") {
-        let case = &cases[&path];
-        let mut values = if case["with"].is_null() {
-            json!({})
-        } else {
-            case["with"].clone()
-        };
-        let shown = |values: &Value| {
-            let file = file_with(values.to_string());
-            let manifests = render(&format!("--values {}", file.path().display()))
-                .succeeded()
-                .stdout;
-            manifests.replace('"', "").matches(text(&case["shows"])).count()
-        };
-        let before = shown(&values);
-        *path.split('.').fold(&mut values, |parent, name| &mut parent[name]) = case["value"].clone();
-        let has_effect = if case["value"] == false {
-            shown(&values) < before
-        } else {
-            shown(&values) > before
-        };
-        assert!(has_effect, "{path}: {case}");
-    }
 }

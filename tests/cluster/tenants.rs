@@ -5,11 +5,7 @@ use serde_json::json;
 use crate::{
     control_plane::ControlPlane,
     installed::{Installed, POLICIES},
-    support::{
-        each, items, pod,
-        process::{command, run, usher},
-        wait_until, workload, yaml,
-    },
+    support::{each, items, pod, process::usher, wait_until, workload, yaml},
 };
 
 #[test]
@@ -134,30 +130,4 @@ fn a_pattern_exempts_namespaces_from_the_webhooks_from_standby_and_in_the_comman
     cluster.kill_usher();
     cluster.dry_run(&wild("team-b")).accepted();
     cluster.dry_run(&wild("batch")).denied("usher-down");
-}
-
-#[test]
-fn the_chart_works_as_a_subchart_with_a_condition() {
-    let parent = tempfile::TempDir::new().unwrap();
-    let chart = "apiVersion: v2\nname: platform\nversion: 1.0.0\ndependencies: [{name: usher, version: '*', condition: usher.enabled}]\n";
-    std::fs::write(parent.path().join("Chart.yaml"), chart).unwrap();
-    std::fs::create_dir(parent.path().join("charts")).unwrap();
-    run(
-        command("cp")
-            .args(["-R", "charts/usher"])
-            .arg(parent.path().join("charts")),
-        "",
-    )
-    .succeeded();
-    for is_enabled in [true, false] {
-        let flags = format!("--kube-version 1.34.0 --set usher.enabled={is_enabled},global.region=east");
-        let rendered = run(
-            command("helm")
-                .args(["template", "p"])
-                .arg(parent.path())
-                .args(flags.split(' ')),
-            "",
-        );
-        assert_eq!(rendered.succeeded().stdout.contains("kind: Deployment"), is_enabled);
-    }
 }

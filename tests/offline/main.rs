@@ -5,6 +5,7 @@
 mod admission;
 mod audit;
 mod bindings;
+mod chart;
 mod check;
 mod commands;
 mod connecting;

@@ -7,29 +7,10 @@ use super::{
     outage::needs_usher,
 };
 use crate::{
-    chart::{render, rendered_kind},
     control_plane::ControlPlane,
     installed::{Installed, POLICIES, POOLS},
     support::{cases::Case, items, pod, text, wait_until},
 };
-
-#[test]
-fn the_chart_uses_the_newest_version_that_is_served() {
-    let serving = |versions: &[&str]| {
-        let flag = |version| format!("--api-versions admissionregistration.k8s.io/{version}/MutatingAdmissionPolicy ");
-        format!("{} {PLACE}", versions.iter().map(flag).collect::<String>())
-    };
-    for versions in [&["v1beta1"][..], &["v1", "v1beta1"]] {
-        for kind in ["MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"] {
-            let rendered = rendered_kind(&serving(versions), kind);
-            assert_eq!(
-                rendered["apiVersion"],
-                format!("admissionregistration.k8s.io/{}", versions[0])
-            );
-        }
-    }
-    assert!(render(&serving(&["v1alpha1"])).stderr.contains("does not serve"));
-}
 
 #[test]
 fn in_an_outage_pods_are_placed_on_the_nodes_that_usher_would_choose() {
