@@ -1,6 +1,6 @@
 //! What the chart renders, and which values it rejects. These tests need Helm, but no cluster.
 
-use std::{io::Write, panic::Location};
+use std::{collections::HashMap, io::Write, panic::Location};
 
 use serde_json::{Value, json};
 
@@ -203,6 +203,8 @@ fn each_released_chart_value_has_its_effect() {
         return;
     }
     let cases = yaml(include_str!("../cases/values.yaml"));
+    // Most cases start from the same values.
+    let mut rendered = HashMap::new();
     for path in leaves(&yaml(&read("values.yaml")), "") {
         let case = &cases[&path];
         let mut values = if case["with"].is_null() {
@@ -210,11 +212,13 @@ fn each_released_chart_value_has_its_effect() {
         } else {
             case["with"].clone()
         };
-        let shown = |values: &Value| {
-            let file = file_with(values.to_string());
-            let manifests = render(&format!("--values {}", file.path().display()))
-                .succeeded()
-                .stdout;
+        let mut shown = |values: &Value| {
+            let manifests = rendered.entry(values.to_string()).or_insert_with(|| {
+                let file = file_with(values.to_string());
+                render(&format!("--values {}", file.path().display()))
+                    .succeeded()
+                    .stdout
+            });
             manifests.replace('"', "").matches(text(&case["shows"])).count()
         };
         let before = shown(&values);
