@@ -30,6 +30,8 @@ manager,system:kube-controller-manager,2,system:masters
 kubelet,system:node:plain,3,\"system:nodes,system:masters\"
 ";
 
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
 /// A free port below the ephemeral range, so that no outgoing connection takes it meanwhile.
 pub fn free_port() -> u16 {
     static NEXT: AtomicU32 = AtomicU32::new(0);
@@ -204,13 +206,34 @@ impl ControlPlane {
                 self.exists(&format!("/apis/kube-usher.io/v1alpha1/{plural}"))
             });
         }
+        for crd in items(&self.get(CRDS)["items"]) {
+            self.backdate(crd);
+        }
+    }
+
+    /// In a CRD's first 5 seconds, the API server holds each creation of its kind for 2.
+    fn backdate(&self, crd: &Value) {
+        let path = format!("{CRDS}/{}", text(&crd["metadata"]["name"]));
+        let mut conditions = wait_for("the CRD to be established", || {
+            let conditions = self.get(&path)["status"]["conditions"].take();
+            let is_established = items(&conditions)
+                .iter()
+                .any(|one| one["type"] == "Established" && one["status"] == "True");
+            is_established.then_some(conditions)
+        });
+        for condition in conditions.as_array_mut().unwrap() {
+            condition["lastTransitionTime"] = json!("2020-01-01T00:00:00Z");
+        }
+        let change = json!({"status": {"conditions": conditions}});
+        self.request("admin", "PATCH", &format!("{path}/status"), &change)
+            .accepted();
     }
 
     /// A CRD that takes any object of its kind.
     pub fn add_crd(&self, group: &str, version: &str, kind: &str, scope: &str) {
         let plural = format!("{}s", kind.to_lowercase());
         let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        self.create(&json!({
+        let crd = self.create(&json!({
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("{plural}.{group}")},
             "spec": {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural},
                 "versions": [{"name": version, "served": true, "storage": true, "schema": schema}]},
@@ -219,6 +242,7 @@ impl ControlPlane {
             self.exists(&format!("/apis/{group}/{version}/{plural}"))
                 && self.exists(&format!("/apis/{group}/{version}"))
         });
+        self.backdate(&crd);
     }
 
     /// Claims are stable from Kubernetes 1.34.
