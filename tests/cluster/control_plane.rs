@@ -45,6 +45,13 @@ pub fn free_port() -> u16 {
     })
 }
 
+/// These programs live briefly, and need a fifth less CPU time to start if they collect garbage less often.
+fn go_command(program: &str) -> Command {
+    let mut command = command(program);
+    command.env("GOGC", "400");
+    command
+}
+
 pub struct ControlPlane {
     controllers: Vec<Process>,
     api_server: Option<Process>,
@@ -111,7 +118,7 @@ impl ControlPlane {
             format!("--secure-port={}", self.port),
         ];
         let mut api_server = Process::start(
-            command("kube-apiserver")
+            go_command("kube-apiserver")
                 .current_dir(&self.folder)
                 .args(flags.split_whitespace())
                 .args(addresses)
@@ -133,7 +140,7 @@ impl ControlPlane {
     }
 
     fn start_component(&mut self, program: &str, token: &str, flags: &[&str]) {
-        let mut component = command(program);
+        let mut component = go_command(program);
         component.args([
             "--leader-elect=false",
             "--secure-port=0",
@@ -183,11 +190,11 @@ impl ControlPlane {
     }
 
     pub fn kubectl(&self, arguments: &str, input: &str) -> Output {
-        self.run(command("kubectl"), arguments, input)
+        self.run(go_command("kubectl"), arguments, input)
     }
 
     pub fn helm(&self, arguments: &str) -> Output {
-        self.run(command("helm"), arguments, "")
+        self.run(go_command("helm"), arguments, "")
     }
 
     pub fn usher(&self, arguments: &str, input: &str) -> Output {
