@@ -1,5 +1,7 @@
 //! Waiting for standby, and taking Usher down.
 
+use std::{thread, time::Duration};
+
 use serde_json::{Value, json};
 
 use crate::{
@@ -44,6 +46,15 @@ pub fn of_daemon_set(mut pod: Value, node: &str) -> Value {
     pod
 }
 
+/// Pauses longer at each call. Polling `usher status` without a pause takes a whole core from other tests.
+fn paced() -> impl FnMut() {
+    let mut pause = Duration::ZERO;
+    move || {
+        thread::sleep(pause);
+        pause = (pause + Duration::from_millis(100)).min(Duration::from_secs(1));
+    }
+}
+
 impl Installed {
     /// The example cluster, with standby ready.
     pub fn standing_by(plane: ControlPlane, helm_flags: &str) -> Self {
@@ -56,7 +67,11 @@ impl Installed {
 
     pub fn wait_for_standby(&self) {
         wait_until("the binding", || self.exists(BINDING));
-        wait_until("`usher status` to be content", || self.usher("status", "").code == 0);
+        let mut pace = paced();
+        wait_until("`usher status` to be content", || {
+            pace();
+            self.usher("status", "").code == 0
+        });
     }
 
     /// Kills the replica, and waits until the API server decides by itself.
@@ -79,7 +94,9 @@ impl Installed {
 
     /// Waits until `usher status` finds this check wrong with these words, and returns its report.
     pub fn wait_until_wrong(&self, check: &str, words: &str) -> Value {
+        let mut pace = paced();
         wait_for(&format!("`usher status` to say {words:?} of {check}"), || {
+            pace();
             let output = self.usher("status -o json", "");
             let report = output.json();
             let found = items(&report["checks"]).iter().find(|one| one["name"] == check)?;
