@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::{
     control_plane::{ControlPlane, path_of},
     installed::{Installed, POLICIES, POOLS},
+    scenarios::run_each,
     support::{each, items, naming, pod, wait_until, workload, yaml},
 };
 
@@ -22,10 +23,27 @@ pub fn wait_until_on(cluster: &Installed, namespace: &str, name: &str, nodes: &[
     });
 }
 
-fn run_under(controller_flags: &[&str]) {
+fn example_under(controller_flags: &[&str]) -> Installed {
     let mut cluster = Installed::example();
     cluster.start_scheduler();
     cluster.start_controllers(controller_flags);
+    cluster
+}
+
+#[test]
+fn under_the_managers_own_identity() {
+    let cluster = example_under(&[]);
+    run_each!(
+        &cluster,
+        [
+            its_pods_keep_the_controllers_endless_tolerations,
+            they_run_on_their_teams_nodes,
+            one_follows_its_policy_after_its_annotations_or_its_pools_label_key_are_gone,
+        ]
+    );
+}
+
+fn they_run_on_their_teams_nodes(cluster: &Installed) {
     let cases = [
         ("team-a", "plain", "{}", &["a-east", "a-west"][..]),
         (
@@ -45,7 +63,7 @@ fn run_under(controller_flags: &[&str]) {
     for (namespace, name, spec, nodes) in cases {
         let response = cluster.try_create(&workload("DaemonSet", namespace, name, spec));
         assert_eq!((response.status, response.warnings), (201, Vec::new()));
-        wait_until_on(&cluster, namespace, name, nodes);
+        wait_until_on(cluster, namespace, name, nodes);
     }
 
     // The controller's one shared identity must not make a Deployment's pods pass for a DaemonSet's.
@@ -72,17 +90,12 @@ fn run_under(controller_flags: &[&str]) {
     cluster
         .kubectl("rollout restart -n team-a daemonset/plain", "")
         .succeeded();
-    wait_until_on(&cluster, "team-a", "plain", &["b-east"]);
-}
-
-#[test]
-fn they_run_on_their_teams_nodes_under_the_managers_own_identity() {
-    run_under(&[]);
+    wait_until_on(cluster, "team-a", "plain", &["b-east"]);
 }
 
 #[test]
 fn they_run_on_their_teams_nodes_under_a_service_account() {
-    run_under(&["--use-service-account-credentials"]);
+    they_run_on_their_teams_nodes(&example_under(&["--use-service-account-credentials"]));
 }
 
 #[test]
@@ -126,11 +139,7 @@ fn applying_the_same_manifest_again_starts_no_rollout_and_meets_no_conflict() {
     }
 }
 
-#[test]
-fn one_follows_its_policy_after_its_annotations_or_its_pools_label_key_are_gone() {
-    let mut cluster = Installed::example();
-    cluster.start_scheduler();
-    cluster.start_controllers(&[]);
+fn one_follows_its_policy_after_its_annotations_or_its_pools_label_key_are_gone(cluster: &Installed) {
     cluster.add("Pool west {taints: [{key: old, effect: NoSchedule}], nodeSelector: {matchLabels: {zone: west}}}");
     cluster.add("Policy shipping {match: {namespaces: [unmanaged]}, pools: [{name: west}]}");
     cluster.wait_until_placed_on("unmanaged", &[]);
@@ -152,7 +161,7 @@ fn one_follows_its_policy_after_its_annotations_or_its_pools_label_key_are_gone(
         let response = cluster.patch(&path_of(&agent), &change);
         assert_eq!((response.status, &response.warnings), (200, &Vec::new()));
         assert!(!response.json()["spec"].to_string().contains("zone"));
-        wait_until_on(&cluster, "unmanaged", "agent", nodes);
+        wait_until_on(cluster, "unmanaged", "agent", nodes);
     };
     move_to("team-b", &["b-east"]);
     cluster.delete(&format!("{POOLS}/west")).accepted();
@@ -170,11 +179,7 @@ fn one_follows_its_policy_after_its_annotations_or_its_pools_label_key_are_gone(
     restart(&["a-east", "a-west"]);
 }
 
-#[test]
-fn its_pods_keep_the_controllers_endless_tolerations() {
-    let mut cluster = Installed::example();
-    cluster.start_scheduler();
-    cluster.start_controllers(&[]);
+fn its_pods_keep_the_controllers_endless_tolerations(cluster: &Installed) {
     cluster.create(&yaml(
         "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: boxed}, handler: boxed, scheduling: {tolerations: [{operator: Exists}]}}",
     ));
@@ -183,7 +188,7 @@ fn its_pods_keep_the_controllers_endless_tolerations() {
         ("vendor", "runtimeClassName: boxed", &["b-east"]),
     ] {
         cluster.create(&workload("DaemonSet", namespace, "agent", spec));
-        wait_until_on(&cluster, namespace, "agent", nodes);
+        wait_until_on(cluster, namespace, "agent", nodes);
         let made = cluster.pods(namespace).remove(0);
         let tolerations = items(&made["spec"]["tolerations"]);
         assert!(

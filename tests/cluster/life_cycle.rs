@@ -6,6 +6,7 @@ use crate::{
     control_plane::path_of,
     installed::{Installed, POLICIES},
     peers::later_webhook,
+    scenarios::run_each,
     support::{REQUIRED, pod, wait_until, workload, yaml},
 };
 
@@ -14,8 +15,20 @@ fn adding(toleration: &str) -> String {
 }
 
 #[test]
-fn an_update_cannot_widen_a_pod_and_no_policy_blocks_its_end() {
+fn on_the_example_cluster() {
     let cluster = Installed::example();
+    run_each!(
+        &cluster,
+        [
+            a_workload_is_warned_of_what_its_pods_will_meet_and_is_never_changed,
+            an_update_cannot_widen_a_pod_and_no_policy_blocks_its_end,
+            // No pod can be created once its webhook has stopped.
+            a_pod_that_comes_back_is_decided_again,
+        ]
+    );
+}
+
+fn an_update_cannot_widen_a_pod_and_no_policy_blocks_its_end(cluster: &Installed) {
     let path = path_of(&cluster.create(&pod("team-a", "gated", "schedulingGates: [{name: example.com/queue}]")));
     cluster
         .patch(&path, &adding("{operator: Exists}"))
@@ -38,25 +51,23 @@ fn an_update_cannot_widen_a_pod_and_no_policy_blocks_its_end() {
         )
         .accepted();
 
-    let mut old = pod("team-b", "old", "{}");
+    let mut old = pod("vendor", "old", "{}");
     old["metadata"]["finalizers"] = json!(["example.com/hold"]);
     let path = path_of(&cluster.create(&old));
     cluster
         .patch(
-            &format!("{POLICIES}/team-b"),
+            &format!("{POLICIES}/vendor"),
             "spec: {pools: [{name: spot}], tolerations: {allow: []}}",
         )
         .accepted();
-    cluster.wait_until_placed_on("team-b", &["spot"]);
+    cluster.wait_until_placed_on("vendor", &["spot"]);
     cluster.patch(&path, "metadata: {labels: {still: fine}}").accepted();
     cluster.delete(&path).accepted();
     cluster.patch(&path, "metadata: {finalizers: null}").accepted();
     assert_eq!(cluster.delete(&path).status, 404);
 }
 
-#[test]
-fn a_pod_that_comes_back_is_decided_again() {
-    let cluster = Installed::example();
+fn a_pod_that_comes_back_is_decided_again(cluster: &Installed) {
     let stored = cluster.create(&pod("team-a", "original", "nodeSelector: {zone: east}"));
     let mut copy = pod("team-b", "restored", "{}");
     (copy["spec"], copy["metadata"]["annotations"]) =
@@ -75,7 +86,7 @@ fn a_pod_that_comes_back_is_decided_again() {
     forged["spec"]["tolerations"].as_array_mut().unwrap().pop();
     assert_eq!(cluster.open_nodes(&cluster.create(&forged)), ["a-east", "a-west"]);
 
-    let _webhook = later_webhook(&cluster);
+    let _webhook = later_webhook(cluster);
     let patched_by_it = |patch: &str| {
         let mut sent = pod("team-a", "p", "{}");
         sent["metadata"]["annotations"] = json!({"patch": yaml(patch).to_string()});
@@ -92,9 +103,7 @@ fn a_pod_that_comes_back_is_decided_again() {
     .denied("not-placed");
 }
 
-#[test]
-fn a_workload_is_warned_of_what_its_pods_will_meet_and_is_never_changed() {
-    let cluster = Installed::example();
+fn a_workload_is_warned_of_what_its_pods_will_meet_and_is_never_changed(cluster: &Installed) {
     for kind in [
         "Deployment",
         "StatefulSet",

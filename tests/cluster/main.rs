@@ -22,6 +22,7 @@ mod reapply;
 mod released;
 mod requests;
 mod resources;
+mod scenarios;
 mod scheduler;
 mod standby;
 #[path = "../support/mod.rs"]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     control_plane::ControlPlane,
-    installed::{Installed, NAMESPACE, POLICIES, POOLS},
+    installed::{Installed, POLICIES, POOLS},
     standby::harness::resubmitted,
     support::{each, items, oracle, partitions::Teams, pod, random::Random, teams, text, wait_until},
 };
@@ -94,11 +94,7 @@ fn no_pod_reaches_another_partition_in_an_outage() {
             cluster.delete(collection).accepted();
         }
         add(&cluster, &[teams.partitioned(), nodes.clone()].concat());
-        cluster.delete(&format!(
-            "/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/usher"
-        ));
-        cluster.start_usher();
-        cluster.wait_for_standby();
+        cluster.revive_usher();
         let admitted = |cluster: &Installed, sent: &Value| {
             Some(cluster.dry_run(sent))
                 .filter(|response| response.status == 201)

@@ -7,13 +7,28 @@ use serde_json::{Value, json};
 use crate::{
     control_plane::ControlPlane,
     installed::{Installed, POLICIES, POOLS},
+    scenarios::run_each,
     support::{cases::Case, items, pod, wait_until, yaml},
 };
 
 #[test]
-fn every_case_gives_its_outcome_and_is_bound_where_expected() {
+fn on_the_example_cluster() {
     let mut cluster = Installed::example();
     cluster.start_scheduler();
+    run_each!(
+        &cluster,
+        [
+            every_case_gives_its_outcome_and_is_bound_where_expected,
+            a_toleration_alone_lets_pods_stray_and_usher_does_not,
+            what_is_created_just_before_its_pod_is_found_and_a_missing_claim_is_denied,
+            // These change what later pods get.
+            mirror_pods_runtime_classes_and_the_global_default_priority,
+            changes_take_effect_without_a_restart,
+        ]
+    );
+}
+
+fn every_case_gives_its_outcome_and_is_bound_where_expected(cluster: &Installed) {
     for case in Case::all() {
         let uses_claims = !case.pod()["spec"]["resourceClaims"].is_null();
         if uses_claims && cluster.skips_claims(&case.name) {
@@ -34,10 +49,7 @@ fn every_case_gives_its_outcome_and_is_bound_where_expected() {
     }
 }
 
-#[test]
-fn a_toleration_alone_lets_pods_stray_and_usher_does_not() {
-    let mut cluster = Installed::example();
-    cluster.start_scheduler();
+fn a_toleration_alone_lets_pods_stray_and_usher_does_not(cluster: &Installed) {
     let strays = |namespace| {
         let spec = "{tolerations: [{key: dedicated, value: team-a}], containers: [{name: c, image: app, resources: {requests: {cpu: 1}}}]}";
         let pods: Vec<_> = (0..50)
@@ -52,9 +64,7 @@ fn a_toleration_alone_lets_pods_stray_and_usher_does_not() {
     assert_eq!(strays("team-a"), 0);
 }
 
-#[test]
-fn changes_take_effect_without_a_restart() {
-    let cluster = Installed::example();
+fn changes_take_effect_without_a_restart(cluster: &Installed) {
     cluster
         .patch("/api/v1/namespaces/unmanaged", "metadata: {labels: {team: a}}")
         .accepted();
@@ -114,9 +124,7 @@ fn modes_decide_whether_a_finding_denies_warns_or_is_only_recorded() {
     }
 }
 
-#[test]
-fn mirror_pods_runtime_classes_and_the_global_default_priority() {
-    let cluster = Installed::example();
+fn mirror_pods_runtime_classes_and_the_global_default_priority(cluster: &Installed) {
     let mut mirror = pod(
         "team-a",
         "static",
@@ -156,9 +164,7 @@ fn mirror_pods_runtime_classes_and_the_global_default_priority() {
     assert_eq!(spec_in("team-b", "priorityClassName: tenant-high")["priority"], 1000);
 }
 
-#[test]
-fn what_is_created_just_before_its_pod_is_found_and_a_missing_claim_is_denied() {
-    let cluster = Installed::example();
+fn what_is_created_just_before_its_pod_is_found_and_a_missing_claim_is_denied(cluster: &Installed) {
     let has_claims = !cluster.skips_claims("the look-up of a claim");
     for namespace in (0..20).map(|number| format!("ml-{number}")) {
         cluster.create_namespace(&namespace, &json!({}));

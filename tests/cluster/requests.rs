@@ -6,14 +6,30 @@ use crate::{
     control_plane::{ControlPlane, path_of},
     installed::{Installed, POLICIES},
     peers::later_webhook,
+    scenarios::run_each,
     support::{each, items, naming, node, pod, resource, wait_until, workload, yaml},
     version::{MINOR, skip},
 };
 
 #[test]
-fn the_scheduler_puts_gpu_pods_helpers_and_opted_in_pods_on_their_nodes() {
+fn on_the_example_cluster() {
     let mut cluster = Installed::example();
     cluster.start_scheduler();
+    run_each!(
+        &cluster,
+        [
+            an_update_that_strands_a_gated_pod_is_warned,
+            a_runtime_classes_wildcard_goes_and_what_it_displaced_comes_back,
+            a_missing_claim_denies_only_where_it_could_lead_to_a_pool,
+            // It adds a node, and a policy for `unmanaged`.
+            the_scheduler_puts_gpu_pods_helpers_and_opted_in_pods_on_their_nodes,
+            // No pod can be created once its webhook has stopped.
+            a_default_class_is_reported_while_missing_and_comes_whole_on_reinvocation,
+        ]
+    );
+}
+
+fn the_scheduler_puts_gpu_pods_helpers_and_opted_in_pods_on_their_nodes(cluster: &Installed) {
     let labels = "accelerator: a100, capacity: spot, zone: south";
     cluster.create_node(&yaml(&node(
         "a100-spot",
@@ -50,9 +66,7 @@ fn the_scheduler_puts_gpu_pods_helpers_and_opted_in_pods_on_their_nodes() {
         .succeeded();
 }
 
-#[test]
-fn a_missing_claim_denies_only_where_it_could_lead_to_a_pool() {
-    let cluster = Installed::example();
+fn a_missing_claim_denies_only_where_it_could_lead_to_a_pool(cluster: &Installed) {
     if cluster.skips_claims("the whole test") {
         return;
     }
@@ -105,9 +119,7 @@ fn a_device_classes_resource_leads_to_its_pool() {
     assert!(elsewhere.warnings.concat().contains("device class gpu.nvidia.com"));
 }
 
-#[test]
-fn an_update_that_strands_a_gated_pod_is_warned() {
-    let cluster = Installed::example();
+fn an_update_that_strands_a_gated_pod_is_warned(cluster: &Installed) {
     let tolerate = "{op: add, path: /spec/tolerations/-, value: {key: capacity, value: spot, effect: NoSchedule}},";
     for (name, first, labels, is_warned) in [
         ("a", tolerate, "{capacity: spot}", true),
@@ -128,9 +140,7 @@ fn an_update_that_strands_a_gated_pod_is_warned() {
     }
 }
 
-#[test]
-fn a_runtime_classes_wildcard_goes_and_what_it_displaced_comes_back() {
-    let cluster = Installed::example();
+fn a_runtime_classes_wildcard_goes_and_what_it_displaced_comes_back(cluster: &Installed) {
     cluster.create(&yaml(
         "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: boxed}, handler: boxed, scheduling: {tolerations: [{operator: Exists}]}}",
     ));
@@ -152,10 +162,8 @@ fn a_runtime_classes_wildcard_goes_and_what_it_displaced_comes_back() {
     );
 }
 
-#[test]
-fn a_default_class_is_reported_while_missing_and_comes_whole_on_reinvocation() {
-    let cluster = Installed::example();
-    let policy = "Policy late {match: {namespaces: [unmanaged], podSelector: {matchLabels: {late: 'yes'}}}, priorityClass: {default: slow}}";
+fn a_default_class_is_reported_while_missing_and_comes_whole_on_reinvocation(cluster: &Installed) {
+    let policy = "Policy late {match: {namespaces: [default], podSelector: {matchLabels: {late: 'yes'}}}, priorityClass: {default: slow}}";
     let response = cluster.try_create(&resource(policy));
     assert!(
         response.warnings.concat().contains("no such PriorityClass"),
@@ -169,7 +177,7 @@ fn a_default_class_is_reported_while_missing_and_comes_whole_on_reinvocation() {
     };
     wait_for_reason("MissingPriorityClass");
     assert!(cluster.usher("audit", "").stdout.contains("missing-priority-class"));
-    let mut labelled = pod("unmanaged", "p", "{}");
+    let mut labelled = pod("default", "p", "{}");
     labelled["metadata"]["labels"] = json!({"late": "yes"});
     assert!(
         cluster
@@ -182,8 +190,8 @@ fn a_default_class_is_reported_while_missing_and_comes_whole_on_reinvocation() {
         "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: slow}, value: 1000, preemptionPolicy: Never}",
     ));
     wait_for_reason("InForce");
-    let _later = later_webhook(&cluster);
-    let mut sent = pod("unmanaged", "p", "{}");
+    let _later = later_webhook(cluster);
+    let mut sent = pod("default", "p", "{}");
     sent["metadata"]["annotations"]["patch"] =
         json!(r#"[{"op": "add", "path": "/metadata/labels/late", "value": "yes"}]"#);
     wait_until("the later webhook", || !cluster.dry_run(&sent).warnings.is_empty());

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     control_plane::ControlPlane,
     installed::{Installed, POLICIES, POOLS, VALIDATING},
+    scenarios::run_each,
     support::{cases::invalid_resources, items, pod, resource, text, wait_for, wait_until, yaml},
 };
 
@@ -39,8 +40,18 @@ fn the_api_server_denies_invalid_resources_with_no_webhook() {
 }
 
 #[test]
-fn a_missing_pool_is_warned_of_and_a_listed_one_cannot_be_deleted() {
+fn on_the_example_cluster() {
     let cluster = Installed::example();
+    run_each!(
+        &cluster,
+        [
+            a_missing_pool_is_warned_of_and_a_listed_one_cannot_be_deleted,
+            a_pool_that_more_policies_list_than_can_be_looked_up_cannot_be_deleted,
+        ]
+    );
+}
+
+fn a_missing_pool_is_warned_of_and_a_listed_one_cannot_be_deleted(cluster: &Installed) {
     let response = cluster.try_create(&resource(
         "Policy x {match: {namespaces: [x]}, pools: [{name: gone}, {name: spot}]}",
     ));
@@ -64,15 +75,13 @@ fn a_missing_pool_is_warned_of_and_a_listed_one_cannot_be_deleted() {
     }
 }
 
-#[test]
-fn a_pool_that_more_policies_list_than_can_be_looked_up_cannot_be_deleted() {
-    let cluster = Installed::example();
+fn a_pool_that_more_policies_list_than_can_be_looked_up_cannot_be_deleted(cluster: &Installed) {
     for number in 0..65 {
         cluster.add(&format!(
             "Policy p{number} {{match: {{namespaces: [x]}}, pools: [{{name: spot}}]}}"
         ));
     }
-    wait_for_condition(&cluster, &format!("{POLICIES}/p64"), ["Ready", "True", "InForce"]);
+    wait_for_condition(cluster, &format!("{POLICIES}/p64"), ["Ready", "True", "InForce"]);
     cluster.delete(&format!("{POOLS}/spot")).denied("pool-in-use");
 }
 

@@ -6,6 +6,7 @@ use super::harness::{DOWN, intruder, placement_in};
 use crate::{
     control_plane::ControlPlane,
     installed::{Installed, NAMESPACE, VALIDATING},
+    scenarios::run_each,
     support::{each, items, pod, wait_until},
 };
 
@@ -23,9 +24,19 @@ fn bind_tenant(cluster: &Installed, role: &str, namespace: &str) {
 }
 
 #[test]
-fn a_viewer_learns_its_own_pools_and_limits_and_nothing_of_other_tenants() {
+fn what_the_roles_allow() {
     let mut cluster = Installed::standing_by(ControlPlane::start(&[]), "");
     cluster.start_controllers(&["--controllers=clusterrole-aggregation"]);
+    run_each!(
+        &cluster,
+        [
+            a_viewer_learns_its_own_pools_and_limits_and_nothing_of_other_tenants,
+            the_role_reaches_no_policy_and_no_other_binding_or_lease,
+        ]
+    );
+}
+
+fn a_viewer_learns_its_own_pools_and_limits_and_nothing_of_other_tenants(cluster: &Installed) {
     let as_viewer = |namespace, flags| {
         cluster.kubectl(
             &format!("get namespaceplacement -n {namespace} --as tenant {flags}"),
@@ -45,7 +56,7 @@ fn a_viewer_learns_its_own_pools_and_limits_and_nothing_of_other_tenants() {
             &["other tolerations: maintenance", "tolerationSeconds up to 60"],
         ),
     ] {
-        bind_tenant(&cluster, "view", namespace);
+        bind_tenant(cluster, "view", namespace);
         let table = as_viewer(namespace, "").succeeded().stdout;
         assert!(shown.iter().all(|part| table.contains(part)), "{table}");
         let whole = as_viewer(namespace, "-o yaml").succeeded().stdout;
@@ -104,9 +115,7 @@ fn no_tenant_can_write_a_placement_in_any_namespace() {
     }
 }
 
-#[test]
-fn the_role_reaches_no_policy_and_no_other_binding_or_lease() {
-    let cluster = Installed::chart_only(ControlPlane::start(&[]), "");
+fn the_role_reaches_no_policy_and_no_other_binding_or_lease(cluster: &Installed) {
     let may = |action: &str| {
         let question = format!("auth can-i {action} -n {NAMESPACE} --as system:serviceaccount:{NAMESPACE}:usher");
         cluster.kubectl(&question, "").stdout == "yes\n"

@@ -74,6 +74,16 @@ impl Installed {
         });
     }
 
+    /// Starts a replica if the last was killed, and waits for standby.
+    pub fn revive_usher(&mut self) {
+        if self.server.is_none() {
+            // It would otherwise wait for the killed one's Lease to run out.
+            self.delete(LEASE);
+            self.start_usher();
+        }
+        self.wait_for_standby();
+    }
+
     /// Kills the replica, and waits until the API server decides by itself.
     pub fn kill_usher(&mut self) {
         self.server = None;

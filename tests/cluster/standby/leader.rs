@@ -6,6 +6,7 @@ use super::harness::{BINDING, DOWN, LEASE, placement_in, resubmitted};
 use crate::{
     control_plane::ControlPlane,
     installed::{Installed, POLICIES, POOLS},
+    scenarios::run_each,
     support::{each, items, pod, server::Server, text, wait_for, wait_until, yaml},
 };
 
@@ -196,15 +197,25 @@ fn a_dead_holder_whose_clock_ran_ahead_is_reported_and_replaced() {
 }
 
 #[test]
-fn one_more_pool_of_a_known_kind_rewrites_only_its_own_namespaces_and_shows_in_no_other() {
+fn as_pools_and_policies_are_added() {
     let cluster = Installed::standing_by(ControlPlane::start(&[]), "");
+    run_each!(
+        &cluster,
+        [
+            one_more_pool_of_a_known_kind_rewrites_only_its_own_namespaces_and_shows_in_no_other,
+            status_names_the_namespaces_whose_pods_the_size_limit_leaves_out,
+        ]
+    );
+}
+
+fn one_more_pool_of_a_known_kind_rewrites_only_its_own_namespaces_and_shows_in_no_other(cluster: &Installed) {
     let rewritten_by = |resources: &[&str]| -> Vec<_> {
-        let before = versions(&cluster);
+        let before = versions(cluster);
         for resource in resources {
             cluster.add(resource);
         }
         cluster.wait_for_standby();
-        let rewritten = versions(&cluster).into_iter().filter(|one| !before.contains(one));
+        let rewritten = versions(cluster).into_iter().filter(|one| !before.contains(one));
         rewritten.map(|(namespace, _)| namespace).collect()
     };
     let gpu_pool = |name: &str| {
@@ -231,9 +242,7 @@ fn one_more_pool_of_a_known_kind_rewrites_only_its_own_namespaces_and_shows_in_n
     }
 }
 
-#[test]
-fn status_names_the_namespaces_whose_pods_the_size_limit_leaves_out() {
-    let cluster = Installed::standing_by(ControlPlane::start(&[]), "");
+fn status_names_the_namespaces_whose_pods_the_size_limit_leaves_out(cluster: &Installed) {
     assert!(!cluster.usher("status", "").stdout.contains("incomplete"));
     for number in 0..20 {
         cluster.add(&format!(

@@ -7,6 +7,7 @@ use crate::{
     control_plane::{ControlPlane, path_of},
     installed::{Installed, MUTATING, POLICIES, VALIDATING},
     peers::later_webhook,
+    scenarios::run_each,
     support::{REQUIRED, cases::Case, items, pod, requiring, wait_until, workload, yaml},
 };
 
@@ -19,8 +20,22 @@ pub fn needs_usher(pod: &Value) -> bool {
 }
 
 #[test]
-fn pods_that_usher_would_not_change_start_and_no_other() {
+fn which_pods_start() {
     let mut cluster = Installed::standing_by(ControlPlane::start(&[]), "");
+    run_each!(
+        &mut cluster,
+        [
+            pods_that_usher_would_not_change_start_and_no_other,
+            // Each of these adds policies that those before it must not meet.
+            exempt_pods_and_provable_daemon_set_pods_start,
+            a_term_that_lists_several_pools_starts_and_so_does_ushers_own_merged_affinity,
+            admit_unplaced_waives_the_placement_and_opens_no_other_pool,
+        ]
+    );
+}
+
+fn pods_that_usher_would_not_change_start_and_no_other(cluster: &mut Installed) {
+    cluster.revive_usher();
     let cases: Vec<_> = Case::all()
         .into_iter()
         .filter(|case| !needs_usher(&case.pod()))
@@ -75,9 +90,8 @@ fn pods_that_usher_would_not_change_start_and_no_other() {
     );
 }
 
-#[test]
-fn exempt_pods_and_provable_daemon_set_pods_start() {
-    let mut cluster = Installed::standing_by(ControlPlane::start(&[]), "");
+fn exempt_pods_and_provable_daemon_set_pods_start(cluster: &mut Installed) {
+    cluster.revive_usher();
     cluster
         .add("Policy debug {match: {namespaces: [team-b], podSelector: {matchLabels: {role: debug}}}, exempt: true}");
     cluster.add("Policy gpu-agents {match: {namespaces: [default]}, pools: [{name: a100}]}");
@@ -143,9 +157,8 @@ fn under_dry_run_rules_alone_every_pod_starts() {
     cluster.dry_run(&pod("default", "p", demanding)).accepted();
 }
 
-#[test]
-fn admit_unplaced_waives_the_placement_and_opens_no_other_pool() {
-    let mut cluster = Installed::standing_by(ControlPlane::start(&[]), "");
+fn admit_unplaced_waives_the_placement_and_opens_no_other_pool(cluster: &mut Installed) {
+    cluster.revive_usher();
     for policy in ["team-a", "team-b", "strict"] {
         cluster
             .patch(
@@ -366,9 +379,8 @@ fn a_slow_usher_denies_no_pod_that_a_dead_one_would_admit() {
     cluster.dry_run(&intruder()).denied(DOWN);
 }
 
-#[test]
-fn a_term_that_lists_several_pools_starts_and_so_does_ushers_own_merged_affinity() {
-    let mut cluster = Installed::standing_by(ControlPlane::start(&[]), "");
+fn a_term_that_lists_several_pools_starts_and_so_does_ushers_own_merged_affinity(cluster: &mut Installed) {
+    cluster.revive_usher();
     let mut entries = Vec::new();
     for number in 0..21 {
         // This one's selector merges with no other.

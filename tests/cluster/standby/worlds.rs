@@ -259,10 +259,7 @@ fn compare(plane: ControlPlane, has_place: bool) -> [usize; 2] {
     for seed in (0..count).map(|number| number * 2 + u64::from(has_place)) {
         let world = World::new(seed);
         world.apply(&cluster);
-        // The next replica would otherwise wait for the killed one's Lease to run out.
-        cluster.delete("/apis/coordination.k8s.io/v1/namespaces/usher-system/leases/usher");
-        cluster.start_usher();
-        cluster.wait_for_standby();
+        cluster.revive_usher();
         let mut pods: Vec<_> = world
             .pods
             .iter()
