@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     control_plane::ControlPlane,
@@ -38,7 +38,9 @@ impl ControlPlane {
         let [namespace, name] = ["namespace", "name"].map(|field| text(&pod["metadata"][field]));
         let path = format!("/api/v1/namespaces/{namespace}/pods/{name}");
         if !pod["metadata"]["deletionTimestamp"].is_null() {
-            self.delete(&path);
+            // A StatefulSet may have made another pod of this name by now.
+            let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}});
+            self.request("admin", "DELETE", &path, &options);
         } else if !pod["spec"]["nodeName"].is_null() && !is_running(pod) {
             self.patch(
                 &format!("{path}/status"),
