@@ -25,6 +25,7 @@ mod resources;
 mod scenarios;
 mod scheduler;
 mod standby;
+mod successors;
 #[path = "../support/mod.rs"]
 mod support;
 mod tenants;
