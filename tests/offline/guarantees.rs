@@ -8,9 +8,9 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    model::{Model, in_selector, taints::identity},
+    model::{Model, denials::Conflict, in_selector, taints::identity},
     review::{Answer, Review},
-    support::universe::{ALL_NODES, ALL_TAINTS, pin_as_daemon},
+    support::universe::{ALL_NODES, ALL_TAINTS, ANY_NODE, pin_as_daemon},
     support::{
         items,
         oracle::{open_nodes, required_terms, selects, tolerates, tolerates_all},
@@ -91,10 +91,7 @@ fn every_denial_is_deserved_and_no_deserved_one_is_missing() {
     for (seed, world, admitted, answer) in WORLDS.iter() {
         let _context = ShowOnFailure(*seed, world, admitted);
         let given: BTreeSet<_> = answer.codes().into_iter().collect();
-        let mut deserved = Model::of(world).deserved(admitted);
-        // A label can have a value that none of the model's nodes has, and Usher knows that.
-        deserved.retain(|code| *code != "conflicting-affinity" || given.contains(code));
-        assert_eq!(given, deserved, "{}", answer.message());
+        assert_eq!(given, Model::of(world).deserved(admitted), "{}", answer.message());
         for code in given {
             *counts.entry(code.to_owned()).or_default() += 1;
         }
@@ -102,6 +99,35 @@ fn every_denial_is_deserved_and_no_deserved_one_is_missing() {
     assert!(
         counts.len() == 8 && counts.values().all(|&count| count >= 30),
         "{counts:?}"
+    );
+}
+
+#[test]
+fn an_affinity_conflicts_exactly_when_no_possible_node_is_left() {
+    let (mut conflicts, mut close_calls) = (BTreeMap::<Conflict, usize>::new(), 0);
+    for (seed, world, admitted, answer) in WORLDS.iter() {
+        let _context = ShowOnFailure(*seed, world, admitted);
+        let model = Model::of(world);
+        let conflict = model.conflict(admitted, &ANY_NODE);
+        assert_eq!(
+            answer.codes().contains(&"conflicting-affinity"),
+            conflict.is_some(),
+            "{conflict:?}"
+        );
+        if let Some(conflict) = conflict {
+            *conflicts.entry(conflict).or_default() += 1;
+        } else if model.conflict(admitted, &ALL_NODES).is_some() {
+            // The only nodes left have a name or a value that nothing mentions.
+            close_calls += 1;
+        }
+    }
+    let count = |conflict| conflicts.get(&conflict).copied().unwrap_or_default();
+    assert!(
+        count(Conflict::Pools) >= 50
+            && count(Conflict::Fence) >= 20
+            && count(Conflict::Namespace) >= 3
+            && close_calls >= 20,
+        "{conflicts:?}, {close_calls} close calls"
     );
 }
 

@@ -9,9 +9,57 @@ use super::{
     taints::{covers, identity, is_case_of, opens_taint, taints_of},
     tolerations_for,
 };
-use crate::support::{items, oracle, random::TAINTS, text, universe::ALL_NODES};
+use crate::support::{items, oracle, random::TAINTS, text, universe::ANY_NODE};
+
+/// What a pod's own selector or affinity contradicts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Conflict {
+    Namespace,
+    Pools,
+    Fence,
+}
+
+/// A pod that is confined to no pool may go anywhere.
+fn is_within(confined_to: &[&Value], node: &Value) -> bool {
+    confined_to.is_empty() || confined_to.iter().any(|pool| in_selector(pool, node))
+}
 
 impl Model<'_> {
+    fn passes_fences(&self, fenced: &[&Value], node: &Value) -> bool {
+        fenced
+            .iter()
+            .all(|pool| !in_selector(pool, node) || self.is_shared(pool, node))
+    }
+
+    /// What leaves the pod none of these nodes, found by trying each.
+    pub fn conflict(&self, admitted: &Value, nodes: &[Value]) -> Option<Conflict> {
+        let mut sent = self.world.pod["spec"].clone();
+        for (key, value) in self.world.annotations.node_selector.as_object().unwrap() {
+            let own = &mut sent["nodeSelector"][key];
+            if !own.is_null() && own != value {
+                return Some(Conflict::Namespace);
+            }
+            *own = value.clone();
+        }
+        // The pin has replaced the affinity, so the pod is judged by its node.
+        if self.world.is_pinned_daemon() {
+            return None;
+        }
+        let (confined_to, fenced) = (self.confined_to(), self.fenced(admitted));
+        let is_left = |node: &Value| is_within(&confined_to, node) && oracle::selects(&sent, node);
+        if !confined_to.is_empty() && !nodes.iter().any(is_left) {
+            return Some(Conflict::Pools);
+        }
+        if !fenced.is_empty()
+            && !nodes
+                .iter()
+                .any(|node| is_left(node) && self.passes_fences(&fenced, node))
+        {
+            return Some(Conflict::Fence);
+        }
+        None
+    }
+
     fn names_granted_taint(&self, toleration: &Value) -> bool {
         let mut taints = self.granted.iter().copied().flat_map(|entry| taints_of(entry.pool));
         taints.any(|taint| taint["key"] == toleration["key"] && opens_taint(toleration, taint))
@@ -54,21 +102,6 @@ impl Model<'_> {
         let all = items(&spec["tolerations"]);
         let (confined_to, fenced) = (self.confined_to(), self.fenced(admitted));
         let is_constrained = !confined_to.is_empty() || !fenced.is_empty();
-        let meets_constraints = |node: &Value| {
-            (confined_to.is_empty() || confined_to.iter().any(|pool| in_selector(pool, node)))
-                && fenced
-                    .iter()
-                    .all(|pool| !in_selector(pool, node) || self.is_shared(pool, node))
-        };
-
-        let mut sent = self.world.pod["spec"].clone();
-        sent["nodeSelector"] = spec["nodeSelector"].clone();
-        let has_no_node = !ALL_NODES
-            .iter()
-            .any(|node| oracle::selects(&sent, node) && meets_constraints(node));
-        let demanded = self.world.annotations.node_selector.as_object().unwrap();
-        let conflicts = demanded.iter().any(|(key, value)| spec["nodeSelector"][key] != *value)
-            || (is_constrained && has_no_node && !self.world.is_pinned_daemon());
 
         let is_node_denied = self.world.pinned_to.is_some_and(|name| match self.world.node(name) {
             None => is_constrained || !self.guarded.is_empty(),
@@ -78,7 +111,9 @@ impl Model<'_> {
                     guarded.iter().any(|of_pool| is_case_of(taint, of_pool))
                         && !all.iter().any(|own| oracle::tolerates(own, taint))
                 };
-                items(&node["spec"]["taints"]).iter().any(keeps_out) || !meets_constraints(&node["metadata"])
+                items(&node["spec"]["taints"]).iter().any(keeps_out)
+                    || !is_within(&confined_to, &node["metadata"])
+                    || !self.passes_fences(&fenced, &node["metadata"])
             }
         });
 
@@ -112,7 +147,7 @@ impl Model<'_> {
             ("toleration-not-allowed", !all.iter().all(|own| self.is_allowed(own))),
             ("toleration-too-long", all.iter().any(|own| self.is_too_long(own))),
             ("no-pool-for-resource", lacks_gpu_pool),
-            ("conflicting-affinity", conflicts),
+            ("conflicting-affinity", self.conflict(admitted, &ANY_NODE).is_some()),
             ("node-not-allowed", is_node_denied),
             ("priority-not-allowed", is_class_denied),
         ];

@@ -1,7 +1,7 @@
 //! The rules of `docs/policies.md`, written again in the plainest way. Nothing here asks Usher.
 
 mod choice;
-mod denials;
+pub mod denials;
 mod exclusion;
 mod grants;
 pub mod taints;
