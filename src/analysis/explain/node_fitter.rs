@@ -81,7 +81,7 @@ impl<'a> NodeFitter<'a> {
             if let Some(taint) = node.taints.iter().find(|taint| tolerates(&of_plugin, taint)) {
                 fit.notes.push(Note::NeedsResourcePlugin(taint.clone()));
             }
-        })?;
+        });
         let subject = &explained.checked.subject;
         let mut own = self
             .inventory
@@ -133,17 +133,12 @@ impl<'a> NodeFitter<'a> {
         let runs_on = std::mem::take(&mut running.pod.node_name);
         Ok(Explained {
             runs_on,
-            ..self.explain(checked, &running, |_, _| {})?
+            ..self.explain(checked, &running, |_, _| {})
         })
     }
 
     /// `refine` gets each node that would fit, and may add what stands in the way.
-    fn explain(
-        &self,
-        mut checked: Checked,
-        running: &RunningPod,
-        refine: impl Fn(&Node, &mut NodeFit),
-    ) -> anyhow::Result<Explained> {
+    fn explain(&self, mut checked: Checked, running: &RunningPod, refine: impl Fn(&Node, &mut NodeFit)) -> Explained {
         let (pod, priority) = (&running.pod, PodPriority::of(running, self.snapshot));
         let applicant = Applicant {
             pod,
@@ -207,7 +202,7 @@ impl<'a> NodeFitter<'a> {
                     .map(|group| group.name.clone()),
             );
         }
-        Ok(Explained {
+        Explained {
             contributions: checked.contributions.iter().cloned().collect(),
             checked,
             runs_on: String::new(),
@@ -230,6 +225,6 @@ impl<'a> NodeFitter<'a> {
                 .chain(unseen)
                 .chain([fit::NEVER_MODELLED])
                 .collect(),
-        })
+        }
     }
 }

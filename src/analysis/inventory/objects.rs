@@ -42,7 +42,7 @@ impl Inventory {
                 self.node_groups.insert(group.name.clone(), group);
             }
             _ if let Some(carrier) = PodCarrier::of(kind.group, kind.name) => {
-                self.workloads.extend(Workload::read(kind, carrier, json)?)
+                self.workloads.extend(Workload::read(kind, carrier, json)?);
             }
             _ => {}
         }
