@@ -191,3 +191,29 @@ impl RunningPod {
         self.requests.iter().chain([("pods", Quantity::ONE)])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_init_container_runs_beside_the_sidecars_before_it() {
+        let cpu = |amount: &str| json!({"resources": {"limits": {"cpu": amount}}});
+        let mut sidecar = cpu("1");
+        sidecar["restartPolicy"] = json!("Always");
+        let total = |init| {
+            let pod = json!({"spec": {"containers": [cpu("2")], "initContainers": init, "overhead": {"cpu": "100m"}}});
+            RunningPod::deserialize(pod)
+                .unwrap()
+                .requests
+                .get("cpu")
+                .unwrap()
+                .to_string()
+        };
+        assert_eq!(total(json!([sidecar, cpu("4")])), "5100m");
+        assert_eq!(total(json!([cpu("4"), sidecar])), "4100m");
+        assert_eq!(total(json!([sidecar])), "3100m");
+    }
+}
