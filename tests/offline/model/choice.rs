@@ -1,4 +1,4 @@
-//! Which of its granted pools the pod is sent to.
+//! Which of its granted pools the pod is sent to: the rules of "Choosing pools", each as a question about one pool.
 
 use serde_json::{Value, json};
 
@@ -9,70 +9,149 @@ use super::{
 };
 use crate::support::{items, oracle, random::OS_LABEL};
 
+/// Why a pod may be sent to a pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    /// The pool takes such pods unasked.
+    Default,
+    /// The pod opts in by a toleration, and so gives up its default pools.
+    Tolerated,
+    /// A DaemonSet that spreads tolerates the pool, beside its default ones.
+    Spread,
+    /// The pod selects the pool, or names one of its nodes.
+    Selected,
+    /// The pool has one of the devices that the pod's claim would take.
+    Alternative,
+}
+
+impl Reason {
+    /// Only these compete by precedence. The others are added afterwards.
+    fn is_usual(self) -> bool {
+        matches!(self, Self::Default | Self::Tolerated)
+    }
+}
+
 impl<'a> Model<'a> {
-    pub fn chosen(&self) -> Vec<Entry<'a>> {
-        self.choice().0
+    /// A resource of the whole pod stops being a need where no pool would be chosen for it.
+    fn has_need(&self) -> bool {
+        let is_open = |entry: &Entry<'_>| !entry.is_opt_in || self.opts_in_to(entry.pool) || self.selects(entry);
+        self.insists_on_gpu()
+            || (self.needs_gpu()
+                && self
+                    .entries
+                    .iter()
+                    .any(|entry| is_reserved(entry.pool) && is_open(entry)))
     }
 
-    /// The chosen pools, and whether the pod is confined to them.
-    fn choice(&self) -> (Vec<Entry<'a>>, bool) {
-        let choice = self.choice_for(self.needs_gpu());
-        if choice.0.is_empty() && !self.insists_on_gpu() {
-            return self.choice_for(false);
-        }
-        choice
+    fn spreads(&self) -> bool {
+        self.world.is_daemon && !self.has_need()
     }
 
-    fn choice_for(&self, needs_gpu: bool) -> (Vec<Entry<'a>>, bool) {
-        let is_candidate = |entry: &Entry<'_>| is_reserved(entry.pool) == needs_gpu || entry.is_for_helper;
-        let spreads = self.world.is_daemon && !needs_gpu;
-        let mut usual =
-            self.only(|entry| entry.is_opt_in && is_candidate(entry) && !spreads && self.opts_in_to(entry.pool));
-        if usual.is_empty() {
-            usual = self.only(|entry| !entry.is_opt_in && is_candidate(entry));
+    fn fits_need(&self, entry: &Entry<'_>) -> bool {
+        if self.has_need() {
+            is_reserved(entry.pool)
+        } else {
+            !is_reserved(entry.pool) || entry.is_for_helper
         }
-        let mut policy = usual.first().map(|entry| entry.policy);
-        let may_confine = policy.is_some() || needs_gpu;
-        if spreads && policy.is_some() {
-            let given = [tolerations_for(usual.clone()), self.injected()].concat();
-            usual.extend(self.only(|entry| {
-                let taints = Some(taints_apart(entry.pool, &given)).filter(|apart| !apart.is_empty());
-                (entry.is_opt_in || is_reserved(entry.pool))
-                    && tolerates_each(&self.own, &taints.unwrap_or_else(|| taints_apart(entry.pool, &[])))
-            }));
-        }
-        let is_wished = |entry: &Entry<'_>| self.may_take_gpu() && is_reserved(entry.pool) && !entry.is_opt_in;
-        let mut added =
-            self.only(|entry| (self.selects(entry) && (!needs_gpu || is_candidate(entry))) || is_wished(entry));
+    }
 
+    fn is_tolerated(&self, entry: &Entry<'_>) -> bool {
+        entry.is_opt_in && !self.spreads() && self.fits_need(entry) && self.opts_in_to(entry.pool)
+    }
+
+    fn is_default(&self, entry: &Entry<'_>) -> bool {
+        !entry.is_opt_in && self.fits_need(entry) && !self.entries.iter().any(|other| self.is_tolerated(other))
+    }
+
+    /// A DaemonSet with no default pool runs wherever it tolerates, so nothing is chosen for it.
+    fn is_spread_to(&self, entry: &Entry<'_>) -> bool {
+        if !self.spreads() || self.is_default(entry) {
+            return false;
+        }
+        let defaults = self.only(|other| self.is_default(other));
+        if defaults.is_empty() {
+            return false;
+        }
+        let apart = taints_apart(entry.pool, &[tolerations_for(defaults), self.injected()].concat());
+        if apart.is_empty() {
+            tolerates_each(&self.own, &taints_apart(entry.pool, &[]))
+        } else {
+            tolerates_each(&self.own, &apart)
+        }
+    }
+
+    fn is_selected(&self, entry: &Entry<'_>) -> bool {
+        self.selects(entry) && (!self.has_need() || is_reserved(entry.pool))
+    }
+
+    fn is_alternative(&self, entry: &Entry<'_>) -> bool {
+        self.may_take_gpu() && is_reserved(entry.pool) && !entry.is_opt_in
+    }
+
+    fn suits_os(&self, pool: &Value) -> bool {
         let os = &self.world.pod["spec"]["os"]["name"];
-        let suits = |entry: &Entry<'_>| {
-            let mut of_os = items(&entry.pool["spec"]["nodeSelector"]["matchExpressions"]).to_vec();
-            of_os.retain(|requirement| requirement["key"] == OS_LABEL);
-            oracle::meets(&json!(of_os), &json!({OS_LABEL: os}))
+        let mut of_os = items(&pool["spec"]["nodeSelector"]["matchExpressions"]).to_vec();
+        of_os.retain(|requirement| requirement["key"] == OS_LABEL);
+        os.is_null() || oracle::meets(&json!(of_os), &json!({OS_LABEL: os}))
+    }
+
+    /// Each pool with each reason that holds for it, in the order of the policies.
+    fn candidates(&self) -> Vec<(Entry<'a>, Reason)> {
+        let mut candidates = Vec::new();
+        for entry in &self.entries {
+            for (reason, holds) in [
+                (Reason::Default, self.is_default(entry)),
+                (Reason::Tolerated, self.is_tolerated(entry)),
+                (Reason::Spread, self.is_spread_to(entry)),
+                (Reason::Selected, self.is_selected(entry)),
+                (Reason::Alternative, self.is_alternative(entry)),
+            ] {
+                if holds {
+                    candidates.push((*entry, reason));
+                }
+            }
+        }
+        candidates
+    }
+
+    /// The chosen pools, each once for every reason that it has.
+    pub fn reasons(&self) -> Vec<(Entry<'a>, Reason)> {
+        let all = self.candidates();
+        let can_run = |pool: &Value| self.suits_os(pool) && self.leaves(pool);
+        let loses_by_os = |pool: &Value| !self.suits_os(pool) && all.iter().any(|(other, _)| can_run(other.pool));
+        let loses_by_precedence = |entry: &Entry<'_>| {
+            let is_ahead = |other: &Entry<'_>| other.rank < entry.rank && !loses_by_os(other.pool);
+            !self.spreads() && all.iter().any(|(other, reason)| reason.is_usual() && is_ahead(other))
         };
-        if !os.is_null()
-            && usual
-                .iter()
-                .chain(&added)
-                .any(|entry| suits(entry) && self.leaves(entry.pool))
-        {
-            usual.retain(suits);
-            added.retain(suits);
-        }
-        if !spreads {
-            policy = usual.first().map(|entry| entry.policy);
-            usual.retain(|entry| policy.is_some_and(|first| std::ptr::eq(first, entry.policy)));
-        }
-        let policy = policy.or(added.first().map(|entry| entry.policy));
-        let is_required = policy.is_some_and(|policy| policy["attraction"] == "Required");
-        ([usual, added].concat(), may_confine && is_required)
+        let loses = |entry: &Entry<'_>, reason: Reason| {
+            loses_by_os(entry.pool) || (reason.is_usual() && loses_by_precedence(entry))
+        };
+        all.iter()
+            .copied()
+            .filter(|(entry, reason)| !loses(entry, *reason))
+            .collect()
+    }
+
+    pub fn chosen(&self) -> Vec<Entry<'a>> {
+        self.reasons().into_iter().map(|(entry, _)| entry).collect()
     }
 
     /// The pools that the pod must run in. None, if it is not confined.
     pub fn confined_to(&self) -> Vec<&'a Value> {
-        let (chosen, is_confined) = self.choice();
-        chosen.iter().filter(|_| is_confined).map(|entry| entry.pool).collect()
+        let (all, chosen) = (self.candidates(), self.reasons());
+        if !self.has_need() && !all.iter().any(|(_, reason)| reason.is_usual()) {
+            return Vec::new();
+        }
+        // A DaemonSet's first default pool sets the attraction even if it is for another operating system.
+        let deciding = if self.spreads() { &all } else { &chosen };
+        let first = deciding
+            .iter()
+            .min_by_key(|(entry, reason)| (!reason.is_usual(), entry.rank));
+        if first.is_some_and(|(entry, _)| self.matching[entry.rank]["attraction"] == "Required") {
+            chosen.iter().map(|(entry, _)| entry.pool).collect()
+        } else {
+            Vec::new()
+        }
     }
 
     /// The pools whose taints must not keep a GPU pod off a node of its chosen pool.

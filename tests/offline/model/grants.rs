@@ -36,7 +36,7 @@ impl<'a> Model<'a> {
     /// The first entry for each pool of the enforced policies, and every entry of the others.
     pub(super) fn listed(&self) -> (Vec<Entry<'a>>, Vec<Entry<'a>>) {
         let (mut of_enforced, mut of_others) = (Vec::<Entry<'_>>::new(), Vec::new());
-        for &policy in &self.matching {
+        for (rank, policy) in self.matching.iter().enumerate() {
             for listed in items(&policy["pools"]) {
                 let is_it = |pool: &&Value| pool["metadata"]["name"] == listed["name"];
                 let pool = self.world.pools.iter().find(is_it).unwrap();
@@ -45,7 +45,7 @@ impl<'a> Model<'a> {
                     is_opt_in: listed["optIn"] == true,
                     is_without_request: listed["withoutRequest"] == true && is_reserved(pool),
                     is_for_helper: false,
-                    policy,
+                    rank,
                 };
                 if !is_enforced(policy) {
                     of_others.push(entry);

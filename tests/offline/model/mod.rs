@@ -36,7 +36,8 @@ pub struct Entry<'a> {
     is_opt_in: bool,
     is_without_request: bool,
     is_for_helper: bool,
-    policy: &'a Value,
+    /// The policy's place among those that match.
+    rank: usize,
 }
 
 fn is_enforced(spec: &Value) -> bool {
