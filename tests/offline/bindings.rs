@@ -109,6 +109,10 @@ fn in_random_worlds_a_binding_reaches_no_pool_that_no_pod_could_be_granted() {
         // Such a pod is granted every pool that is listed for ordinary pods.
         world.pod = json!({"spec": {"resourceClaims": [{}]}});
         (world.is_daemon, world.pinned_to) = (false, None);
+        // A binding does not show the pod's labels.
+        for policy in &mut world.policies {
+            policy["spec"]["match"]["podSelector"] = json!({});
+        }
         let model = Model::of(&world);
         for node in &world.nodes {
             let (name, taints) = (text(&node["metadata"]["name"]), &node["spec"]["taints"]);

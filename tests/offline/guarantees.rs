@@ -8,7 +8,7 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    model::{Model, denials::Conflict, in_selector, taints::identity},
+    model::{Model, choice::Reason, denials::Conflict, in_selector, partitions::is_whole, taints::identity},
     review::{Answer, Review},
     support::universe::{ALL_NODES, ALL_TAINTS, ANY_NODE, pin_as_daemon},
     support::{
@@ -48,6 +48,7 @@ impl Drop for ShowOnFailure<'_> {
         let Self(seed, world, admitted) = self;
         if std::thread::panicking() {
             let namespace = json!([
+                world.namespace_labels,
                 world.annotations.default_tolerations,
                 world.annotations.whitelist,
                 world.annotations.node_selector
@@ -163,6 +164,31 @@ fn attraction_a_placed_pod_lands_only_in_the_pools_that_the_model_chooses() {
         }
         !confined_to.is_empty()
     });
+}
+
+/// Without this, the test above could agree with Usher on default pools alone.
+#[test]
+fn the_worlds_choose_pools_for_every_reason_and_by_partitions_and_pod_selectors() {
+    let mut reasons = BTreeMap::<Reason, usize>::new();
+    let (mut one_partition, mut all_partitions, mut by_pod_selector) = (0, 0, 0);
+    for (_, world, _, answer) in WORLDS.iter() {
+        if !answer.is_allowed() {
+            continue;
+        }
+        let model = Model::of(world);
+        for (entry, reason) in model.reasons() {
+            *reasons.entry(reason).or_default() += 1;
+            one_partition += usize::from(!entry.pool["partOf"].is_null() && !is_whole(entry.pool));
+            all_partitions += usize::from(is_whole(entry.pool));
+            by_pod_selector += usize::from(!model.policy_of(&entry)["match"]["podSelector"].is_null());
+        }
+    }
+    let is_enough = |(reason, count): (&Reason, &usize)| *count >= if *reason == Reason::Spread { 4 } else { 15 };
+    assert!(reasons.len() == 5 && reasons.iter().all(is_enough), "{reasons:?}");
+    assert!(
+        one_partition >= 40 && all_partitions >= 40 && by_pod_selector >= 40,
+        "{one_partition} in one partition, {all_partitions} in all, {by_pod_selector} by a pod selector"
+    );
 }
 
 #[test]

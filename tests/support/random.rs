@@ -7,10 +7,11 @@ pub const OS_LABEL: &str = "kubernetes.io/os";
 pub const LABELS: [(&str, [&str; 2]); 3] = [("a", ["1", "2"]), ("b", ["1", ""]), (OS_LABEL, ["1", "2"])];
 pub const CORDON: &str = "node.kubernetes.io/unschedulable";
 /// Each key with the one effect, and the values, that it has on nodes.
+/// The first two have the values of the labels `a` and `b`, so that they can be a partition's taint.
 pub const TAINTS: [(&str, &str, &[&str]); 4] = [
-    ("team", "NoSchedule", &["x", "y"]),
-    ("example.com/gpu", "NoSchedule", &["x", ""]),
-    ("drain", "NoExecute", &["x", "y"]),
+    ("team", "NoSchedule", &["1", "2"]),
+    ("example.com/gpu", "NoSchedule", &["1", ""]),
+    ("drain", "NoExecute", &["1", "2"]),
     (CORDON, "NoSchedule", &[""]),
 ];
 

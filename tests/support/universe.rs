@@ -37,7 +37,14 @@ pub fn policies(random: &mut Random, pools: &[Value]) -> Vec<Value> {
 pub fn nodes(random: &mut Random) -> Vec<Value> {
     Vec::from(NODE_NAMES.map(|name| {
         let metadata = json!({"name": name, "labels": random.labels(70)});
-        json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": {"taints": random.taints(20)}})
+        let mut taints = random.taints(20);
+        // Only in a pool does a taint with no value stand for any value.
+        for taint in &mut taints {
+            if taint["value"].is_null() {
+                taint["value"] = json!("");
+            }
+        }
+        json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": {"taints": taints}})
     }))
 }
 

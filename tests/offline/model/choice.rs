@@ -147,7 +147,7 @@ impl<'a> Model<'a> {
         let first = deciding
             .iter()
             .min_by_key(|(entry, reason)| (!reason.is_usual(), entry.rank));
-        if first.is_some_and(|(entry, _)| self.matching[entry.rank]["attraction"] == "Required") {
+        if first.is_some_and(|(entry, _)| self.policy_of(entry)["attraction"] == "Required") {
             chosen.iter().map(|(entry, _)| entry.pool).collect()
         } else {
             Vec::new()

@@ -106,7 +106,9 @@ impl Model<'_> {
         let is_node_denied = self.world.pinned_to.is_some_and(|name| match self.world.node(name) {
             None => is_constrained || !self.guarded.is_empty(),
             Some(node) => {
-                let guarded: Vec<_> = self.guarded.iter().copied().flat_map(taints_of).collect();
+                // A partitioned pool's taint belongs to it with any value, even one that its selector rules out.
+                let enforced = self.world.pools.iter().filter(|pool| is_enforced(&pool["spec"]));
+                let guarded: Vec<_> = enforced.flat_map(taints_of).collect();
                 let keeps_out = |taint: &Value| {
                     guarded.iter().any(|of_pool| is_case_of(taint, of_pool))
                         && !all.iter().any(|own| oracle::tolerates(own, taint))

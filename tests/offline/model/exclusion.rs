@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{
     Model, in_selector,
+    partitions::{is_part_of, is_whole},
     taints::{any_opens, has_taints_of, opens, opens_taint, taints_of},
 };
 use crate::support::items;
@@ -12,7 +13,11 @@ impl<'a> Model<'a> {
     /// The pools that keep others out, and that the pod is not granted.
     fn foreign(&self) -> Vec<&'a Value> {
         let mut pools = self.guarded.clone();
-        pools.retain(|&pool| self.granted.iter().all(|entry| entry.pool != pool));
+        pools.retain(|&pool| {
+            self.granted
+                .iter()
+                .all(|entry| entry.pool != pool && !is_part_of(pool, entry.pool))
+        });
         pools
     }
 
@@ -44,9 +49,18 @@ impl<'a> Model<'a> {
     /// Whether a node with this pool's taints is in a granted pool too. No affinity sees taints, so
     /// the selector decides.
     pub(super) fn is_shared(&self, pool: &Value, node: &Value) -> bool {
+        let has_its_taints = |own: &Value| {
+            // Two pools that are divided alike have the same taint values on any one node.
+            if is_whole(own) && own["spec"]["partition"] == pool["spec"]["partition"] {
+                let whole = self.world.divided.iter().find(|other| is_part_of(pool, other));
+                has_taints_of(taints_of(own), whole.unwrap_or(pool))
+            } else {
+                has_taints_of(taints_of(own), pool)
+            }
+        };
         self.granted
             .iter()
-            .any(|own| in_selector(own.pool, node) && has_taints_of(taints_of(own.pool), pool))
+            .any(|own| in_selector(own.pool, node) && has_its_taints(own.pool))
     }
 
     /// Guarantee 2 for one node.

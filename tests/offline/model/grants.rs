@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{
     Entry, Model, in_selector, is_enforced, is_reserved,
+    partitions::named_by,
     taints::{has_taints_of, taints_apart, tolerates_each},
 };
 use crate::support::{items, oracle, text, universe::GPU};
@@ -38,8 +39,9 @@ impl<'a> Model<'a> {
         let (mut of_enforced, mut of_others) = (Vec::<Entry<'_>>::new(), Vec::new());
         for (rank, policy) in self.matching.iter().enumerate() {
             for listed in items(&policy["pools"]) {
-                let is_it = |pool: &&Value| pool["metadata"]["name"] == listed["name"];
-                let pool = self.world.pools.iter().find(is_it).unwrap();
+                let Some(pool) = named_by(listed, &self.world.namespace_labels, &self.world.divided) else {
+                    continue;
+                };
                 let entry = Entry {
                     pool,
                     is_opt_in: listed["optIn"] == true,

@@ -1,14 +1,18 @@
 //! The rules of `docs/policies.md`, written again in the plainest way. Nothing here asks Usher.
 
-mod choice;
+pub mod choice;
 pub mod denials;
 mod exclusion;
 mod grants;
+pub mod partitions;
 pub mod taints;
 
 use serde_json::{Value, json};
 
-use self::taints::{covers, identity, taints_of};
+use self::{
+    partitions::is_whole,
+    taints::{covers, identity, taints_of, tolerations_of},
+};
 use crate::{
     support::{items, oracle, random::CORDON, universe::GPU},
     world::World,
@@ -53,16 +57,10 @@ pub fn in_selector(pool: &Value, node: &Value) -> bool {
 }
 
 fn tolerations_for<'a>(entries: impl IntoIterator<Item = Entry<'a>>) -> Vec<Value> {
-    let taints = entries.into_iter().flat_map(|entry| taints_of(entry.pool));
-    let mut tolerations: Vec<_> = taints.cloned().collect();
-    for toleration in &mut tolerations {
-        toleration["operator"] = json!(if toleration["value"].is_null() {
-            "Exists"
-        } else {
-            "Equal"
-        });
-    }
-    tolerations
+    entries
+        .into_iter()
+        .flat_map(|entry| tolerations_of(entry.pool))
+        .collect()
 }
 
 /// Of the tolerations that Kubernetes gives the pod, those for a key of these worlds.
@@ -98,10 +96,12 @@ impl<'a> Model<'a> {
         let left_out = if world.is_daemon { "Exclude" } else { "Only" };
         let mut matching: Vec<_> = world.policies.iter().map(|policy| &policy["spec"]).collect();
         matching.retain(|spec| spec["match"]["namespaces"][0] == "home" && spec["match"]["daemonSets"] != left_out);
+        let labels = &world.pod["metadata"]["labels"];
+        matching.retain(|spec| oracle::meets(&spec["match"]["podSelector"]["matchExpressions"], labels));
         matching.sort_by_key(|spec| -spec["precedence"].as_i64().unwrap());
         let enforced = matching.iter().copied().filter(|spec| is_enforced(spec)).collect();
-        let mut guarded: Vec<_> = world.pools.iter().collect();
-        guarded.retain(|pool| is_enforced(&pool["spec"]) && !taints_of(pool).is_empty());
+        let mut guarded: Vec<_> = world.divided.iter().collect();
+        guarded.retain(|pool| is_enforced(&pool["spec"]) && !taints_of(pool).is_empty() && !is_whole(pool));
         let mut model = Self {
             world,
             matching,
@@ -131,6 +131,11 @@ impl<'a> Model<'a> {
     pub fn setting(&self, pointer: &str) -> &'a Value {
         let mut values = self.enforced.iter().filter_map(|spec| spec.pointer(pointer));
         values.find(|value| !value.is_null()).unwrap_or(&Value::Null)
+    }
+
+    /// The spec of the policy that lists it.
+    pub fn policy_of(&self, entry: &Entry<'_>) -> &'a Value {
+        self.matching[entry.rank]
     }
 
     fn broad(&self) -> &str {

@@ -8,6 +8,20 @@ pub(super) fn taints_of(pool: &Value) -> &[Value] {
     items(&pool["spec"]["taints"])
 }
 
+/// The tolerations that Usher writes for a pool.
+pub fn tolerations_of(pool: &Value) -> Vec<Value> {
+    let mut tolerations = taints_of(pool).to_vec();
+    for toleration in &mut tolerations {
+        let operator = if toleration["value"].is_null() {
+            "Exists"
+        } else {
+            "Equal"
+        };
+        toleration["operator"] = json!(operator);
+    }
+    tolerations
+}
+
 /// A pool's taint with no value stands for any value.
 pub(super) fn is_case_of(taint: &Value, of_pool: &Value) -> bool {
     taint["key"] == of_pool["key"] && (of_pool["value"].is_null() || taint["value"] == of_pool["value"])
@@ -64,7 +78,7 @@ pub(super) fn covers(entry: &Value, other: &Value) -> bool {
         .into_iter()
         .chain(["another", text(&other["key"])])
     {
-        for value in ["x", "y", "", "another"] {
+        for value in ["1", "2", "", "another"] {
             for effect in ["NoSchedule", "PreferNoSchedule", "NoExecute"] {
                 let taint = json!({"key": key, "value": value, "effect": effect});
                 let outlasts = effect == "NoExecute" && seconds(other) > seconds(entry);
