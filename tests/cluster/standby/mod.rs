@@ -7,5 +7,6 @@ mod leader;
 mod life_cycle;
 mod outage;
 mod place;
+mod promises;
 mod upgrade;
 mod worlds;

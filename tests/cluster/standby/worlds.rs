@@ -1,10 +1,16 @@
-//! In random worlds, each pod is sent with Usher up and again with it killed. None reaches further.
+//! In random worlds, each pod is sent with Usher up and again with it killed. None reaches further, and each
+//! that is promised to start does.
 //!
 //! `STANDBY_WORLDS=200 tests/run random_worlds` tries more.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
-use super::harness::{DOWN, PLACE, of_daemon_set, resubmitted};
+use super::{
+    harness::{DOWN, PLACE, of_daemon_set, resubmitted},
+    promises::{Promise, Rules},
+};
 use crate::{
     control_plane::ControlPlane,
     installed::{Installed, POLICIES, POOLS},
@@ -231,9 +237,8 @@ fn assert_decided_afresh(cluster: &Installed, pod: &Value, admitted: Option<&Val
     );
 }
 
-/// Returns the share, in percent, of the pods that Usher admits and that start in an outage: as they were
-/// sent, and as Usher left them.
-fn compare(plane: ControlPlane, has_place: bool) -> [usize; 2] {
+/// Each of these promises must be put to the test, so that a change to the worlds cannot empty it unnoticed.
+fn compare(plane: ControlPlane, has_place: bool, expected: &[Promise]) {
     let flags = format!("--set namespaceAnnotations=true {}", if has_place { PLACE } else { "" });
     let mut cluster = Installed::chart_only(plane, &flags);
     for namespace in ["home", "away"] {
@@ -255,7 +260,7 @@ fn compare(plane: ControlPlane, has_place: bool) -> [usize; 2] {
     }
 
     let count = std::env::var("STANDBY_WORLDS").map_or(10, |count| count.parse().unwrap());
-    let [mut admitted, mut as_sent, mut as_left] = [0; 3];
+    let mut kept = BTreeMap::<Promise, usize>::new();
     for seed in (0..count).map(|number| number * 2 + u64::from(has_place)) {
         let world = World::new(seed);
         world.apply(&cluster);
@@ -290,22 +295,42 @@ fn compare(plane: ControlPlane, has_place: bool) -> [usize; 2] {
         );
 
         cluster.kill_usher();
-        admitted += placed.len();
-        for (number, (pod, with_usher)) in pods.iter().enumerate() {
-            let Some(alone) = send(&cluster, pod) else { continue };
-            world.assert_no_further(pod, with_usher.as_ref(), &alone);
-            as_sent += usize::from(number < PODS && with_usher.is_some());
-            as_left += usize::from((PODS..PODS + placed.len()).contains(&number));
+        let rules = Rules {
+            pools: &world.pools,
+            policies: &world.policies,
+            runtime_class: &world.runtime_class,
+            annotations: &world.annotations,
+            has_place,
+        };
+        for (pod, with_usher) in &pods {
+            let alone = send(&cluster, pod);
+            if let Some(alone) = &alone {
+                world.assert_no_further(pod, with_usher.as_ref(), alone);
+            }
+            if let Some(promise) = rules.promise(pod, with_usher.as_ref()) {
+                assert!(
+                    alone.is_some(),
+                    "seed {seed}: {promise:?} is broken\n{}\nsent: {pod}\nwith Usher: {}",
+                    world.rules(),
+                    json!(with_usher)
+                );
+                *kept.entry(promise).or_default() += 1;
+            }
         }
     }
-    eprintln!("of {admitted} pods that Usher admits, {as_sent} start as sent, and {as_left} as placed");
-    [as_sent, as_left].map(|count| count * 100 / admitted)
+    assert!(expected.iter().all(|promise| kept.contains_key(promise)), "{kept:?}");
 }
 
 #[test]
 fn in_random_worlds_no_pod_reaches_further_in_an_outage() {
-    let [as_sent, as_left] = compare(ControlPlane::start(&[]), false);
-    assert!(as_sent >= 25 && as_left >= 65, "{as_sent} % and {as_left} %");
+    let expected = [
+        Promise::Exempt,
+        Promise::NothingEnforced,
+        Promise::Unchanged,
+        Promise::CarriesPlacement,
+        Promise::AdmitUnplaced,
+    ];
+    compare(ControlPlane::start(&[]), false, &expected);
 }
 
 #[test]
@@ -313,6 +338,11 @@ fn in_random_worlds_no_pod_reaches_further_when_the_api_server_places_it() {
     let Some(plane) = ControlPlane::with_mutating_policies() else {
         return;
     };
-    let [as_sent, as_left] = compare(plane, true);
-    assert!(as_sent >= 50 && as_left >= 50, "{as_sent} % and {as_left} %");
+    let expected = [
+        Promise::Exempt,
+        Promise::Unchanged,
+        Promise::CarriesPlacement,
+        Promise::PlacedByApiServer,
+    ];
+    compare(plane, true, &expected);
 }
