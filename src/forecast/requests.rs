@@ -3,7 +3,6 @@
 use serde::Deserialize;
 
 use crate::{
-    forecast::running::RunningPod,
     matching::Quantity,
     objects::{Amounts, ContainerResources, Pod, Resources},
 };

@@ -10,8 +10,8 @@ use kube::{
 use serde_json::{Value, json};
 
 use crate::{
-    analysis::audit::{Finding, Problem},
-    objects::{ApiKind, ObjectRef, PodCarrier},
+    analysis::audit::Finding,
+    objects::{ApiKind, PodCarrier},
     source::cluster::{Cluster, Collection, FIELD_MANAGER},
     text::{counted, printable},
 };
@@ -164,6 +164,7 @@ fn result(Finding { subject, problem, pods }: &Finding) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{analysis::audit::Problem, objects::ObjectRef};
 
     #[test]
     fn a_report_counts_every_finding_and_lists_only_what_etcd_can_hold() {

@@ -5,7 +5,6 @@ use crate::{
     analysis::Inventory,
     objects::FieldError,
     snapshot::{Kind, Options, Snapshot, Store},
-    source::load::wanted::InventoryPart,
 };
 
 #[derive(Default)]
@@ -59,6 +58,7 @@ impl ClusterState {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::source::load::wanted::InventoryPart;
 
     #[test]
     fn a_node_goes_to_the_snapshot_and_its_room_only_to_those_who_want_pods() {
