@@ -2,7 +2,10 @@
 
 use std::io::{Chain, Read};
 
-use libyaml_safer::Parser;
+use libyaml_safer::{Error, EventData, Parser};
+
+/// The deepest real objects, which are CRDs, nest about 40 deep.
+pub const MAX_DEPTH: usize = 120;
 
 pub type YamlParser<'t> = Parser<Chain<&'t [u8], &'t [u8]>>;
 
@@ -25,11 +28,29 @@ pub fn first_tag_before_comma(text: &str) -> Option<usize> {
     for &at in &in_doubt {
         copy[at] = b'@';
     }
-    let error = parser_of(&copy).find_map(Result::err)?;
+    let error = first_error(&copy)?;
     // The parser does not count a byte order mark.
     let uncounted = text.strip_prefix('\u{feff}').map_or(0, |rest| text.len() - rest.len());
     let at = uncounted + usize::try_from(error.problem_mark()?.index).ok()?;
     in_doubt.contains(&at).then_some(at)
+}
+
+/// It stops where reading would stop anyway, since the parser's work grows with the square of the depth.
+fn first_error(text: &[u8]) -> Option<Error> {
+    let mut depth = 0;
+    for event in parser_of(text) {
+        match event.map(|event| event.data) {
+            Err(error) => return Some(error),
+            Ok(EventData::SequenceStart { .. } | EventData::MappingStart { .. }) => depth += 1,
+            Ok(EventData::SequenceEnd | EventData::MappingEnd) => depth -= 1,
+            Ok(_) => {}
+        }
+        // The items of a List do not count their list.
+        if depth > MAX_DEPTH + 2 {
+            break;
+        }
+    }
+    None
 }
 
 /// Where a word has a `!`, and later a comma. A tag of the form `!<...>` may hold commas itself.
@@ -68,6 +89,13 @@ mod tests {
             assert_eq!(first_tag_before_comma(text), None, "{text}");
         }
         assert_eq!(first_tag_before_comma("[é!, !<a,b>, c]"), Some(6));
+    }
+
+    #[test]
+    fn nothing_is_read_past_the_limit_on_nesting() {
+        let nested = |depth| format!("{}\n!a,", "[\n".repeat(depth));
+        assert!(first_tag_before_comma(&nested(MAX_DEPTH + 2)).is_some());
+        assert_eq!(first_tag_before_comma(&nested(10 * MAX_DEPTH)), None);
     }
 
     #[test]

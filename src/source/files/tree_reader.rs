@@ -11,14 +11,12 @@ use foldhash::HashMap;
 use libyaml_safer::{EventData as Event, Mark, ScalarStyle};
 
 use super::{
-    parser::{YamlParser, first_tag_before_comma, parser_of},
+    parser::{MAX_DEPTH, YamlParser, first_tag_before_comma, parser_of},
     place::{FileError, place_in_text},
     scalar,
     tree::{Content, Entry, MAX_OBJECT_BYTES, Node, Span},
 };
 
-/// The deepest real objects, which are CRDs, nest about 40 deep.
-const MAX_DEPTH: usize = 120;
 /// What aliases may add to a file, beyond ten times its own size.
 const ALIAS_ALLOWANCE: usize = 16 << 20;
 
