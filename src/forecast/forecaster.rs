@@ -19,7 +19,7 @@ use crate::{
     api::Mode,
     decision::{Context, Role},
     matching::Toleration,
-    objects::{ApiKind, FieldError, ObjectRef, parse},
+    objects::{ApiKind, ObjectRef, parse},
     snapshot::Snapshot,
 };
 
@@ -103,11 +103,11 @@ impl<'a> Forecaster<'a> {
         subject: &ObjectRef,
         spec: &PodSpec,
         plugin: ResourcePlugin<'_>,
-    ) -> Result<(RunningPod, Vec<Toleration>), FieldError> {
+    ) -> anyhow::Result<(RunningPod, Vec<Toleration>)> {
         // Under its own name, a pod that exists already does not compete with itself for room.
         let name = (subject.kind == ApiKind::POD.name).then_some(&subject.name);
-        let json = json!({"metadata": {"name": name, "namespace": subject.namespace}, "spec": spec});
-        let mut next = parse(&json.to_string())?;
+        let metadata = json!({"name": name, "namespace": subject.namespace});
+        let mut next = parse(&format!(r#"{{"metadata":{metadata},"spec":{}}}"#, spec.to_json()?))?;
         let of_plugin = self.complete(&mut next, plugin);
         Ok((next, of_plugin))
     }

@@ -154,8 +154,9 @@ impl Manifest {
             PodCarrier::Pod,
             PriorityFields::of(snapshot, admitted),
         );
-        let mut spec = PodSpec::of(json, carrier)?.patched(patch)?;
-        spec.copy_limits_to_requests();
+        let mut spec = PodSpec::of(json, carrier)?;
+        spec.patch(&patch)?;
+        spec.copy_limits_to_requests()?;
         Ok(spec)
     }
 
