@@ -8,7 +8,7 @@ use super::inventory::objects::Inventory;
 use crate::{
     api::{Attraction, Mode},
     decision::Role,
-    forecast::{Forecast, NextPod, RunningPod},
+    forecast::{Forecast, NextPod, RunningPod, Unknown},
     matching::tolerates,
     objects::Node,
     progress::Progress,
@@ -52,7 +52,7 @@ pub fn visit<'a>(
         };
         // Admission spares a mirror pod, which takes up a pool all the same.
         let forecast = if running.pod.claims_to_be_mirror {
-            Forecast::Known(forecaster.resubmitted(running, Role::Ordinary).into())
+            Forecast::Unknown(Unknown::Mirror, forecaster.resubmitted(running, Role::Ordinary).into())
         } else {
             forecaster.successor(running)
         };

@@ -4,7 +4,7 @@ use super::running::RunningPod;
 use crate::{
     matching::Toleration,
     objects::{
-        Pod, RuntimeClass, defaults,
+        Pod, RuntimeClass, Scheduling, defaults,
         defaults::{add_default_tolerations, daemon_tolerations},
     },
 };
@@ -54,6 +54,8 @@ pub enum ResourcePlugin<'a> {
     ShownBy(&'a Pod),
     /// No stored pod shows that it is off. Whoever relies on that must say so.
     Assumed,
+    /// For a proposal, which must fit the pod in either case.
+    On,
     Off,
 }
 
@@ -77,7 +79,15 @@ impl ResourcePlugin<'_> {
                 shown
             }
             Self::Assumed => lacking_resource_tolerations(pod),
+            Self::On => defaults::extended_resource_tolerations(pod),
             Self::Off => Vec::new(),
         }
     }
+}
+
+/// What a DaemonSet's controller picks nodes by, going by the template as it is stored.
+pub fn as_controller_sees(template: &Pod) -> Scheduling {
+    let mut pod = template.clone();
+    add_daemon_tolerations(&mut pod);
+    pod.scheduling
 }

@@ -52,6 +52,7 @@ impl<'a> Forecaster<'a> {
     pub fn successor(&mut self, running: &RunningPod) -> Forecast<'a> {
         let next = self.made_by(self.owner_of(running).or_else(|| self.top_owner_of(running)), running);
         match running.owner_kind {
+            _ if running.pod.claims_to_be_mirror => Forecast::Unknown(Unknown::Mirror, next),
             OwnerKind::Nothing => Forecast::Unknown(Unknown::NoController, next),
             OwnerKind::Other if !running.pod.claims_to_be_daemon => Forecast::Unknown(Unknown::OtherController, next),
             _ => Forecast::Known(next),
@@ -126,7 +127,8 @@ impl<'a> Forecaster<'a> {
 
     fn owner_of(&self, running: &RunningPod) -> Option<&'a Workload> {
         let (kind, name) = running.made_from.as_ref()?;
-        self.workloads.get(&ObjectRef::new(&running.pod.namespace, kind, name))
+        self.workloads
+            .get(&ObjectRef::new(&running.pod.namespace, kind.name, name))
     }
 
     fn top_owner_of(&self, running: &RunningPod) -> Option<&'a Workload> {

@@ -22,7 +22,7 @@ mod running;
 mod volumes;
 mod workload;
 
-pub use defaults::{ResourcePlugin, add_daemon_tolerations};
+pub use defaults::{ResourcePlugin, as_controller_sees};
 pub use forecaster::Forecaster;
 pub use limit_ranges::LimitRanges;
 pub use manifest::Manifest;

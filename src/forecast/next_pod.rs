@@ -26,6 +26,8 @@ pub enum Forecast<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unknown {
     NoController,
+    /// Its kubelet makes it from a file on the node.
+    Mirror,
     /// Another project's controller may make any pod, or none.
     OtherController,
 }

@@ -1,6 +1,8 @@
 //! Who made a pod, and would make it again.
 
-use crate::objects::{ObjectRef, Owner, Pod};
+use compact_str::CompactString;
+
+use crate::objects::{ApiKind, ObjectRef, Owner, Pod};
 
 /// What makes a pod again once it is gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,4 +36,9 @@ impl OwnerKind {
             _ => Self::Nothing,
         }
     }
+}
+
+pub fn workload_of(built_in: &Owner) -> Option<(ApiKind, CompactString)> {
+    let kind = ApiKind::WORKLOADS.into_iter().find(|kind| kind.name == built_in.kind)?;
+    Some((kind, built_in.name.clone()))
 }

@@ -4,7 +4,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
-    owner::{OwnerKind, top_owner},
+    owner::{OwnerKind, top_owner, workload_of},
     requests::{ContainerStatus, combine, requests},
 };
 use crate::{
@@ -21,7 +21,7 @@ pub struct RunningPod {
     pub workload: ObjectRef,
     pub owner_kind: OwnerKind,
     /// The kind and name of the built-in workload whose template it was made from.
-    pub made_from: Option<(CompactString, CompactString)>,
+    pub made_from: Option<(ApiKind, CompactString)>,
     pub priority: Option<i32>,
     pub preemption_policy: Option<String>,
     /// What it takes up on its node, overhead included.
@@ -120,7 +120,7 @@ impl From<PodJson<Vec<Volume>, Status>> for RunningPod {
         Self {
             workload: top_owner(&pod, owner.clone()),
             owner_kind: OwnerKind::of(&pod, built_in),
-            made_from: built_in.map(|owner| (owner.kind.clone(), owner.name.clone())),
+            made_from: built_in.and_then(workload_of),
             priority,
             preemption_policy,
             requests: requests(

@@ -10,7 +10,7 @@ use crate::{
         inventory::{objects::Inventory, well_known},
         scheduling::{fit, node_index::NodeIndex},
     },
-    forecast::RunningPod,
+    forecast::{ResourcePlugin, RunningPod},
     matching::{Toleration, TolerationSet, index::Index, tolerates},
     objects::{Node, Pod, Scheduling},
     snapshot::Snapshot,
@@ -155,8 +155,7 @@ impl<'a> PoolIndex<'a> {
     fn gpu_pools_for(&self, pod: &Pod, pools: &[Found<'_>]) -> Vec<usize> {
         let mut made = pod.scheduling.clone();
         made.tolerations.retain(|toleration| !toleration.key.is_empty());
-        made.tolerations
-            .extend(crate::objects::defaults::extended_resource_tolerations(pod));
+        made.tolerations.extend(ResourcePlugin::On.tolerations_for(pod));
         let mut positions = self.tolerated_by(&made.tolerations, pools);
         positions.retain(|&at| pools[at].is_reserved() && self.is_open(&pools[at], &made));
         positions

@@ -16,7 +16,7 @@ use crate::{
     },
     api::Mode,
     decision,
-    forecast::{Manifest, PodPriority, PodSpec, ResourcePlugin, RunningPod, add_daemon_tolerations},
+    forecast::{Manifest, PodPriority, PodSpec, ResourcePlugin, RunningPod, as_controller_sees},
     matching::{Effect, Taint, first_match_duration, tolerates},
     objects::{ApiKind, Node, Pod, PodCarrier},
     place::Place,
@@ -112,10 +112,9 @@ impl<'a> NodeFitter<'a> {
             .checked
             .warnings
             .push(Problem::TemplateDiffers(changes).to_string());
-        let mut stored = template.clone();
-        add_daemon_tolerations(&mut stored);
+        let stored = as_controller_sees(template);
         for node in explained.nodes.iter_mut().filter(|node| node.fits) {
-            if !fit::is_open(&stored.scheduling, &self.snapshot.nodes[&node.name]) {
+            if !fit::is_open(&stored, &self.snapshot.nodes[&node.name]) {
                 node.fits = false;
                 node.reasons.push(Misfit::StoredTemplate);
             }

@@ -70,7 +70,7 @@ fn reason_to_keep(
     forecast: &Forecast<'_>,
 ) -> Option<KeepReason> {
     Some(match (Role::of_stored(&snapshot.options, &running.pod), forecast) {
-        (Role::Mirror, _) => KeepReason::Mirror,
+        (_, Forecast::Unknown(Unknown::Mirror, _)) => KeepReason::Mirror,
         (Role::Daemon | Role::DaemonTemplate, _) => KeepReason::Daemon,
         (_, Forecast::Unknown(Unknown::NoController, _)) => KeepReason::NoController,
         (_, Forecast::Unknown(Unknown::OtherController, _)) => {

@@ -111,10 +111,10 @@ impl<'a> Mover<'a> {
 
     /// `from` is the pod's node, as it would be.
     pub fn evict(&mut self, running: &'a RunningPod, from: &Node) -> Fate {
-        let forecast = self.forecaster.successor(running);
-        if forecast.unknown() == Some(Unknown::NoController) {
+        if running.owner_kind == OwnerKind::Nothing {
             return Fate::new(Outcome::Lost, Reason::NoController);
         }
+        let forecast = self.forecaster.successor(running);
         let next = forecast.best_guess();
         if let Some(denial) = next.denial() {
             return Fate::new(Outcome::Lost, Reason::Denied(denial.clone()));

@@ -37,13 +37,13 @@ pub struct Evictor<'a, A> {
 }
 
 /// Why a pod is not evicted.
-enum Refusal {
+enum NotEvicted {
     Pod(Ending, String),
     /// No further pod may be.
     All(String),
 }
 
-impl From<ClusterError> for Refusal {
+impl From<ClusterError> for NotEvicted {
     fn from(error: ClusterError) -> Self {
         Self::All(error.to_string())
     }
@@ -119,7 +119,7 @@ impl<A: PodApi> Evictor<'_, A> {
                         touched.insert(&pod.namespace);
                         all_pending.push(pending);
                     }
-                    Err(Refusal::Pod(result, message)) => {
+                    Err(NotEvicted::Pod(result, message)) => {
                         // A budget or a denial that refuses one pod would refuse the workload's other pods too.
                         let others = if result == Ending::Gone {
                             VecDeque::new()
@@ -130,7 +130,7 @@ impl<A: PodApi> Evictor<'_, A> {
                         run.evictions
                             .extend(others.into_iter().chain([position]).map(|at| (at, eviction.clone())));
                     }
-                    Err(Refusal::All(cause)) => run.stopped = Some(cause),
+                    Err(NotEvicted::All(cause)) => run.stopped = Some(cause),
                 }
                 if !queue.is_empty() {
                     queues.push_back(queue);
@@ -142,14 +142,19 @@ impl<A: PodApi> Evictor<'_, A> {
         run
     }
 
-    async fn evict(&self, position: usize, step: &Step<'_>, patience: Duration) -> Result<PendingReplacement, Refusal> {
+    async fn evict(
+        &self,
+        position: usize,
+        step: &Step<'_>,
+        patience: Duration,
+    ) -> Result<PendingReplacement, NotEvicted> {
         let (owner, family) = self.owner_of(step).await?;
         let pods = self.pods_of(&family).await?;
         let is_it = |pod: &&StoredPod| pod.name_any() == step.running.pod.name && node_of(pod) == Some(&step.from.name);
         let pod = pods
             .iter()
             .find(is_it)
-            .ok_or(Refusal::Pod(Ending::Gone, String::new()))?;
+            .ok_or(NotEvicted::Pod(Ending::Gone, String::new()))?;
         // An earlier run may have left a replacement that cannot start. Each further eviction would add another.
         let is_waiting_replacement = |other: &&StoredPod| {
             let is_waiting = node_of(other).is_none()
@@ -157,7 +162,7 @@ impl<A: PodApi> Evictor<'_, A> {
             is_waiting && other.annotations().get("kube-usher.io/pools") == step.pools.as_ref()
         };
         if let Some(waiting) = pods.iter().find(is_waiting_replacement) {
-            return Err(Refusal::Pod(
+            return Err(NotEvicted::Pod(
                 Ending::Skipped,
                 format!(
                     "Pod {} of its workload has not started. Run this again once it has.",
@@ -172,13 +177,13 @@ impl<A: PodApi> Evictor<'_, A> {
                 Ok(()) => break,
                 Err(error) if error.has_code(429) && Instant::now() < deadline => sleep(POLL).await,
                 Err(ClusterError::Rejected { code: 429, message }) => {
-                    return Err(Refusal::Pod(Ending::Blocked, message));
+                    return Err(NotEvicted::Pod(Ending::Blocked, message));
                 }
                 Err(ClusterError::Rejected { code: 500, message }) if message.contains("PodDisruptionBudget") => {
-                    return Err(Refusal::Pod(Ending::Blocked, message));
+                    return Err(NotEvicted::Pod(Ending::Blocked, message));
                 }
                 Err(ClusterError::Rejected { code: 404 | 409, .. }) => {
-                    return Err(Refusal::Pod(Ending::Gone, String::new()));
+                    return Err(NotEvicted::Pod(Ending::Gone, String::new()));
                 }
                 Err(error) => return Err(error.into()),
             }
@@ -191,21 +196,23 @@ impl<A: PodApi> Evictor<'_, A> {
         })
     }
 
-    async fn owner_of(&self, step: &Step<'_>) -> Result<(Value, Family), Refusal> {
+    async fn owner_of(&self, step: &Step<'_>) -> Result<(Value, Family), NotEvicted> {
         let namespace = &step.running.pod.namespace;
-        let (kind, name) = step.running.made_from.clone().unwrap_or_default();
-        let api_kind = PodCarrier::kinds()
-            .find(|known| known.name == kind)
-            .unwrap_or(ApiKind::REPLICA_SET);
-        let found = self.cluster.owner(api_kind, namespace, &name).await?;
+        let Some((kind, name)) = &step.running.made_from else {
+            return Err(NotEvicted::Pod(
+                Ending::Skipped,
+                "No built-in workload made it.".to_owned(),
+            ));
+        };
+        let found = self.cluster.owner(*kind, namespace, name).await?;
         let owner: Value = found
             .and_then(|json| serde_json::from_str(&json).ok())
             .unwrap_or_default();
         let (Value::String(uid), Value::Null) = (&owner["metadata"]["uid"], &owner["metadata"]["deletionTimestamp"])
         else {
-            return Err(Refusal::Pod(
+            return Err(NotEvicted::Pod(
                 Ending::Skipped,
-                format!("Its {kind} is gone, so nothing would make it again."),
+                format!("Its {} is gone, so nothing would make it again.", kind.name),
             ));
         };
         let selector = &owner["spec"]["selector"];
@@ -241,10 +248,10 @@ impl<A: PodApi> Evictor<'_, A> {
     }
 
     /// The plan says what Usher would do. Only the API server can say that it is being done.
-    async fn try_replacement(&self, step: &Step<'_>, owner: &Value) -> Result<(), Refusal> {
+    async fn try_replacement(&self, step: &Step<'_>, owner: &Value) -> Result<(), NotEvicted> {
         let namespace = &step.running.pod.namespace;
         let failed = |error: &ClusterError| {
-            Refusal::All(format!(
+            NotEvicted::All(format!(
                 "a dry run of a replacement in namespace {namespace} failed: {}",
                 error.cause()
             ))
@@ -257,7 +264,7 @@ impl<A: PodApi> Evictor<'_, A> {
             Ok(DryRun::Admitted(admitted)) => admitted,
             Ok(DryRun::Refused(refusal)) => {
                 return Err(match refusal.fault_of_pod() {
-                    Some(message) => Refusal::Pod(
+                    Some(message) => NotEvicted::Pod(
                         Ending::Skipped,
                         format!("A dry run of its replacement was denied: {message}"),
                     ),
@@ -266,8 +273,8 @@ impl<A: PodApi> Evictor<'_, A> {
             }
             Ok(DryRun::NotPermitted(error)) | Err(error) => return Err(failed(&error)),
         };
-        let pod: Pod =
-            parse(&admitted.to_string()).map_err(|error| Refusal::All(format!("a dry run cannot be read: {error}")))?;
+        let pod: Pod = parse(&admitted.to_string())
+            .map_err(|error| NotEvicted::All(format!("a dry run cannot be read: {error}")))?;
         let is_answered = !self.has_standby || pod.labels.contains_key(SEEN_LABEL);
         let is_as_planned = pod.scheduling.annotations.pools == step.pools
             && step.destination().is_some_and(|to| fit::is_open(&pod.scheduling, to));
@@ -276,7 +283,7 @@ impl<A: PodApi> Evictor<'_, A> {
             ..step.from.clone()
         };
         if !is_answered || !is_as_planned || fit::is_open(&pod.scheduling, &settled) {
-            return Err(Refusal::All(format!(
+            return Err(NotEvicted::All(format!(
                 "a dry run in namespace {namespace} was not placed as planned, so Usher is not being called or a policy has changed; see `usher status`"
             )));
         }
