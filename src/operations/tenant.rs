@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use crate::{
-    analysis::check::checked::{Checked, Located},
+    analysis::check::{
+        checked::{Checked, Located},
+        warning::Warning,
+    },
     api::NamespacePlacement,
     forecast::{PodSpec, dry_run_pod},
     objects::{ApiKind, ObjectRef, PodCarrier, parse},
@@ -29,9 +32,7 @@ impl Tenant<'_> {
         };
         self.add_published(&mut checked).await;
         if is_daemon {
-            checked
-                .warnings
-                .push("There is no verdict: only its controller can send a DaemonSet's pod.".to_owned());
+            checked.warnings.push(Warning::NoDryRunOfDaemon);
             return Ok(checked);
         }
         let pod = dry_run_pod(&parse(json)?, carrier);
@@ -48,15 +49,10 @@ impl Tenant<'_> {
                 checked.pod_spec = PodSpec::of(&admitted.to_string(), PodCarrier::Pod)?;
             }
             DryRun::NotPermitted(_) => {
-                checked.warnings.push(
-                    "There is no verdict: you may neither read the policies nor send a pod as a dry run.".to_owned(),
-                );
+                checked.warnings.push(Warning::DryRunNotPermitted);
             }
             DryRun::Refused(refusal) if refusal.denials.is_empty() => {
-                let cause = refusal.error.cause();
-                checked
-                    .warnings
-                    .push(format!("There is no verdict, since a dry run failed: {cause}"));
+                checked.warnings.push(Warning::DryRunFailed(refusal.error.cause()));
             }
             DryRun::Refused(refusal) => {
                 checked.allowed = Some(false);

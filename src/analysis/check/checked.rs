@@ -2,12 +2,14 @@
 
 use serde::Serialize;
 
+use super::warning::Warning;
 use crate::{
     api::Mode,
     decision::{Code, Field, Violation},
     forecast::{PodSpec, Preview},
     objects::{ObjectRef, Scheduling},
     place::Place,
+    text::as_texts,
     view::contributions::contributions,
 };
 
@@ -25,7 +27,8 @@ pub struct Checked {
     pub allowed: Option<bool>,
     pub exempt: bool,
     pub violations: Vec<Located>,
-    pub warnings: Vec<String>,
+    #[serde(serialize_with = "as_texts")]
+    pub warnings: Vec<Warning>,
     pub policies: Vec<String>,
     pub pools: Vec<String>,
     pub pod_spec: PodSpec,
@@ -36,9 +39,7 @@ pub struct Checked {
     /// What rules in Warn mode would deny, and where.
     #[serde(skip)]
     pub would_deny: Vec<Located>,
-    /// Warnings of the classes that it names and the state lacks.
-    #[serde(skip)]
-    pub missing_classes: Vec<String>,
+
     /// For a DaemonSet, what its controller picks nodes by.
     #[serde(skip)]
     pub template: Option<Scheduling>,
@@ -82,7 +83,11 @@ impl Checked {
             would_deny: warned.flat_map(|run| &run.violations).map(located).collect(),
             exempt: verdict.is_exempt,
             violations: verdict.violations.iter().map(located).collect(),
-            warnings: preview.warnings(spec_path),
+            warnings: preview
+                .warnings(spec_path)
+                .into_iter()
+                .map(Warning::OfAdmission)
+                .collect(),
             policies: verdict.policies.iter().map(|policy| policy.name.clone()).collect(),
             pools: verdict.chosen.iter().map(|pool| pool.name.clone()).collect(),
 

@@ -1,13 +1,7 @@
 //! What the pod of one manifest will meet, with what the verdict rests on.
 
-use super::checked::Checked;
-use crate::{
-    decision::{Field, Role},
-    forecast::Manifest,
-    objects::Pod,
-    place::Place,
-    snapshot::Snapshot,
-};
+use super::{checked::Checked, warning::Warning};
+use crate::{decision::Field, forecast::Manifest, objects::Pod, place::Place, snapshot::Snapshot};
 
 /// `locate` finds a field of the object in its file.
 pub fn check_manifest(
@@ -24,20 +18,19 @@ pub fn check_manifest(
         pod_spec: manifest.admitted_spec(snapshot, &preview.admitted.scheduling)?,
         partial: manifest.is_loose(),
         is_custom: manifest.is_custom(),
-        missing_classes: missing_classes(snapshot, &manifest.pod, path),
+
         ..Checked::of(manifest.subject(default_namespace), &preview, path, |field| {
             locate(&field.within(path))
         })
     };
-    checked
-        .warnings
-        .extend(claimed.map(|role| warn_of_claim(role, is_strict)));
-    checked.warnings.extend_from_slice(&checked.missing_classes);
+    checked.warnings.extend(claimed.map(if is_strict {
+        Warning::ClaimNotBelieved
+    } else {
+        Warning::ClaimBelieved
+    }));
+    checked.warnings.extend(missing_classes(snapshot, &manifest.pod, path));
     if manifest.is_loose() {
-        checked.warnings.push(format!(
-            "{path} is no whole pod spec. Its tolerations, nodeSelector and affinity were checked; its pods' resource \
-                 requests and labels are not known, and were not."
-        ));
+        checked.warnings.push(Warning::LooseSpec(path.to_owned()));
     }
     if !checked.warnings.is_empty() || !snapshot.namespaces.contains_key(&checked.subject.namespace) {
         checked.place = locate("metadata.name");
@@ -45,20 +38,7 @@ pub fn check_manifest(
     Ok(checked)
 }
 
-fn warn_of_claim(claimed: Role, is_strict: bool) -> String {
-    let what = if claimed == Role::Mirror {
-        "a mirror pod"
-    } else {
-        "a DaemonSet's pod"
-    };
-    if is_strict {
-        format!("It says that it is {what}, which --strict does not believe.")
-    } else {
-        format!("It has a status, so it is believed to be {what}. Created by hand, it would be an ordinary pod.")
-    }
-}
-
-fn missing_classes(snapshot: &Snapshot, pod: &Pod, spec_path: &str) -> Vec<String> {
+fn missing_classes(snapshot: &Snapshot, pod: &Pod, spec_path: &str) -> Vec<Warning> {
     let (runtime, priority) = (&pod.runtime_class, &pod.scheduling.priority_class);
     let named = [
         (
@@ -77,17 +57,13 @@ fn missing_classes(snapshot: &Snapshot, pod: &Pod, spec_path: &str) -> Vec<Strin
     let missing = named
         .into_iter()
         .filter(|(.., name, exists)| !name.is_empty() && !exists);
-    let among = if snapshot.options.is_from_files {
-        " in these files"
-    } else {
-        ""
-    };
+    let is_from_files = snapshot.options.is_from_files;
     missing
-        .map(|(field, kind, name, _)| {
-            format!(
-                "{} names {kind} {name:?}, which does not exist{among}. Kubernetes denies the pod until it does.",
-                field.within(spec_path)
-            )
+        .map(|(field, kind, name, _)| Warning::MissingClass {
+            field: field.within(spec_path),
+            kind,
+            name: name.clone(),
+            is_from_files,
         })
         .collect()
 }

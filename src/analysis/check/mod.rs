@@ -3,3 +3,4 @@
 pub mod checked;
 pub mod manifest;
 pub mod notice;
+pub mod warning;

@@ -7,7 +7,7 @@ use crate::{
     analysis::{
         Inventory,
         audit::Problem,
-        check::checked::Checked,
+        check::{checked::Checked, warning::Warning},
         scheduling::{
             fit,
             fit::{Applicant, NodeFit},
@@ -61,12 +61,10 @@ impl<'a> NodeFitter<'a> {
         let forecaster = self.inventory.forecaster(self.snapshot, Mode::Enforce);
         let (new, of_plugin) = forecaster.of_spec(&checked.subject, &checked.pod_spec, plugin)?;
         if !self.inventory.has_seen(ApiKind::RUNTIME_CLASS) || !self.inventory.has_seen(ApiKind::PRIORITY_CLASS) {
-            checked
-                .warnings
-                .retain(|warning| !checked.missing_classes.contains(warning));
-            checked.missing_classes.clear();
+            checked.warnings.retain(|warning| !warning.is_missing_class());
         }
-        let is_class_missing = !checked.missing_classes.is_empty() && !self.snapshot.options.is_from_files;
+        let is_class_missing =
+            checked.warnings.iter().any(Warning::is_missing_class) && !self.snapshot.options.is_from_files;
         let is_denied = checked.is_denied();
         let template = checked.template.take();
         let mut explained = self.explain(checked, &new, |node, fit| {
@@ -111,7 +109,7 @@ impl<'a> NodeFitter<'a> {
         explained
             .checked
             .warnings
-            .push(Problem::TemplateDiffers(changes).to_string());
+            .push(Warning::OfAudit(Problem::TemplateDiffers(changes)));
         let stored = as_controller_sees(template);
         for node in explained.nodes.iter_mut().filter(|node| node.fits) {
             if !fit::is_open(&stored, &self.snapshot.nodes[&node.name]) {
@@ -176,11 +174,7 @@ impl<'a> NodeFitter<'a> {
             .iter()
             .filter(|volume| !open.is_empty() && !open.iter().any(|node| volume.is_reachable_from(node)))
         {
-            checked.warnings.push(format!(
-                "Its volume {:?} can be reached from none of the nodes that are open to it, so it would stay Pending. Move the \
-                 data, or have the volume's nodes granted.",
-                volume.name
-            ));
+            checked.warnings.push(Warning::VolumeOutOfReach(volume.name.clone()));
         }
         let unseen = [
             (ApiKind::POD, "the room that other namespaces' pods take"),

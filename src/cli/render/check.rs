@@ -48,7 +48,7 @@ impl fmt::Display for Checked {
             writeln!(f, "Contact: {}", printable(contact))?;
         }
         for warning in &self.warnings {
-            writeln!(f, "{}: {}", paint(WARNING, "warning"), printable(warning))?;
+            writeln!(f, "{}: {}", paint(WARNING, "warning"), printable(&warning.to_string()))?;
         }
         Ok(())
     }
