@@ -1,6 +1,6 @@
 //! Tries manifests against the state.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, mem, path::PathBuf};
 
 use serde::Serialize;
 
@@ -30,7 +30,7 @@ pub async fn check(
     namespace: Option<&str>,
     is_strict: bool,
 ) -> anyhow::Result<Checks> {
-    let manifests = Manifests::read(paths)?;
+    let mut manifests = Manifests::read(paths)?;
     let workloads = || manifests.workloads.iter().map(|(manifest, _)| manifest);
     let nodes = if workloads().any(|manifest| !manifest.pod.node_name.is_empty()) {
         Nodes::Needed
@@ -46,7 +46,7 @@ pub async fn check(
         })
         .await?;
     let namespace = &namespace.unwrap_or(&state.default_namespace).to_owned();
-    manifests.add_companions(&mut state, namespace)?;
+    state.add_companions(mem::take(&mut manifests.companions), namespace);
     let mut results = Vec::new();
     for (manifest, document) in &manifests.workloads {
         results.push(check_manifest(

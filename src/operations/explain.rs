@@ -1,6 +1,6 @@
 //! Explains manifests, or one stored object, with as much of the state as the user may read.
 
-use std::path::PathBuf;
+use std::{mem, path::PathBuf};
 
 use anyhow::bail;
 
@@ -43,7 +43,7 @@ pub async fn explain(loader: &Loader, arguments: &[PathBuf], namespace: Option<&
             manifests = Manifests::of_stored(&json)?;
         }
     }
-    manifests.add_companions(&mut state, namespace)?;
+    state.add_companions(mem::take(&mut manifests.companions), namespace);
 
     let can_decide = [ApiKind::POOL, ApiKind::POLICY, ApiKind::NAMESPACE]
         .into_iter()

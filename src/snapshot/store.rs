@@ -11,10 +11,7 @@ use super::{
     pool::Pool,
     rules::CompiledCache,
 };
-use crate::{
-    api::{PlacementPolicySpec, PlacementPoolSpec},
-    objects::{FieldError, Named, parse},
-};
+use crate::api::{PlacementPolicySpec, PlacementPoolSpec};
 
 #[derive(Debug, Default)]
 pub struct Store {
@@ -28,17 +25,6 @@ impl Store {
         let mut store = Self::default();
         store.current.options = Arc::new(options);
         store
-    }
-
-    /// Reads an object, and inserts it.
-    pub fn add(&mut self, kind: Kind, json: &str, default_namespace: &str) -> Result<(), FieldError> {
-        let object = kind.read(json)?;
-        let metadata = parse::<Named>(json)?.metadata;
-        self.insert(
-            kind.key(metadata.namespace_or(default_namespace), &metadata.name),
-            object,
-        );
-        Ok(())
     }
 
     /// Adds or replaces an object, and says whether that changed anything that Usher reads.

@@ -47,10 +47,10 @@ impl Loader {
             of_files::read(&mut state, &self.files, wanted, self.reporter)?;
             state
         };
-        for deleted in wanted.without {
+        for deleted in wanted.taken_out {
             overlay::remove(&mut state.store, deleted)?;
         }
-        of_files::read(&mut state, wanted.with, &Wanted::default(), self.reporter)?;
-        Ok(state.settled())
+        of_files::read(&mut state, wanted.laid_over, &Wanted::default(), self.reporter)?;
+        Ok(state.finish())
     }
 }

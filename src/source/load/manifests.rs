@@ -9,13 +9,13 @@ use std::{
 
 use serde::Deserialize;
 
-use super::{of_files::remark_on_strays, rule_files::RuleFiles, state::ClusterState};
+use super::{decoded::Decoded, of_files::remark_on_strays, rule_files::RuleFiles};
 use crate::{
     analysis::check::notice::{Gap, Notice},
     forecast::Manifest,
-    objects::{FieldError, Named, PodCarrier, Search, parse},
+    objects::{FieldError, PodCarrier, Search},
     progress::Reporter,
-    snapshot::{Kind, Store},
+    snapshot::Kind,
     source::{
         files,
         files::{Document, FileError},
@@ -26,7 +26,7 @@ use crate::{
 pub struct Manifests {
     pub workloads: Vec<(Manifest, Rc<Document<'static>>)>,
     /// Claims, namespaces and classes, which would be applied together with the workloads.
-    companions: Vec<(Kind, Document<'static>)>,
+    pub companions: Vec<Decoded>,
     /// How many of each other kind there were.
     pub skipped: BTreeMap<String, usize>,
     /// The files with something of Helm's or kustomize's in them.
@@ -39,24 +39,22 @@ impl Manifests {
     pub fn read(paths: &[PathBuf]) -> Result<Self, FileError> {
         let mut manifests = Self::default();
         // Pools and policies among the files are checked, but a workload cannot bring its own.
-        let (mut rules, mut scratch) = (RuleFiles::default(), Store::default());
+        let mut rules = RuleFiles::default();
         files::read(paths, &mut |document| {
             if document.is_stray() {
                 manifests.strays.push(document.file().to_owned());
             } else if let Some(carrier) = PodCarrier::of(document.group(), &document.kind) {
                 manifests.add_built_in(&document.into_owned().into(), carrier)?;
             } else {
-                let at = |error| document.error(&error);
-                let kind = rules.check(&document).map_err(at)?;
-                if let Some(kind) = kind {
-                    scratch.add(kind, &document.json, "default").map_err(at)?;
-                }
-                match kind {
-                    Some(kind @ (Kind::Pool | Kind::Policy | Kind::Node)) => {
+                match rules.read(&document).map_err(|error| document.error(&error))? {
+                    Some(Decoded {
+                        kind: kind @ (Kind::Pool | Kind::Policy | Kind::Node),
+                        ..
+                    }) => {
                         manifests.has_rules |= kind.is_rule();
                         manifests.skip(&document);
                     }
-                    Some(kind) => manifests.companions.push((kind, document.into_owned())),
+                    Some(decoded) => manifests.companions.push(decoded),
                     None => manifests.add_other(document),
                 }
             }
@@ -118,29 +116,6 @@ impl Manifests {
                 }
             }
         }
-    }
-
-    /// Claims among the files count. Namespaces and classes count only where the cluster lacks them.
-    pub fn add_companions(&self, state: &mut ClusterState, default_namespace: &str) -> Result<(), FileError> {
-        let known = &state.snapshot;
-        for (kind, document) in &self.companions {
-            let name = parse::<Named>(&document.json).unwrap_or_default().metadata.name;
-            let is_known = match kind {
-                Kind::Namespace => known.namespaces.contains_key(&name),
-                Kind::PriorityClass => known.priority_classes.contains_key(&name),
-                Kind::RuntimeClass => known.runtime_classes.contains_key(&name),
-                Kind::DeviceClass => known.device_classes.contains_key(&name),
-                _ => false,
-            };
-            if !is_known {
-                state
-                    .store
-                    .add(*kind, &document.json, default_namespace)
-                    .map_err(|error| document.error(&error))?;
-            }
-        }
-        state.snapshot = state.store.snapshot();
-        Ok(())
     }
 
     pub fn remark_on_skipped(&self, reporter: &dyn Reporter) {

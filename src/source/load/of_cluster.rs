@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Context;
 
 use super::{
+    decoded::Decoded,
     state::ClusterState,
     wanted::{Nodes, Wanted},
 };
@@ -158,7 +159,9 @@ impl Reader<'_> {
     }
 
     fn add(&mut self, kind: ApiKind, json: &str) -> Result<(), FieldError> {
-        self.state.add(kind.group, kind.name, json, self.wanted)
+        let decoded = Kind::of(kind.group, kind.name).map(|kind| Decoded::of(kind, json));
+        self.state
+            .add(decoded.transpose()?, (kind.group, kind.name), json, self.wanted)
     }
 
     async fn list(&mut self, collection: &Collection) -> anyhow::Result<()> {

@@ -20,7 +20,7 @@ use crate::{
 pub fn snapshot_of_files(paths: &[PathBuf], options: Options) -> Result<Snapshot, FileError> {
     let mut state = ClusterState::new(options, "default");
     read(&mut state, paths, &Wanted::default(), &Silent)?;
-    Ok(state.settled().snapshot)
+    Ok(state.finish().snapshot)
 }
 
 pub fn snapshot_of_text(name: &str, text: &[u8], options: Options) -> Result<Snapshot, FileError> {
@@ -28,7 +28,7 @@ pub fn snapshot_of_text(name: &str, text: &[u8], options: Options) -> Result<Sna
     files::read_from(name, text, &mut |document| {
         add(&mut state, &mut rules, &document, &Wanted::default()).map_err(|error| document.error(&error))
     })?;
-    Ok(state.settled().snapshot)
+    Ok(state.finish().snapshot)
 }
 
 /// A later call replaces the objects of the same names.
@@ -60,8 +60,7 @@ fn add(
     wanted: &Wanted<'_>,
 ) -> Result<(), FieldError> {
     let (group, kind) = (document.group(), &*document.kind);
-    rules.check(document)?;
-    state.add(group, kind, &document.json, wanted)?;
+    state.add(rules.read(document)?, (group, kind), &document.json, wanted)?;
     if let Some(target) = wanted.target
         && target.kind.is(group, kind)
     {

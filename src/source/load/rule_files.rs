@@ -2,12 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::{
-    api,
-    objects::{FieldError, Named, parse},
-    snapshot::Kind,
-    source::files::Document,
-};
+use super::decoded::Decoded;
+use crate::{api, objects::FieldError, snapshot::Kind, source::files::Document};
 
 /// One set of files. A later set may replace a pool or policy, but within a set that is a mistake.
 #[derive(Default)]
@@ -17,26 +13,26 @@ pub struct RuleFiles {
 }
 
 impl RuleFiles {
-    /// Returns the document's kind, if snapshots hold it. Unlike a stored pool or policy, one in a file that
+    /// Reads the document, if snapshots hold its kind. Unlike a stored pool or policy, one in a file that
     /// cannot be read is an error: nothing is served from half a policy set.
-    pub fn check(&mut self, document: &Document<'_>) -> Result<Option<Kind>, FieldError> {
-        let kind = match kind_of(document)? {
-            Some(kind) if kind.is_rule() => kind,
-            other => return Ok(other),
+    pub fn read(&mut self, document: &Document<'_>) -> Result<Option<Decoded>, FieldError> {
+        let Some(kind) = kind_of(document)? else {
+            return Ok(None);
         };
-        let object = kind.read(&document.json)?;
-        if let Some(error) = object.error() {
+        let decoded = Decoded::of(kind, &document.json)?;
+        if let Some(error) = decoded.object.error() {
             return Err(error.clone());
         }
-        let name = parse::<Named>(&document.json)?.metadata.name;
-        let spec = format!("{object:?}");
-        let entry = self.rules.entry((kind, name.clone()));
-        let (first_spec, first_file) = entry.or_insert((spec.clone(), document.file().to_owned()));
-        if *first_spec != spec {
-            let message = format!("{name:?} is also defined, differently, in {first_file}; rename or remove one");
-            return Err(FieldError::new("metadata.name", message));
+        if kind.is_rule() {
+            let (name, spec) = (&decoded.metadata.name, format!("{:?}", decoded.object));
+            let entry = self.rules.entry((kind, name.clone()));
+            let (first_spec, first_file) = entry.or_insert((spec.clone(), document.file().to_owned()));
+            if *first_spec != spec {
+                let message = format!("{name:?} is also defined, differently, in {first_file}; rename or remove one");
+                return Err(FieldError::new("metadata.name", message));
+            }
         }
-        Ok(Some(kind))
+        Ok(Some(decoded))
     }
 }
 

@@ -1,6 +1,6 @@
-//! What has been read. Every object enters through `add`, from a file or from a cluster.
+//! What has been read. Objects from files and from a cluster enter it in the same way.
 
-use super::wanted::Wanted;
+use super::{decoded::Decoded, wanted::Wanted};
 use crate::{
     analysis::Inventory,
     objects::FieldError,
@@ -29,17 +29,48 @@ impl ClusterState {
         }
     }
 
-    pub(super) fn add(&mut self, group: &str, kind: &str, json: &str, wanted: &Wanted<'_>) -> Result<(), FieldError> {
-        if let Some(kind) = Kind::of(group, kind) {
-            self.store.add(kind, json, "default")?;
+    /// The snapshot takes what is decoded, and the inventory what is wanted. A node goes to both.
+    pub(super) fn add(
+        &mut self,
+        decoded: Option<Decoded>,
+        (group, kind): (&str, &str),
+        json: &str,
+        wanted: &Wanted<'_>,
+    ) -> Result<(), FieldError> {
+        if let Some(decoded) = decoded {
+            self.insert(decoded, "default");
         }
-        if let Some(kind) = wanted.inventory_kind(group, kind) {
-            self.inventory.add(kind, json)?;
-        }
-        Ok(())
+        wanted
+            .inventory_kind(group, kind)
+            .map_or(Ok(()), |kind| self.inventory.add(kind, json))
     }
 
-    pub(super) fn settled(mut self) -> Self {
+    fn insert(&mut self, Decoded { kind, metadata, object }: Decoded, default_namespace: &str) {
+        self.store.insert(
+            kind.key(metadata.namespace_or(default_namespace), &metadata.name),
+            object,
+        );
+    }
+
+    /// Claims that come with a workload count. Namespaces and classes count only where the state lacks them.
+    pub fn add_companions(&mut self, companions: Vec<Decoded>, default_namespace: &str) {
+        for decoded in companions {
+            let (known, name) = (&self.snapshot, &decoded.metadata.name);
+            let is_known = match decoded.kind {
+                Kind::Namespace => known.namespaces.contains_key(name),
+                Kind::PriorityClass => known.priority_classes.contains_key(name),
+                Kind::RuntimeClass => known.runtime_classes.contains_key(name),
+                Kind::DeviceClass => known.device_classes.contains_key(name),
+                _ => false,
+            };
+            if !is_known {
+                self.insert(decoded, default_namespace);
+            }
+        }
+        self.snapshot = self.store.snapshot();
+    }
+
+    pub(super) fn finish(mut self) -> Self {
         self.inventory.settle();
         self.snapshot = self.store.snapshot();
         self
@@ -65,8 +96,15 @@ mod tests {
         let node = r#"{"metadata": {"name": "a"}, "status": {"allocatable": {"cpu": "2"}}}"#;
         for (parts, has_room) in [(&[][..], false), (&[InventoryPart::Pods][..], true)] {
             let mut state = ClusterState::new(Options::default(), "default");
-            state.add("", "Node", node, &Wanted::of(parts)).unwrap();
-            let state = state.settled();
+            state
+                .add(
+                    Some(Decoded::of(Kind::Node, node).unwrap()),
+                    ("", "Node"),
+                    node,
+                    &Wanted::of(parts),
+                )
+                .unwrap();
+            let state = state.finish();
             assert!(state.snapshot.nodes.contains_key("a"));
             assert_eq!(state.inventory.allocatable.contains_key("a"), has_room);
         }

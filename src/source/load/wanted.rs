@@ -19,9 +19,9 @@ pub struct Wanted<'a> {
     /// An object to keep in full.
     pub target: Option<Target<'a>>,
     /// Files whose objects are laid over the state.
-    pub with: &'a [PathBuf],
+    pub laid_over: &'a [PathBuf],
     /// Pools and policies that are taken out before that.
-    pub without: &'a [PathBuf],
+    pub taken_out: &'a [PathBuf],
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -45,10 +45,12 @@ impl<'a> Wanted<'a> {
 
     /// The kind, if the inventory is to hold it.
     pub(super) fn inventory_kind(&self, group: &str, name: &str) -> Option<ApiKind> {
-        let mut kinds = self
-            .inventory
-            .iter()
-            .flat_map(|part| part.listed_kinds().iter().copied().chain(part.further_kind()));
+        let mut kinds = self.inventory.iter().flat_map(|part| {
+            part.listed_kinds()
+                .iter()
+                .copied()
+                .chain(part.kind_read_without_listing())
+        });
         kinds.find(|kind| kind.is(group, name))
     }
 
@@ -90,8 +92,8 @@ impl InventoryPart {
         }
     }
 
-    /// Nodes are listed for the snapshot anyway. A stored volume names its claim, but one in a manifest may not.
-    fn further_kind(self) -> Option<ApiKind> {
+    /// Nodes come from the listing for the snapshot. Claims come only from files, where a volume may not name its own.
+    fn kind_read_without_listing(self) -> Option<ApiKind> {
         match self {
             Self::Pods => Some(ApiKind::NODE),
             Self::Volumes => Some(ApiKind::VOLUME_CLAIM),
