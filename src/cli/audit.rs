@@ -4,17 +4,12 @@ use std::path::PathBuf;
 
 use super::{
     render,
-    render::{
-        output::{Format, Report, remark},
-        progress::Bar,
-    },
+    render::output::{Format, Report},
     state::ScopeArgs,
 };
 use crate::{
-    analysis::audit,
-    operations::reports::{Reports, Written},
-    source::load::{InventoryPart, Loader, Wanted},
-    text::counted,
+    operations::audit::{AuditRequest, audit},
+    source::load::Loader,
 };
 
 /// Find workloads, running pods, nodes, pools and policies that are out of line
@@ -46,42 +41,15 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
-    let only = args.scope.only_namespace();
-    let wanted = Wanted {
-        only,
+    let request = AuditRequest {
+        namespace: args.scope.only_namespace(),
         with: &args.with,
         without: &args.without,
-        may_lack_crds: !args.with.is_empty(),
-        ..Wanted::of(&[
-            InventoryPart::Pods,
-            InventoryPart::Workloads,
-            InventoryPart::Volumes,
-            InventoryPart::NodeGroups,
-        ])
+        writes_reports: args.write_reports,
     };
-    let mut reports = None;
-    if args.write_reports {
-        let cluster = loader.needed_cluster("--write-reports writes to a cluster").await?;
-        reports = Some(Reports::find(cluster, only).await?);
-    }
-    let state = loader.load(&wanted).await?;
-    let snapshot = &state.snapshot;
-    let is_wanted = |namespace: &str| only.is_none_or(|only| only == namespace);
-    let mut findings = audit::of_workloads(snapshot, &state.inventory, is_wanted, &Bar::new("Auditing pods"));
-    if only.is_none() {
-        findings.extend(audit::of_cluster(snapshot, &state.inventory));
-    }
-    if let Some(reports) = reports {
-        let Written { written, removed } = reports.write(&findings).await?;
-        remark(format!("Wrote {}, and removed {removed}.", counted(written, "report")));
-    }
-    let pods = state
-        .inventory
-        .pods
-        .iter()
-        .filter(|running| is_wanted(&running.pod.namespace));
-    let text = render::audit::text(args.output, &findings, pods.count(), snapshot.nodes.len())?;
+    let audit = audit(loader, request).await?;
+    let text = render::audit::text(args.output, &audit)?;
     // A CronJob that has written its findings has not failed.
-    let is_fine = findings.is_empty() || args.write_reports;
+    let is_fine = audit.findings.is_empty() || args.write_reports;
     Ok(Report { text, is_fine })
 }

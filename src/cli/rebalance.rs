@@ -13,10 +13,7 @@ use super::{
 };
 use crate::{
     analysis::rebalance::{Scope, plan},
-    operations::{
-        evict,
-        evict::{Eviction, Evictor, Run},
-    },
+    operations::evict::{Evictor, Run},
     source::load::{Loader, Wanted},
 };
 
@@ -60,24 +57,17 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
         None
     };
     let state = loader.load(&wanted).await?;
-    if args.apply {
-        evict::check_whole(&state.inventory)?;
-    }
+    let evictor = cluster
+        .map(|cluster| Evictor::new(cluster, &state, args.batch.into(), args.timeout))
+        .transpose()?;
     state.check_namespace(args.scope.only_namespace())?;
     let scope = Scope::new(&state.snapshot, args.scope.only_namespace(), args.pool.as_deref())?;
     let steps = plan(&state.snapshot, &state.inventory, &scope, &Bar::new("Planning"));
-    let mut run = Run::default();
-    if let Some(cluster) = cluster {
-        let evictor = Evictor {
-            cluster,
-            has_standby: state.has_standby,
-            batch: args.batch.into(),
-            timeout: args.timeout,
-        };
-        run = evictor.run(&steps, &Bar::new("Evicting")).await;
-    }
-    let is_fine =
-        run.stopped.is_none() && (0..steps.len()).all(|at| run.evictions.get(&at).is_some_and(Eviction::is_done));
+    let run = match evictor {
+        Some(evictor) => evictor.run(&steps, &Bar::new("Evicting")).await,
+        None => Run::default(),
+    };
+    let is_fine = run.has_moved_all(&steps);
     let text = render::rebalance::text(args.output, &steps, run, args.apply)?;
     Ok(Report { text, is_fine })
 }

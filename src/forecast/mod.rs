@@ -28,7 +28,7 @@ pub use limit_ranges::LimitRanges;
 pub use manifest::Manifest;
 pub use next_pod::{Forecast, NextPod, Unknown};
 pub use owner::OwnerKind;
-pub use pod_spec::{PodSpec, dry_run_pod};
+pub use pod_spec::{PodSpec, pod_for_dry_run};
 pub use preview::{Preview, preview, preview_found};
 pub use priority::PodPriority;
 pub use running::RunningPod;

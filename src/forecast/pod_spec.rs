@@ -117,7 +117,7 @@ impl PodSpec {
 }
 
 /// The pod that a controller would make from a pod or workload, with a name of its own.
-pub fn dry_run_pod(object: &Value, carrier: PodCarrier) -> Value {
+pub fn pod_for_dry_run(object: &Value, carrier: PodCarrier) -> Value {
     let template = object.pointer(carrier.pointer()).unwrap_or(&Value::Null);
     let (of_template, mut spec) = (
         &template["metadata"],

@@ -1,8 +1,9 @@
 //! The commands' work that needs more than one reading of the state, or writes to a cluster.
 
+pub mod audit;
 pub mod check;
 pub mod evict;
 pub mod explain;
-pub mod reports;
+mod reports;
 pub mod status;
 mod tenant;

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::{
     analysis::audit::Finding,
     objects::{ApiKind, PodCarrier},
+    progress::Reporter,
     source::cluster::{Cluster, Collection, FIELD_MANAGER},
     text::{counted, printable},
 };
@@ -25,11 +26,6 @@ pub struct Reports {
     cluster: Cluster,
     /// The namespaces that have one of Usher's. The empty name stands for the ClusterReport.
     existing: BTreeSet<String>,
-}
-
-pub struct Written {
-    pub written: usize,
-    pub removed: usize,
 }
 
 fn collection(is_namespaced: bool) -> Collection {
@@ -73,7 +69,7 @@ impl Reports {
         }
     }
 
-    pub async fn write(&self, findings: &[Finding]) -> anyhow::Result<Written> {
+    pub async fn write(&self, findings: &[Finding], reporter: &dyn Reporter) -> anyhow::Result<()> {
         let mut by_namespace = BTreeMap::<&str, Vec<_>>::new();
         for finding in findings {
             by_namespace
@@ -122,10 +118,9 @@ impl Reports {
                 counted(count, "report")
             ));
         }
-        Ok(Written {
-            written: by_namespace.len(),
-            removed: stale.len(),
-        })
+        let written = counted(by_namespace.len(), "report");
+        reporter.remark(&format!("Wrote {written}, and removed {}.", stale.len()));
+        Ok(())
     }
 }
 

@@ -8,10 +8,10 @@ use crate::{
         warning::Warning,
     },
     api::NamespacePlacement,
-    forecast::{PodSpec, dry_run_pod},
+    forecast::{PodSpec, pod_for_dry_run},
     objects::{ApiKind, ObjectRef, PodCarrier, parse},
     place::Place,
-    source::cluster::{Cluster, Collection, Denial, DryRun},
+    source::cluster::{AdmissionAnswer, Cluster, Collection, Denial},
     view::published::contributions_of,
 };
 
@@ -35,9 +35,9 @@ impl Tenant<'_> {
             checked.warnings.push(Warning::NoDryRunOfDaemon);
             return Ok(checked);
         }
-        let pod = dry_run_pod(&parse(json)?, carrier);
+        let pod = pod_for_dry_run(&parse(json)?, carrier);
         match self.0.dry_run_pod(&checked.subject.namespace, &pod).await? {
-            DryRun::Admitted(admitted) => {
+            AdmissionAnswer::Admitted(admitted) => {
                 let names = |key: &str| {
                     let list = admitted["metadata"]["annotations"]
                         .get(key)
@@ -48,13 +48,13 @@ impl Tenant<'_> {
                 (checked.allowed, checked.pools) = (Some(true), names("kube-usher.io/pools"));
                 checked.pod_spec = PodSpec::of(&admitted.to_string(), PodCarrier::Pod)?;
             }
-            DryRun::NotPermitted(_) => {
+            AdmissionAnswer::NotPermitted(_) => {
                 checked.warnings.push(Warning::DryRunNotPermitted);
             }
-            DryRun::Refused(refusal) if refusal.denials.is_empty() => {
+            AdmissionAnswer::Refused(refusal) if refusal.denials.is_empty() => {
                 checked.warnings.push(Warning::DryRunFailed(refusal.error.cause()));
             }
-            DryRun::Refused(refusal) => {
+            AdmissionAnswer::Refused(refusal) => {
                 checked.allowed = Some(false);
                 checked.violations = refusal.denials.into_iter().map(violation).collect();
             }

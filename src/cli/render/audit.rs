@@ -5,9 +5,9 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use super::output::{Format, WARNING, table};
-use crate::{analysis::audit::Finding, objects::ObjectRef, text::counted};
+use crate::{analysis::audit::Finding, objects::ObjectRef, operations::audit::Audit, text::counted};
 
-pub fn text(format: Format, findings: &[Finding], pods: usize, nodes: usize) -> anyhow::Result<String> {
+pub fn text(format: Format, Audit { findings, pods, nodes }: &Audit) -> anyhow::Result<String> {
     let rows = findings.iter().map(|Finding { subject, problem, pods }| {
         let ObjectRef { namespace, kind, name } = subject;
         let (code, message) = (problem.code(), problem.to_string());
@@ -17,7 +17,7 @@ pub fn text(format: Format, findings: &[Finding], pods: usize, nodes: usize) -> 
         if !findings.is_empty() {
             *out += &table(["CODE", "OBJECT", "PODS", "MESSAGE"], findings.iter().map(row));
         }
-        let (pods, nodes) = (counted(pods, "pod"), counted(nodes, "node"));
+        let (pods, nodes) = (counted(*pods, "pod"), counted(*nodes, "node"));
         writeln!(out, "{} in {pods} and {nodes}", counted(findings.len(), "finding"))
     })
 }

@@ -16,12 +16,15 @@ use super::{
     pod_api::PodApi,
 };
 use crate::{
-    analysis::{Inventory, Unseen, rebalance::Step, scheduling::fit},
+    analysis::{Unseen, rebalance::Step, scheduling::fit},
     api::SEEN_LABEL,
-    forecast::dry_run_pod,
+    forecast::pod_for_dry_run,
     objects::{ApiKind, Pod, PodCarrier, parse},
     progress::Progress,
-    source::cluster::{ClusterError, DryRun},
+    source::{
+        cluster::{AdmissionAnswer, ClusterError},
+        load::ClusterState,
+    },
     text::printable,
 };
 
@@ -30,10 +33,10 @@ const POLL: Duration = Duration::from_millis(500);
 const BUDGET_LAG: Duration = Duration::from_secs(10);
 
 pub struct Evictor<'a, A> {
-    pub cluster: &'a A,
-    pub has_standby: bool,
-    pub batch: usize,
-    pub timeout: Duration,
+    cluster: &'a A,
+    has_standby: bool,
+    batch: usize,
+    timeout: Duration,
 }
 
 /// Why a pod is not evicted.
@@ -73,18 +76,26 @@ fn node_of(pod: &StoredPod) -> Option<&str> {
     pod.spec.as_ref()?.node_name.as_deref()
 }
 
-/// Without NodePools or DeviceClasses a plan only lacks advice. Without anything else it may be wrong.
-pub fn check_whole(inventory: &Inventory) -> anyhow::Result<()> {
-    let harmless = [ApiKind::NODE_POOL, ApiKind::DEVICE_CLASS].map(Unseen::Kind);
-    ensure!(
-        inventory.unseen.iter().all(|unseen| harmless.contains(unseen)),
-        "nothing is evicted on a plan that leaves out {}; grant `list` on those",
-        Unseen::list(&inventory.unseen)
-    );
-    Ok(())
-}
+impl<'a, A: PodApi> Evictor<'a, A> {
+    /// Without NodePools or DeviceClasses a plan only lacks advice. Without anything else it may be wrong.
+    pub fn new(cluster: &'a A, state: &ClusterState, batch: usize, timeout: Duration) -> anyhow::Result<Self> {
+        let (unseen, harmless) = (
+            &state.inventory.unseen,
+            [ApiKind::NODE_POOL, ApiKind::DEVICE_CLASS].map(Unseen::Kind),
+        );
+        ensure!(
+            unseen.iter().all(|one| harmless.contains(one)),
+            "nothing is evicted on a plan that leaves out {}; grant `list` on those",
+            Unseen::list(unseen)
+        );
+        Ok(Self {
+            cluster,
+            has_standby: state.has_standby,
+            batch,
+            timeout,
+        })
+    }
 
-impl<A: PodApi> Evictor<'_, A> {
     pub async fn run(&self, steps: &[Step<'_>], progress: &dyn Progress) -> Run {
         let mut by_workload = BTreeMap::<_, VecDeque<_>>::new();
         for (position, step) in steps
@@ -258,11 +269,11 @@ impl<A: PodApi> Evictor<'_, A> {
         };
         let admitted = match self
             .cluster
-            .dry_run(namespace, &dry_run_pod(owner, PodCarrier::Workload))
+            .dry_run(namespace, &pod_for_dry_run(owner, PodCarrier::Workload))
             .await
         {
-            Ok(DryRun::Admitted(admitted)) => admitted,
-            Ok(DryRun::Refused(refusal)) => {
+            Ok(AdmissionAnswer::Admitted(admitted)) => admitted,
+            Ok(AdmissionAnswer::Refused(refusal)) => {
                 return Err(match refusal.fault_of_pod() {
                     Some(message) => NotEvicted::Pod(
                         Ending::Skipped,
@@ -271,7 +282,7 @@ impl<A: PodApi> Evictor<'_, A> {
                     None => failed(&refusal.error),
                 });
             }
-            Ok(DryRun::NotPermitted(error)) | Err(error) => return Err(failed(&error)),
+            Ok(AdmissionAnswer::NotPermitted(error)) | Err(error) => return Err(failed(&error)),
         };
         let pod: Pod = parse(&admitted.to_string())
             .map_err(|error| NotEvicted::All(format!("a dry run cannot be read: {error}")))?;

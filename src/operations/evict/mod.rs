@@ -6,5 +6,5 @@ mod pod_api;
 #[cfg(test)]
 mod tests;
 
-pub use evictor::{Evictor, check_whole};
+pub use evictor::Evictor;
 pub use outcome::{Eviction, Run};

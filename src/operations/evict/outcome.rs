@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::analysis::rebalance::Step;
+
 #[derive(Default)]
 pub struct Run {
     /// By the position in the plan. A pod that was not reached has none.
@@ -33,5 +35,11 @@ pub enum Ending {
 impl Eviction {
     pub fn is_done(&self) -> bool {
         matches!(self.result, Ending::Replaced | Ending::Gone)
+    }
+}
+
+impl Run {
+    pub fn has_moved_all(&self, steps: &[Step<'_>]) -> bool {
+        self.stopped.is_none() && (0..steps.len()).all(|at| self.evictions.get(&at).is_some_and(Eviction::is_done))
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     objects::ApiKind,
-    source::cluster::{Cluster, ClusterError, Collection, DryRun},
+    source::cluster::{AdmissionAnswer, Cluster, ClusterError, Collection},
 };
 
 pub trait PodApi {
@@ -14,7 +14,7 @@ pub trait PodApi {
 
     async fn pods(&self, namespace: &str, selector: &str) -> Result<Vec<Pod>, ClusterError>;
 
-    async fn dry_run(&self, namespace: &str, pod: &Value) -> Result<DryRun, ClusterError>;
+    async fn dry_run(&self, namespace: &str, pod: &Value) -> Result<AdmissionAnswer, ClusterError>;
 
     async fn evict(&self, pod: &Pod) -> Result<(), ClusterError>;
 }
@@ -28,7 +28,7 @@ impl PodApi for Cluster {
         self.pods_labelled(namespace, selector).await
     }
 
-    async fn dry_run(&self, namespace: &str, pod: &Value) -> Result<DryRun, ClusterError> {
+    async fn dry_run(&self, namespace: &str, pod: &Value) -> Result<AdmissionAnswer, ClusterError> {
         self.dry_run_pod(namespace, pod).await
     }
 

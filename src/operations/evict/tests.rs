@@ -14,7 +14,10 @@ use crate::{
     forecast::RunningPod,
     objects::{ApiKind, Node, parse},
     progress::Silent,
-    source::cluster::{ClusterError, DryRun},
+    source::{
+        cluster::{AdmissionAnswer, ClusterError},
+        load::ClusterState,
+    },
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,11 +49,13 @@ impl PodApi for FakeCluster {
         Ok(self.pods.borrow().clone())
     }
 
-    async fn dry_run(&self, _: &str, _: &Value) -> Result<DryRun, ClusterError> {
+    async fn dry_run(&self, _: &str, _: &Value) -> Result<AdmissionAnswer, ClusterError> {
         match self.script {
-            Script::DryRunFails(message) => DryRun::of_error(ClusterError::Forbidden(message.to_owned())),
-            Script::UsherPlacesNothing => Ok(DryRun::Admitted(json!({}))),
-            _ => Ok(DryRun::Admitted(json!({"spec": {"nodeSelector": {"pool": "right"}}}))),
+            Script::DryRunFails(message) => AdmissionAnswer::of_error(ClusterError::Forbidden(message.to_owned())),
+            Script::UsherPlacesNothing => Ok(AdmissionAnswer::Admitted(json!({}))),
+            _ => Ok(AdmissionAnswer::Admitted(
+                json!({"spec": {"nodeSelector": {"pool": "right"}}}),
+            )),
         }
     }
 
@@ -93,12 +98,7 @@ async fn move_two(script: Script) -> (Run, Vec<String>) {
         pods: Vec::from(stored.map(|json| parse(&json).unwrap())).into(),
         evicted: RefCell::default(),
     };
-    let evictor = Evictor {
-        cluster: &cluster,
-        has_standby: false,
-        batch: 3,
-        timeout: Duration::from_secs(5),
-    };
+    let evictor = Evictor::new(&cluster, &ClusterState::default(), 3, Duration::from_secs(5)).unwrap();
     (evictor.run(&steps, &Silent).await, cluster.evicted.take())
 }
 

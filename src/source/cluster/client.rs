@@ -42,7 +42,6 @@ pub struct Cluster {
 pub enum ClusterError {
     #[error(transparent)]
     Unconfigured(#[from] ConnectError),
-
     #[error(
         "cannot reach the cluster at {url} ({cause}); check the context and the network, or read files with --from"
     )]

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::client::ClusterError;
 
-pub enum DryRun {
+pub enum AdmissionAnswer {
     /// The pod as admission leaves it.
     Admitted(Value),
     /// The user may create no pod there, so admission was not asked.
@@ -25,7 +25,7 @@ pub struct Denial {
     pub message: String,
 }
 
-impl DryRun {
+impl AdmissionAnswer {
     /// The API server passes a denial on as text alone, so that text is read here, and nowhere else.
     pub fn of_error(error: ClusterError) -> Result<Self, ClusterError> {
         match &error {
@@ -86,8 +86,8 @@ mod tests {
     use super::*;
 
     fn refusal(message: &str) -> Refusal {
-        match DryRun::of_error(ClusterError::Forbidden(message.to_owned())) {
-            Ok(DryRun::Refused(refusal)) => refusal,
+        match AdmissionAnswer::of_error(ClusterError::Forbidden(message.to_owned())) {
+            Ok(AdmissionAnswer::Refused(refusal)) => refusal,
             _ => panic!("{message} is no refusal"),
         }
     }

@@ -14,7 +14,7 @@ mod watch;
 
 pub use client::{Cluster, ClusterError, FIELD_MANAGER, Typed, WATCH_SECONDS, changes_of};
 pub use collection::Collection;
-pub use dry_run::{Denial, DryRun};
+pub use dry_run::{AdmissionAnswer, Denial};
 pub use installation::{Installation, is_answering};
 pub use live::{Live, Reported};
 pub use standby::{BindingState, StandbyObjects};

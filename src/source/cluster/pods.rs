@@ -10,17 +10,17 @@ use serde_json::{Value, json};
 use super::{
     client::{Cluster, ClusterError},
     collection::Collection,
-    dry_run::DryRun,
+    dry_run::AdmissionAnswer,
 };
 use crate::{matching::names, objects::ApiKind};
 
 impl Cluster {
     /// Nothing is stored.
-    pub async fn dry_run_pod(&self, namespace: &str, pod: &Value) -> Result<DryRun, ClusterError> {
+    pub async fn dry_run_pod(&self, namespace: &str, pod: &Value) -> Result<AdmissionAnswer, ClusterError> {
         self.admit(namespace, pod)
             .await
-            .map(DryRun::Admitted)
-            .or_else(DryRun::of_error)
+            .map(AdmissionAnswer::Admitted)
+            .or_else(AdmissionAnswer::of_error)
     }
 
     async fn admit(&self, namespace: &str, pod: &Value) -> Result<Value, ClusterError> {
