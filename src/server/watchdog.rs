@@ -15,16 +15,16 @@ const LIMIT: Duration = Duration::from_secs(30);
 pub struct Watchdog(Mutex<Vec<(Instant, &'static str)>>);
 
 /// Dropping it ends the step.
-pub struct Step<'a> {
+pub struct WatchedStep<'a> {
     watchdog: &'a Watchdog,
     entry: (Instant, &'static str),
 }
 
 impl Watchdog {
-    pub fn begin(&self, what: &'static str) -> Step<'_> {
+    pub fn begin(&self, what: &'static str) -> WatchedStep<'_> {
         let entry = (Instant::now(), what);
         self.steps().push(entry);
-        Step { watchdog: self, entry }
+        WatchedStep { watchdog: self, entry }
     }
 
     pub fn stuck_step(&self) -> Option<&'static str> {
@@ -38,7 +38,7 @@ impl Watchdog {
     }
 }
 
-impl Drop for Step<'_> {
+impl Drop for WatchedStep<'_> {
     fn drop(&mut self) {
         let mut steps = self.watchdog.steps();
         if let Some(position) = steps.iter().position(|entry| *entry == self.entry) {

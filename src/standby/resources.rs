@@ -17,7 +17,7 @@ use crate::{
     text::with_commas,
 };
 
-pub struct Resources<'a> {
+pub struct ReservedResources<'a> {
     reserved: Vec<Pattern>,
     of_classes: BTreeSet<Pattern>,
     pub claims_matter: bool,
@@ -30,7 +30,7 @@ pub struct Sample {
     pub signatures: Vec<String>,
 }
 
-impl<'a> Resources<'a> {
+impl<'a> ReservedResources<'a> {
     /// A reservation in a dry run matters only where a policy places pods, since it then changes their pools.
     pub fn new(snapshot: &'a Snapshot, policies: &[Arc<Policy>], guarded: &'a Guarded<'a>) -> Self {
         let rules = &snapshot.rules;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{
     case::Cases,
     guarded::Guarded,
-    resources::{Resources, Sample},
+    resources::{ReservedResources, Sample},
     selectors::Selectors,
 };
 use crate::{
@@ -48,13 +48,18 @@ pub fn of_namespace(snapshot: &Snapshot, namespace: &str, policies: &[Arc<Policy
     let selectable: BTreeMap<_, _> = selectable
         .map(|listed| (&listed.pool.name, &listed.pool.nodes.selector))
         .collect();
-    let (Some(selectors), ..=MAX_SELECTABLE) = (Selectors::of(&policies), selectable.len()) else {
+    let selectors = if selectable.len() <= MAX_SELECTABLE {
+        Selectors::of(&policies)
+    } else {
+        None
+    };
+    let Some(selectors) = selectors else {
         return StandbyRules {
             is_incomplete: Some(true),
             ..StandbyRules::default()
         };
     };
-    let resources = Resources::new(snapshot, &policies, &guarded);
+    let resources = ReservedResources::new(snapshot, &policies, &guarded);
 
     let mut cases = CaseList::default();
     'all: for combination in cases.first(MAX_COMBINATIONS, selectors.combinations(MAX_COMBINATIONS + 1)) {

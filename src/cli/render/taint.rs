@@ -20,13 +20,13 @@ use crate::{
 
 #[derive(Serialize)]
 struct Data<'a> {
-    pods: Vec<PodRow<'a, Eviction>>,
+    pods: Vec<PodRow<'a, TaintEviction>>,
     stranded: BTreeSet<&'a ObjectRef>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Eviction {
+struct TaintEviction {
     evicted_after_seconds: Option<i64>,
     #[serde(flatten)]
     fate: Fate,
@@ -41,7 +41,7 @@ pub fn report(format: Format, nodes: &[&Node], Effects { pods, stranded }: Effec
     let rows = pods.into_iter().map(|(running, duration, fate)| {
         PodRow::of(
             running,
-            Eviction {
+            TaintEviction {
                 evicted_after_seconds: duration.seconds(),
                 fate,
             },
@@ -71,8 +71,8 @@ pub fn report(format: Format, nodes: &[&Node], Effects { pods, stranded }: Effec
     Ok(Report { text, is_fine })
 }
 
-fn row(pod: &PodRow<'_, Eviction>) -> (anstyle::Style, [String; 6]) {
-    let Eviction {
+fn row(pod: &PodRow<'_, TaintEviction>) -> (anstyle::Style, [String; 6]) {
+    let TaintEviction {
         evicted_after_seconds,
         fate,
     } = &pod.more;

@@ -5,7 +5,7 @@
     clippy::struct_excessive_bools,
     reason = "each is a separate fact, and most are a metric"
 )]
-pub struct Progress {
+pub struct LeaderProgress {
     pub is_leader: bool,
     /// It has tried to publish in every namespace once.
     pub has_published: bool,
@@ -17,4 +17,4 @@ pub struct Progress {
     pub unpublished: u32,
 }
 
-pub type Shared = tokio::sync::watch::Sender<Progress>;
+pub type Shared = tokio::sync::watch::Sender<LeaderProgress>;

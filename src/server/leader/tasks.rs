@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     binding, election,
-    progress::{Progress, Shared},
+    progress::{LeaderProgress, Shared},
     publisher,
 };
 use crate::{
@@ -30,7 +30,7 @@ struct Term<'a>(&'a Shared);
 
 impl Drop for Term<'_> {
     fn drop(&mut self) {
-        self.0.send_replace(Progress::default());
+        self.0.send_replace(LeaderProgress::default());
     }
 }
 
@@ -42,7 +42,7 @@ impl Leader {
         }
     }
 
-    pub fn progress(&self) -> Progress {
+    pub fn progress(&self) -> LeaderProgress {
         *self.progress.borrow()
     }
 
@@ -61,9 +61,9 @@ impl Leader {
         let Self { objects, progress } = self;
         let mut errors = ErrorDedup::default();
         loop {
-            progress.send_replace(Progress {
+            progress.send_replace(LeaderProgress {
                 is_leader: true,
-                ..Progress::default()
+                ..LeaderProgress::default()
             });
             let owner = objects.owner().await.map_err(anyhow::Error::from);
             let owner =
