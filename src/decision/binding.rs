@@ -63,8 +63,9 @@ fn may_use(context: &Context<'_>, granted: &[&Arc<Pool>], pool: &Arc<Pool>, node
             .any(|own| own.key == taint.key && own.effect == taint.effect)
     };
     let partition = context.partitions.holding(pool, node);
-    let shares_node =
-        |own: &&Arc<Pool>| own.selects(node) && (own.id.object == pool.name || own.has_blocking_taints_of(partition));
+    let shares_node = |own: &&Arc<Pool>| {
+        own.selects(node) && (own.id.object == pool.id.object || own.has_blocking_taints_of(partition))
+    };
     node.taints
         .iter()
         .filter(is_the_pools)

@@ -16,7 +16,7 @@ use crate::{
     api::{Attraction, Broad, Mode, WhenUnavailable},
     matching::{Labels, Term, Toleration, affinity::is_satisfiable},
     objects::Namespace,
-    snapshot::{NamespaceDefaults, Policy, Pool, PoolId, PoolRef, Share, Snapshot},
+    snapshot::{NamespaceDefaults, Policy, Pool, PoolRef, Share, Snapshot},
 };
 
 /// An effect, and the mode of the rule that it concerns.
@@ -98,7 +98,7 @@ fn awaited_partitions(old: &Namespace, new: &Namespace, policies: &[Arc<Policy>]
     for policy in policies {
         for (pool, label) in &policy.awaited_partitions {
             if old.labels.get(label) != new.labels.get(label) {
-                let pool = PoolId::partition(pool, new.labels.get(label).unwrap_or_default()).to_string();
+                let pool = format!("{pool}/{}", new.labels.get(label).unwrap_or_default());
                 found.push((
                     policy.mode,
                     NamespaceEffect::GainsMissingPool {
@@ -132,7 +132,7 @@ fn is_granted_already(policy: &Policy, listed: &PoolRef, earlier: &[(&Policy, &P
     senders.all(|is_daemon| {
         earlier.iter().any(|(old_policy, old)| {
             old_policy.is_for(is_daemon)
-                && (old.pool.name == listed.pool.name || old.share == Share::AllPartitions)
+                && (old.pool.id == listed.pool.id || old.share == Share::AllPartitions)
                 && (is_daemon || old.is_without_request || !listed.is_without_request)
         })
     })
@@ -186,7 +186,7 @@ fn loosened_setting(old: &Policy, new: &Policy, is_first: bool) -> Option<&'stat
     let replaces = |differs: bool, new_is_set: bool| is_first && differs && new_is_set;
 
     let leads_elsewhere = |listed: &PoolRef| {
-        let is_same = |own: &PoolRef| own.pool.name == listed.pool.name && (own.is_opt_in || !listed.is_opt_in);
+        let is_same = |own: &PoolRef| own.pool.id == listed.pool.id && (own.is_opt_in || !listed.is_opt_in);
         !old.pools.iter().any(is_same) || (is_first && new.attraction != Attraction::Required)
     };
     if old.attraction == Attraction::Required && !old.pools.is_empty() && new.pools.iter().any(leads_elsewhere) {

@@ -50,11 +50,11 @@ impl ApiKind {
     pub const POD: Self = namespaced("", "Pod", "pods");
     pub const DAEMON_SET: Self = namespaced("apps", "DaemonSet", "daemonsets");
     pub const CRON_JOB: Self = namespaced("batch", "CronJob", "cronjobs");
-    pub const DEPLOYMENT: Self = namespaced("apps", "Deployment", "deployments");
-    pub const STATEFUL_SET: Self = namespaced("apps", "StatefulSet", "statefulsets");
+    const DEPLOYMENT: Self = namespaced("apps", "Deployment", "deployments");
+    const STATEFUL_SET: Self = namespaced("apps", "StatefulSet", "statefulsets");
     pub const REPLICA_SET: Self = namespaced("apps", "ReplicaSet", "replicasets");
-    pub const REPLICATION_CONTROLLER: Self = namespaced("", "ReplicationController", "replicationcontrollers");
-    pub const JOB: Self = namespaced("batch", "Job", "jobs");
+    const REPLICATION_CONTROLLER: Self = namespaced("", "ReplicationController", "replicationcontrollers");
+    const JOB: Self = namespaced("batch", "Job", "jobs");
 
     pub const VOLUME: Self = cluster_wide("", "PersistentVolume", "persistentvolumes");
     pub const VOLUME_CLAIM: Self = namespaced("", "PersistentVolumeClaim", "persistentvolumeclaims");

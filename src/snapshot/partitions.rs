@@ -3,15 +3,18 @@
 //! There is no list of them: a decision makes the few that its namespace and pod name, and one more pool
 //! for all the others. So its cost does not depend on how many there are.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use elsa::FrozenMap;
 
-use super::pool::Pool;
-use super::pool_id::{Part, PoolId};
-use crate::matching::{NodeSet, Relation, Requirement, Selector, Toleration, names};
-use crate::objects::Node;
+use super::{
+    pool::Pool,
+    pool_id::{Part, PoolId},
+};
+use crate::{
+    matching::{NodeSet, Relation, Requirement, Selector, Toleration, names},
+    objects::Node,
+};
 
 /// Makes each partition once, and keeps it for as long as one decision takes.
 #[derive(Default)]
@@ -86,6 +89,8 @@ fn derive(pool: &Pool, id: PoolId, nodes: NodeSet) -> Pool {
         nodes,
         resources: pool.resources.clone(),
         device_classes: pool.device_classes.clone(),
-        ..Pool::default()
+        error: None,
+        is_broken: false,
+        partitioning: None,
     }
 }

@@ -57,7 +57,7 @@ pub fn contributions(verdict: &Verdict) -> Vec<(String, Vec<String>)> {
 }
 
 fn fate_of(listed: &PoolRef, policy: &Policy, verdict: &Verdict) -> String {
-    let is_it = |pool: &Arc<Pool>| pool.name == listed.pool.name;
+    let is_it = |pool: &Arc<Pool>| pool.id == listed.pool.id;
     let fate = if verdict.chosen.iter().any(is_it) && policy.mode == Mode::Enforce {
         &format!("chosen, attraction {:?}", verdict.attraction)
     } else if !verdict.granted.iter().any(is_it) && listed.is_without_request {

@@ -90,7 +90,7 @@ pub fn of_workloads(
                 verdict
                     .granted
                     .iter()
-                    .any(|granted| granted.id.object == pool.name && granted.selects(node))
+                    .any(|granted| granted.id.object == pool.id.object && granted.selects(node))
             })
             && is_squatting(snapshot, running, pools)
         {

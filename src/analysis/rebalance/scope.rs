@@ -61,6 +61,6 @@ impl<'a> Scope<'a> {
         let is_wanted = |partition: Option<&str>| self.partition.is_none() || partition == self.partition.as_deref();
         let mut chosen = forecast.best_guess().preview.verdict.chosen.iter();
         (pool.selects(node) && is_wanted(pool.partition_of(node)))
-            || chosen.any(|own| own.id.object == pool.name && is_wanted(own.id.value()))
+            || chosen.any(|own| own.id.object == pool.id.object && is_wanted(own.id.value()))
     }
 }

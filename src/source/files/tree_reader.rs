@@ -44,7 +44,6 @@ pub struct Reader<'t> {
     file: &'t str,
     text: &'t str,
     parser: YamlParser<'t>,
-
     anchors: HashMap<String, (Node, Extent)>,
     alias_budget: usize,
 }

@@ -127,12 +127,14 @@ fn details(out: &mut String, used: &PoolUse<'_>) -> fmt::Result {
         table(["DRIFTED NODE", "LACKS"], drifted),
     ];
     out.extend(tables.into_iter().filter(|table| table.trim_end().contains('\n')));
-    let Some(_) = usage.misplaced().next() else {
+    if usage.misplaced().next().is_none() {
         return Ok(());
-    };
+    }
+    // A shell would take the brackets of `<empty>`.
+    let quote = if used.name.contains('<') { "'" } else { "" };
     writeln!(
         out,
-        "`usher rebalance --pool {}` plans how to move the misplaced pods.",
+        "`usher rebalance --pool {quote}{}{quote}` plans how to move the misplaced pods.",
         used.name
     )
 }
