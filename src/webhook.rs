@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    admission,
-    admission::{Hook, View},
+    admission::{self, Hook, View},
     snapshot::{Options, Snapshot},
     source::load,
 };

@@ -7,13 +7,11 @@ use super::{
     view::{Lookup, Unavailable, View},
 };
 use crate::{
-    decision,
     decision::{
-        Code, Context, Role,
-        outcome::{patch, patch::PriorityFields},
+        self, Code, Context, Role,
+        outcome::patch::{self, PriorityFields},
     },
-    forecast,
-    forecast::Preview,
+    forecast::{self, Preview},
     objects::{Pod, PodCarrier, Scheduling, Search, parse, size},
 };
 

@@ -7,7 +7,11 @@ use std::{
 
 use foldhash::HashMap;
 
-use super::{census, census::Lacking, inventory::objects::Inventory, misplaced, misplaced::Misplacement};
+use super::{
+    census::{self, Lacking},
+    inventory::objects::Inventory,
+    misplaced::{self, Misplacement},
+};
 use crate::{
     forecast::RunningPod,
     matching::{Quantity, names},

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use super::{
-    render,
-    render::output::{Format, Report},
+    render::{
+        self,
+        output::{Format, Report},
+    },
     state::ScopeArgs,
 };
 use crate::{

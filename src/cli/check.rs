@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{
-    render,
-    render::{output, output::Report, sarif},
+use super::render::{
+    self,
+    output::{self, Report},
+    sarif,
 };
 use crate::{
     analysis::check::checked::Checked,

@@ -1,11 +1,9 @@
 //! `usher discover`.
 
-use super::{
-    render,
-    render::{
-        output::{Report, remark},
-        progress::Bar,
-    },
+use super::render::{
+    self,
+    output::{Report, remark},
+    progress::Bar,
 };
 use crate::{
     analysis::discover,

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::{
-    render,
-    render::output::{Format, Report},
+use super::render::{
+    self,
+    output::{Format, Report},
 };
 use crate::{operations::explain::explain, source::load::Loader};
 

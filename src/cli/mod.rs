@@ -20,7 +20,10 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::{
     api,
     cli::{
-        render::{diagnostics, output, output::Report},
+        render::{
+            diagnostics,
+            output::{self, Report},
+        },
         state::StateArgs,
     },
 };

@@ -3,8 +3,7 @@
 use anyhow::ensure;
 
 use super::render::{
-    output,
-    output::Report,
+    output::{self, Report},
     pools::{data, html, text},
     progress::Bar,
 };

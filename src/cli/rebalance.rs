@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{
     duration::duration,
-    render,
     render::{
+        self,
         output::{Format, Report},
         progress::Bar,
     },

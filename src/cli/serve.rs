@@ -13,9 +13,8 @@ use tracing::Level;
 use super::{duration::duration, render::output::Report};
 use crate::{
     matching::names,
-    server,
     server::{
-        Config, Log, LogFormat, SnapshotSource,
+        self, Config, Log, LogFormat, SnapshotSource,
         certificates::{Managed, ManagedConfig, Origin, PemFiles},
     },
     snapshot::{PoolRef, Snapshot, StandbyMode},

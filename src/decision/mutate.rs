@@ -8,13 +8,16 @@ use super::{
     inputs::{
         context::{Context, Role},
         effective::EffectivePolicy,
-        record,
-        record::Record,
+        record::{self, Record},
         time_limit,
     },
     outcome::placement::Placement,
     steps::{
-        attraction, choice::Choice, fence::Constraints, injection, pinned, priority, tolerations, tolerations::Removal,
+        attraction,
+        choice::Choice,
+        fence::Constraints,
+        injection, pinned, priority,
+        tolerations::{self, Removal},
     },
 };
 use crate::{

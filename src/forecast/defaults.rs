@@ -4,8 +4,8 @@ use super::running::RunningPod;
 use crate::{
     matching::Toleration,
     objects::{
-        Pod, RuntimeClass, Scheduling, defaults,
-        defaults::{add_default_tolerations, daemon_tolerations},
+        Pod, RuntimeClass, Scheduling,
+        defaults::{self, add_default_tolerations, daemon_tolerations},
     },
 };
 

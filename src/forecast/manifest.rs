@@ -10,7 +10,7 @@ use super::{
 use crate::{
     decision::{
         Cause, Context, Field, Role, Violation,
-        outcome::{patch, patch::PriorityFields},
+        outcome::patch::{self, PriorityFields},
     },
     matching::Toleration,
     objects::{FieldError, FoundSpec, Identity, Named, Node, ObjectRef, Pod, PodCarrier, Scheduling, parse, size},

@@ -6,7 +6,10 @@ use super::defaults::{add_daemon_tolerations, add_plugin_defaults};
 use crate::{
     decision::{
         Cause, Context, EffectivePolicy, Field, Removal, Role, Violation, WayIn, mutate,
-        outcome::{change, change::Change, verdict::Verdict},
+        outcome::{
+            change::{self, Change},
+            verdict::Verdict,
+        },
         validate,
     },
     matching::{Quantity, Requirement},

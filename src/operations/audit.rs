@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::reports::Reports;
 use crate::{
-    analysis::{audit, audit::Finding},
+    analysis::audit::{self, Finding},
     source::load::{ClusterState, InventoryPart, Loader, Wanted},
 };
 

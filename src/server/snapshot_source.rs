@@ -10,8 +10,7 @@ use crate::{
     snapshot::{Options, Snapshot},
     source::{
         cluster::{Cluster, Live, StandbyObjects},
-        files,
-        files::FileError,
+        files::{self, FileError},
         load,
     },
 };

@@ -7,15 +7,13 @@ use foldhash::HashMap;
 use super::finding::{Finding, Problem};
 use crate::{
     analysis::{
-        census,
-        census::Lacking,
+        census::{self, Lacking},
         health,
         inventory::{objects::Inventory, well_known},
         scheduling::{fit, reasons::Misfit},
     },
     api::Mode,
-    decision,
-    decision::{Change, Role},
+    decision::{self, Change, Role},
     forecast::{Forecaster, NextPod, ResourcePlugin, RunningPod},
     objects::{Node, ObjectRef, Pod, PodCarrier},
     progress::Progress,

@@ -9,8 +9,7 @@ use crate::{
         audit::Problem,
         check::{checked::Checked, warning::Warning},
         scheduling::{
-            fit,
-            fit::{Applicant, NodeFit},
+            fit::{self, Applicant, NodeFit},
             reasons::{Misfit, Note},
         },
     },

@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 
-use super::{budgets::Budgets, node_group, node_group::NodeGroup, unseen::Unseen, well_known};
+use super::{
+    budgets::Budgets,
+    node_group::{self, NodeGroup},
+    unseen::Unseen,
+    well_known,
+};
 use crate::{
     api::Mode,
     forecast::{Forecaster, LimitRanges, RunningPod, Volumes, Workload},

@@ -7,8 +7,7 @@ use super::{
 use crate::{
     analysis::{
         inventory::{budgets::Ledger, objects::Inventory},
-        misplaced,
-        misplaced::Misplaced,
+        misplaced::{self, Misplaced},
         scheduling::capacity::Capacity,
     },
     decision::Role,

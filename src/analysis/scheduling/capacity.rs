@@ -5,8 +5,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    fit,
-    fit::{Applicant, Room},
+    fit::{self, Applicant, Room},
     node_index::NodeIndex,
 };
 use crate::{

@@ -5,10 +5,7 @@ use foldhash::HashMap;
 use crate::{
     analysis::{
         inventory::{budgets::Ledger, objects::Inventory},
-        scheduling::{
-            fate,
-            fate::{Fate, Mover, Outcome, Reason},
-        },
+        scheduling::fate::{self, Fate, Mover, Outcome, Reason},
     },
     forecast::RunningPod,
     objects::Node,

@@ -8,8 +8,7 @@ use crate::{
     analysis::{
         inventory::objects::Inventory,
         scheduling::{
-            fate,
-            fate::{Fate, Mover, Outcome},
+            fate::{self, Fate, Mover, Outcome},
             node_index::NodeIndex,
         },
     },

@@ -1,20 +1,23 @@
 //! What `check` shows.
 
-use std::{fmt, fmt::Write, time::Duration};
+use std::{
+    fmt::{self, Write},
+    time::Duration,
+};
 
 use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 
 use super::{
-    diagnostics, output,
-    output::{BAD, GOOD, HEADING, WARNING, paint, remark},
+    diagnostics,
+    output::{self, BAD, GOOD, HEADING, WARNING, paint, remark},
 };
 use crate::{
     analysis::check::{
         checked::{Checked, Located},
         notice::Notice,
     },
-    decision::outcome::{patch, patch::PriorityFields},
+    decision::outcome::patch::{self, PriorityFields},
     objects::{Pod, PodCarrier, Scheduling},
     text::{counted, listing, printable},
 };

@@ -1,6 +1,9 @@
 //! What `explain` shows.
 
-use std::{collections::BTreeMap, fmt, fmt::Write};
+use std::{
+    collections::BTreeMap,
+    fmt::{self, Write},
+};
 
 use serde::Serialize;
 
@@ -10,8 +13,7 @@ use crate::{
         Unseen,
         explain::explained::{Explained, Tenure},
         scheduling::{
-            fit,
-            fit::NodeFit,
+            fit::{self, NodeFit},
             reasons::{Misfit, Note},
         },
     },

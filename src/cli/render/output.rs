@@ -1,8 +1,7 @@
 //! How results are written: formats, colour and tables.
 
 use std::{
-    fmt,
-    fmt::Display,
+    fmt::{self, Display},
     io::{ErrorKind, Write},
     process::ExitCode,
 };

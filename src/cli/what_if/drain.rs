@@ -4,8 +4,8 @@ use super::nodes;
 use crate::{
     analysis::what_if::drain::drain,
     cli::{
-        render,
         render::{
+            self,
             output::{Format, Report},
             progress::Bar,
         },

@@ -6,8 +6,8 @@ use super::nodes;
 use crate::{
     analysis::what_if::taint::{Effects, change_taints},
     cli::{
-        render,
         render::{
+            self,
             output::{Format, Report, remark},
             progress::Bar,
         },

@@ -7,10 +7,8 @@ use super::{
     entitlements::Entitlements,
     grants::Grants,
     needs::Needs,
-    opt_in,
-    opt_in::ByToleration,
-    partitions,
-    partitions::Splitter,
+    opt_in::{self, ByToleration},
+    partitions::{self, Splitter},
     record,
     settings::{Entry, Settings},
 };

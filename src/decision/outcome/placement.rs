@@ -2,11 +2,11 @@
 
 use json_patch::Patch;
 
-use super::patch;
-use super::patch::PriorityFields;
-use crate::decision::inputs::record::Record;
-use crate::decision::steps::tolerations::Removal;
-use crate::objects::{Pod, PodCarrier, Scheduling};
+use super::patch::{self, PriorityFields};
+use crate::{
+    decision::{inputs::record::Record, steps::tolerations::Removal},
+    objects::{Pod, PodCarrier, Scheduling},
+};
 
 pub struct Placement {
     /// The pod's scheduling with Usher's part, and with the annotations that `record` gives.

@@ -17,7 +17,10 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use tokio::sync::OnceCell;
 
-use super::{collection::Collection, connect, connect::ConnectError};
+use super::{
+    collection::Collection,
+    connect::{self, ConnectError},
+};
 use crate::{
     api,
     matching::{names, wire::nullable},

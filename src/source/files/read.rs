@@ -1,10 +1,8 @@
 //! Finds the files, decodes them, and tells JSON from YAML.
 
 use std::{
-    fs,
-    fs::File,
-    io,
-    io::Read,
+    fs::{self, File},
+    io::{self, Read},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     rc::Rc,

@@ -16,10 +16,7 @@ use crate::{
     objects::{FieldError, PodCarrier, Search},
     progress::Reporter,
     snapshot::Kind,
-    source::{
-        files,
-        files::{Document, FileError},
-    },
+    source::files::{self, Document, FileError},
 };
 
 #[derive(Default)]

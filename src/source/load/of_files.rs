@@ -9,10 +9,7 @@ use crate::{
     objects::{FieldError, Named, parse},
     progress::{Reporter, Silent},
     snapshot::{Options, Snapshot},
-    source::{
-        files,
-        files::{Document, FileError},
-    },
+    source::files::{self, Document, FileError},
     text::listing,
 };
 

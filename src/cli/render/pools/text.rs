@@ -1,6 +1,6 @@
 //! The pools as tables.
 
-use std::{fmt, fmt::Write};
+use std::fmt::{self, Write};
 
 use anstyle::Style;
 
