@@ -119,6 +119,13 @@ fn what_kubectl_takes_and_yaml_1_2_does_not_is_read_as_kubectl_reads_it() {
 }
 
 #[test]
+fn a_binary_scalar_is_decoded() {
+    let result = check(POD.replace("key: dedicated", "key: !!binary ZGVkaWNhdGVk")).json();
+    assert_eq!(result["results"][0]["violations"][0]["code"], "pool-not-granted");
+    check(POD.replace("key: dedicated", "key: !!binary '?'")).could_not_run(&["<stdin>:11:10", "base64"]);
+}
+
+#[test]
 fn a_common_mistake_gets_its_line_and_its_cause() {
     for (from, to, place, cause) in [
         ("team-b", "true", "<stdin>:12:12", "put the value in quotes"),

@@ -7,6 +7,8 @@
 
 use std::rc::Rc;
 
+use base64::{Engine, engine::general_purpose::STANDARD};
+use compact_str::CompactString;
 use foldhash::HashMap;
 use libyaml_safer::{EventData as Event, Mark, ScalarStyle};
 
@@ -161,6 +163,7 @@ impl<'t> Reader<'t> {
                 match tag.as_ref().map(|tag| tag.strip_prefix("tag:yaml.org,2002:")) {
                     None if style == ScalarStyle::Plain => Content::of_scalar(scalar::resolve(&text)),
                     Some(Some("int" | "float" | "bool" | "null")) => Content::of_scalar(scalar::resolve(&text)),
+                    Some(Some("binary")) => Content::Text(self.decoded(&text, span)?),
                     _ => Content::Text(text.into()),
                 }
             }
@@ -177,6 +180,14 @@ impl<'t> Reader<'t> {
         let read = (Node { span, content }, extent);
         self.anchors.extend(anchor.map(|id| (id, read.clone())));
         Ok(read)
+    }
+
+    /// kubectl decodes it, so `!!binary` can spell any key.
+    fn decoded(&self, base64: &str, span: Span) -> Result<CompactString, FileError> {
+        let bytes = STANDARD.decode(base64.replace(['\r', '\n'], ""));
+        bytes
+            .map(|bytes| CompactString::from_utf8_lossy(&bytes))
+            .map_err(|_| self.error(span, "!!binary takes base64; fix the value, or remove the tag"))
     }
 
     /// The next node in a collection. At the collection's end, its span is extended to there.
