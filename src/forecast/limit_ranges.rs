@@ -1,13 +1,29 @@
-//! What LimitRanges give a container that requests none of a resource.
+//! What LimitRanges give a container that sets no request or limit of its own.
 
 use foldhash::HashMap;
 use serde::Deserialize;
 
 use crate::objects::{Amounts, FieldError, Identity, Resources, parse};
 
-/// By namespace. A later amount replaces an earlier one.
+/// By namespace.
 #[derive(Default)]
-pub struct LimitRanges(HashMap<String, Vec<Resources>>);
+pub struct LimitRanges(HashMap<String, Vec<Limit>>);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Limit {
+    r#type: String,
+    min: Resources,
+    max: Resources,
+    default: Resources,
+    default_request: Resources,
+}
+
+#[derive(Default)]
+pub struct ContainerDefaults<'a> {
+    pub requests: Amounts<'a>,
+    pub limits: Amounts<'a>,
+}
 
 impl LimitRanges {
     pub fn add(&mut self, json: &str) -> Result<(), FieldError> {
@@ -21,31 +37,31 @@ impl LimitRanges {
         struct Spec {
             limits: Option<Vec<Limit>>,
         }
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        struct Limit {
-            r#type: String,
-            min: Resources,
-            max: Resources,
-            default: Resources,
-            default_request: Resources,
-        }
         let LimitRange { metadata, spec } = parse(json)?;
         let limits = spec.and_then(|spec| spec.limits).into_iter().flatten();
         let of_namespace = self.0.entry(metadata.namespace_or("default").to_owned()).or_default();
-        // The API server fills in each of these from the one before it.
-        for limit in limits.filter(|limit| limit.r#type == "Container") {
-            of_namespace.extend([limit.min, limit.max, limit.default, limit.default_request]);
-        }
+        of_namespace.extend(limits.filter(|limit| limit.r#type == "Container"));
         Ok(())
     }
 
-    pub fn default_requests(&self, namespace: &str) -> Amounts<'_> {
-        self.0
-            .get(namespace)
-            .into_iter()
-            .flatten()
-            .flat_map(Resources::iter)
-            .collect()
+    pub(super) fn defaults(&self, namespace: &str) -> ContainerDefaults<'_> {
+        let mut defaults = ContainerDefaults::default();
+        for Limit {
+            min,
+            max,
+            default,
+            default_request,
+            ..
+        } in self.0.get(namespace).into_iter().flatten()
+        {
+            // The API server fills in each of these from the one before it.
+            defaults.requests.extend(
+                [min, max, default, default_request]
+                    .into_iter()
+                    .flat_map(Resources::iter),
+            );
+            defaults.limits.extend(max.iter().chain(default.iter()));
+        }
+        defaults
     }
 }

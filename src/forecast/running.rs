@@ -1,157 +1,164 @@
 //! A pod that exists, with what the scheduler and its owner know of it.
 
+use std::sync::Arc;
+
 use compact_str::CompactString;
-use serde::{Deserialize, de::IgnoredAny};
+use jiff::Timestamp;
+use serde::Deserialize;
 
 use super::{
-    owner::{OwnerKind, top_owner, workload_of},
-    requests::{ContainerStatus, combine, requests},
+    charge::Charge,
+    demands::{Demands, Doubt},
+    eviction_marks::{EvictionMarks, Plea, text_of},
+    host_ports::HostPort,
+    limit_ranges::ContainerDefaults,
+    owner::{top_owner, workload_of},
+    peers::PeerRules,
+    pod_status::PodStatus,
+    pod_volumes::{LocalData, PodVolume},
+    requests::{Resize, combine, requests},
 };
 use crate::{
     matching::Quantity,
-    objects::{Amounts, ApiKind, Container, ObjectRef, Pod, PodJson, Resources, RuntimeClass},
+    objects::{Amounts, ApiKind, Container, FieldError, ObjectRef, Pod, PodJson, Resources, RuntimeClass},
 };
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(from = "PodJson<Vec<Volume>, Status>")]
+#[serde(try_from = "PodJson<Vec<PodVolume>, PodStatus>")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a separate fact about the pod")]
 pub struct RunningPod {
     pub pod: Pod,
+    pub uid: String,
     /// What people know it by: its top owner, or else itself.
     pub workload: ObjectRef,
-    pub owner_kind: OwnerKind,
-    /// The kind and name of the built-in workload whose template it was made from.
+    /// The kind and name of the built-in workload that controls it.
     pub made_from: Option<(ApiKind, CompactString)>,
     pub priority: Option<i32>,
     pub preemption_policy: Option<String>,
-    /// What it takes up on its node, overhead included.
-    pub requests: Resources,
+    pub demands: Demands,
+    pub charge: Charge,
     overhead: Option<Resources>,
-    pub has_host_path: bool,
-    pub has_empty_dir: bool,
-    pub volume_claims: Vec<String>,
-    /// What the scheduler weighs for this pod, and Usher does not.
-    pub not_modelled: Vec<&'static str>,
-    pub started: Option<String>,
+    pub local_data: LocalData,
+    pub plea: Option<Plea>,
+    /// Its containers are not started again once they have succeeded.
+    pub runs_once: bool,
+    /// In an indexed Job, how many pods of its index have failed.
+    pub index_failures: i64,
+    pub started: Option<Timestamp>,
+    pub ready_since: Option<Timestamp>,
     pub is_finished: bool,
     pub is_starting: bool,
     pub is_ready: bool,
+    /// The node where the scheduler is making room for it.
+    pub nominated_node: CompactString,
     /// Why the scheduler found no node.
     pub scheduler_message: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Volume {
-    host_path: Option<IgnoredAny>,
-    empty_dir: Option<IgnoredAny>,
-    ephemeral: Option<IgnoredAny>,
-    persistent_volume_claim: Option<VolumeClaim>,
-}
+impl TryFrom<PodJson<Vec<PodVolume>, PodStatus>> for RunningPod {
+    type Error = FieldError;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct VolumeClaim {
-    claim_name: String,
-}
+    fn try_from(mut json: PodJson<Vec<PodVolume>, PodStatus>) -> Result<Self, FieldError> {
+        let mut status = json.status.take().unwrap_or_default();
+        let metadata = json.metadata.as_ref();
+        let owner = metadata
+            .and_then(|metadata| {
+                metadata
+                    .owner_references
+                    .iter()
+                    .find(|owner| owner.controller == Some(true))
+            })
+            .cloned();
+        let uid = text_of(metadata.and_then(|metadata| metadata.uid.as_deref()));
+        let annotations = metadata.and_then(|metadata| metadata.annotations.as_ref());
+        let marks = annotations.map(EvictionMarks::of).unwrap_or_default();
+        let index_failures = text_of(annotations.and_then(|all| all.index_failures.as_deref()))
+            .parse()
+            .unwrap_or(0);
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Status {
-    phase: Option<String>,
-    start_time: Option<String>,
-    conditions: Option<Vec<Condition>>,
-    container_statuses: Option<Vec<ContainerStatus>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Condition {
-    r#type: CompactString,
-    status: CompactString,
-    message: Option<String>,
-}
-
-impl From<PodJson<Vec<Volume>, Status>> for RunningPod {
-    fn from(mut json: PodJson<Vec<Volume>, Status>) -> Self {
-        let status = json.status.take().unwrap_or_default();
-        let owners = json.metadata.iter().flat_map(|metadata| &metadata.owner_references);
-        let owner = owners.min_by_key(|owner| owner.controller != Some(true)).cloned();
         let spec = json.spec.get_or_insert_default();
-        let volumes = spec.volumes.take().unwrap_or_default();
-        let overhead = spec.overhead.take();
-        let priority = spec.priority;
-        let preemption_policy = spec.preemption_policy.clone().map(String::from);
-        let is_spread = spec
-            .topology_spread_constraints
-            .as_ref()
-            .is_some_and(|all| !all.is_empty());
+        let (volumes, overhead) = (spec.volumes.take().unwrap_or_default(), spec.overhead.take());
+        let peers = PeerRules::read([
+            spec.affinity.as_ref().and_then(|all| all.pod_affinity.as_deref()),
+            spec.affinity.as_ref().and_then(|all| all.pod_anti_affinity.as_deref()),
+            spec.topology_spread_constraints.as_deref(),
+        ])?;
+        let (priority, preemption_policy) = (spec.priority, spec.preemption_policy.clone().map(String::from));
+        let runs_once = matches!(spec.restart_policy.as_deref(), Some("Never" | "OnFailure"));
+        let (has_deadline, has_own_users) = (spec.active_deadline_seconds.is_some(), spec.host_users == Some(false));
         let has_own_scheduler = spec
             .scheduler_name
             .as_ref()
-            .is_some_and(|name| name != "default-scheduler");
-        let pod = Pod::from(json);
+            .is_some_and(|name| !name.is_empty() && name != "default-scheduler");
 
-        let has_claims = volumes
-            .iter()
-            .any(|volume| volume.persistent_volume_claim.is_some() || volume.ephemeral.is_some());
-        let not_modelled = [
-            (pod.layout.other_affinity, "its inter-pod affinity"),
-            (is_spread, "its topology spread"),
-            (
-                pod.host_network || pod.containers.iter().any(|container| container.has_host_port),
-                "its host ports",
-            ),
-            (!pod.claims.is_empty(), "its DRA devices"),
-            (has_claims, "its unbound volumes and the nodes' volume limits"),
-            (has_own_scheduler, "the rules of its own scheduler"),
-        ];
-        let condition = |kind: &str| {
-            status
-                .conditions
-                .iter()
-                .flatten()
-                .find(|condition| condition.r#type == kind)
-        };
-        let phase = status.phase.as_deref();
-        let built_in = owner
-            .as_ref()
-            .filter(|owner| owner.api_version.is_none() || ["apps", "batch", ""].contains(&owner.group()));
-        Self {
-            workload: top_owner(&pod, owner.clone()),
-            owner_kind: OwnerKind::of(&pod, built_in),
-            made_from: built_in.and_then(workload_of),
+        let pod = Pod::from(json);
+        let mut doubts = doubts_about(&pod, has_own_scheduler, has_own_users);
+        doubts.extend(volumes.iter().filter_map(PodVolume::doubt));
+        doubts.dedup();
+        let time_of = |text: &Option<CompactString>| text.as_deref()?.parse().ok();
+        let resize = status.take_resize();
+        let (started, phase, ready) = (
+            time_of(&status.start_time),
+            status.phase.as_deref(),
+            status.condition("Ready"),
+        );
+        let mut running = Self {
+            uid,
+            made_from: owner.as_ref().and_then(workload_of),
+            workload: top_owner(&pod, owner),
             priority,
             preemption_policy,
-            requests: requests(
-                &pod,
-                overhead.as_ref(),
-                status.container_statuses.as_deref().unwrap_or_default(),
-            ),
+            local_data: LocalData::of(&volumes, &marks),
+            demands: Demands {
+                requests: requests(&pod, overhead.as_ref(), &resize),
+                host_ports: HostPort::all_of(&pod)?,
+                peers: peers.map(Arc::new),
+                claims: volumes.into_iter().filter_map(PodVolume::into_claim).collect(),
+                doubts,
+            },
+            charge: Charge::of(&pod, overhead.as_ref(), has_deadline),
             overhead,
-            has_host_path: volumes.iter().any(|volume| volume.host_path.is_some()),
-            has_empty_dir: volumes.iter().any(|volume| volume.empty_dir.is_some()),
-            volume_claims: volumes
-                .into_iter()
-                .filter_map(|volume| Some(volume.persistent_volume_claim?.claim_name))
-                .collect(),
-            not_modelled: not_modelled
-                .into_iter()
-                .filter_map(|(applies, what)| applies.then_some(what))
-                .collect(),
+            plea: marks.plea(started),
+            runs_once,
+            index_failures,
+            started,
+            ready_since: ready.and_then(|ready| time_of(&ready.last_transition_time)),
             is_finished: matches!(phase, Some("Succeeded" | "Failed")),
             is_starting: phase == Some("Pending"),
             // A hand-written dump has no conditions.
-            is_ready: condition("Ready").map_or(phase != Some("Pending") && !pod.node_name.is_empty(), |ready| {
+            is_ready: ready.map_or(phase != Some("Pending") && !pod.node_name.is_empty(), |ready| {
                 ready.status == "True"
             }),
-            scheduler_message: condition("PodScheduled")
+            nominated_node: status.nominated_node_name.clone().unwrap_or_default(),
+            scheduler_message: status
+                .condition("PodScheduled")
                 .filter(|one| one.status == "False")
                 .and_then(|one| one.message.clone()),
-            started: status.start_time,
             pod,
-        }
+        };
+        running.merge_label_keys();
+        Ok(running)
     }
+}
+
+fn doubts_about(pod: &Pod, has_own_scheduler: bool, has_own_users: bool) -> Vec<Doubt> {
+    let has_restart_rules = pod
+        .containers
+        .iter()
+        .chain(&pod.init_containers)
+        .any(|container| container.has_restart_rules);
+    let all = [
+        (!pod.claims.is_empty(), Doubt::Devices),
+        (has_own_scheduler, Doubt::OtherScheduler),
+        (pod.has_scheduling_group, Doubt::SchedulingGroup),
+        (
+            has_restart_rules || (pod.host_network && has_own_users),
+            Doubt::NodeFeatures,
+        ),
+    ];
+    all.into_iter()
+        .filter_map(|(applies, doubt)| applies.then_some(doubt))
+        .collect()
 }
 
 impl RunningPod {
@@ -165,15 +172,35 @@ impl RunningPod {
         ObjectRef::new(&self.pod.namespace, ApiKind::POD.name, &self.pod.name)
     }
 
-    /// Gives a pod that does not exist yet what the API server would: default requests, and its class's overhead.
-    pub(super) fn complete(&mut self, default_requests: &Amounts<'_>, class: Option<&RuntimeClass>) {
+    pub fn is_made_by(&self, kind: ApiKind) -> bool {
+        self.made_from.as_ref().is_some_and(|(own, _)| *own == kind)
+    }
+
+    /// Its number in its StatefulSet.
+    pub fn ordinal(&self) -> Option<i64> {
+        if !self.is_made_by(ApiKind::STATEFUL_SET) {
+            return None;
+        }
+        self.pod.name.rsplit_once('-')?.1.parse().ok()
+    }
+
+    pub(super) fn merge_label_keys(&mut self) {
+        if let Some(peers) = &mut self.demands.peers {
+            Arc::make_mut(peers).merge_label_keys(&self.pod.labels);
+        }
+    }
+
+    /// Gives a pod that does not exist yet what the API server would: default resources, and its class's overhead.
+    pub(super) fn complete(&mut self, defaults: &ContainerDefaults<'_>, class: Option<&RuntimeClass>) {
         for container in self.pod.containers.iter_mut().chain(&mut self.pod.init_containers) {
-            let mut requests = default_requests.clone();
+            let (mut requests, mut limits) = (defaults.requests.clone(), defaults.limits.clone());
             requests.extend(container.resources.effective_requests());
-            container.resources.requests = requests.into();
+            limits.extend(container.resources.limits.iter());
+            (container.resources.requests, container.resources.limits) = (requests.into(), limits.into());
         }
         let overhead = self.overhead.as_ref().or(class.map(|class| &class.overhead));
-        self.requests = requests(&self.pod, overhead, &[]);
+        self.demands.requests = requests(&self.pod, overhead, &Resize::default());
+        self.charge = Charge::of(&self.pod, overhead, self.charge.has_deadline);
     }
 
     /// One container with the largest of each amount is all that a decision needs, and takes less memory.
@@ -185,11 +212,6 @@ impl RunningPod {
         self.pod.containers = vec![folded];
         self.pod.init_containers = Vec::new();
     }
-
-    /// What it takes of its node, the place for a pod included.
-    pub fn uses(&self) -> impl Iterator<Item = (&str, Quantity)> {
-        self.requests.iter().chain([("pods", Quantity::ONE)])
-    }
 }
 
 #[cfg(test)]
@@ -197,6 +219,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::objects::parse;
 
     #[test]
     fn an_init_container_runs_beside_the_sidecars_before_it() {
@@ -205,8 +228,9 @@ mod tests {
         sidecar["restartPolicy"] = json!("Always");
         let total = |init| {
             let pod = json!({"spec": {"containers": [cpu("2")], "initContainers": init, "overhead": {"cpu": "100m"}}});
-            RunningPod::deserialize(pod)
+            parse::<RunningPod>(&pod.to_string())
                 .unwrap()
+                .demands
                 .requests
                 .get("cpu")
                 .unwrap()
@@ -215,5 +239,32 @@ mod tests {
         assert_eq!(total(json!([sidecar, cpu("4")])), "5100m");
         assert_eq!(total(json!([cpu("4"), sidecar])), "4100m");
         assert_eq!(total(json!([sidecar])), "3100m");
+    }
+
+    #[test]
+    fn a_resize_counts_what_the_pod_holds_and_not_what_it_can_never_get() {
+        let cpu = |amount| json!({"name": "c", "restartPolicy": "Always", "resources": {"requests": {"cpu": amount}}});
+        let infeasible = json!([{"type": "PodResizePending", "status": "True", "reason": "Infeasible"}]);
+        for (spec, status, held) in [
+            (
+                json!({"initContainers": [cpu(1)]}),
+                json!({"initContainerStatuses": [cpu(3)]}),
+                "3",
+            ),
+            (cpu(1), cpu(3), "3"),
+            (
+                json!({"containers": [cpu(100)]}),
+                json!({"containerStatuses": [cpu(2)]}),
+                "100",
+            ),
+            (
+                json!({"containers": [cpu(100)]}),
+                json!({"containerStatuses": [cpu(2)], "conditions": infeasible}),
+                "2",
+            ),
+        ] {
+            let running: RunningPod = parse(&json!({"spec": spec, "status": status}).to_string()).unwrap();
+            assert_eq!(running.demands.requests.get("cpu").unwrap().to_string(), held, "{spec}");
+        }
     }
 }

@@ -107,7 +107,7 @@ impl fmt::Display for Requirement {
 }
 
 /// A label selector: requirements that must all hold. An empty one matches everything.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Selector(pub Vec<Requirement>);
 
 impl Selector {

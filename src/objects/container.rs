@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use compact_str::CompactString;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
@@ -12,9 +13,12 @@ pub const VISIBLE_DEVICES: &str = "NVIDIA_VISIBLE_DEVICES";
 
 #[derive(Clone, Debug, Default)]
 pub struct Container {
+    pub name: CompactString,
     pub resources: ContainerResources,
     pub is_sidecar: bool,
-    pub has_host_port: bool,
+    pub has_restart_rules: bool,
+    /// As text, since only the commands read them.
+    pub ports: Option<Box<RawValue>>,
     /// Its image, if its environment asks NVIDIA's runtime for GPUs.
     pub image_that_sees_gpus: Option<Box<str>>,
 }
@@ -35,6 +39,9 @@ struct ContainerJson<'a> {
     resources: ContainerResources,
     restart_policy: Option<String>,
     #[serde(borrow)]
+    name: Option<&'a RawValue>,
+    restart_policy_rules: Option<IgnoredAny>,
+    #[serde(borrow)]
     image: Option<&'a RawValue>,
     #[serde(borrow)]
     env: Option<&'a RawValue>,
@@ -49,7 +56,12 @@ impl<'de> Deserialize<'de> for Container {
         Ok(Self {
             image_that_sees_gpus: json.env.is_some_and(shows_gpus).then(|| image().unwrap_or_default()),
             is_sidecar: json.restart_policy.as_deref() == Some("Always"),
-            has_host_port: json.ports.is_some_and(|ports| ports.get().contains("hostPort")),
+            name: json
+                .name
+                .map(|name| name.get().trim_matches('"').into())
+                .unwrap_or_default(),
+            ports: json.ports.map(RawValue::to_owned),
+            has_restart_rules: json.restart_policy_rules.is_some(),
             resources: json.resources,
         })
     }

@@ -50,15 +50,18 @@ impl ApiKind {
     pub const POD: Self = namespaced("", "Pod", "pods");
     pub const DAEMON_SET: Self = namespaced("apps", "DaemonSet", "daemonsets");
     pub const CRON_JOB: Self = namespaced("batch", "CronJob", "cronjobs");
-    const DEPLOYMENT: Self = namespaced("apps", "Deployment", "deployments");
-    const STATEFUL_SET: Self = namespaced("apps", "StatefulSet", "statefulsets");
+    pub const DEPLOYMENT: Self = namespaced("apps", "Deployment", "deployments");
+    pub const STATEFUL_SET: Self = namespaced("apps", "StatefulSet", "statefulsets");
     pub const REPLICA_SET: Self = namespaced("apps", "ReplicaSet", "replicasets");
     const REPLICATION_CONTROLLER: Self = namespaced("", "ReplicationController", "replicationcontrollers");
-    const JOB: Self = namespaced("batch", "Job", "jobs");
+    pub const JOB: Self = namespaced("batch", "Job", "jobs");
 
     pub const VOLUME: Self = cluster_wide("", "PersistentVolume", "persistentvolumes");
     pub const VOLUME_CLAIM: Self = namespaced("", "PersistentVolumeClaim", "persistentvolumeclaims");
     pub const LIMIT_RANGE: Self = namespaced("", "LimitRange", "limitranges");
+    pub const QUOTA: Self = namespaced("", "ResourceQuota", "resourcequotas");
+    pub const CSI_NODE: Self = cluster_wide("storage.k8s.io", "CSINode", "csinodes");
+    pub const EVENT: Self = namespaced("", "Event", "events");
     pub const BUDGET: Self = namespaced("policy", "PodDisruptionBudget", "poddisruptionbudgets");
 
     pub const NODE_POOL: Self = cluster_wide("karpenter.sh", "NodePool", "nodepools").optional(&["v1", "v1beta1"]);

@@ -7,6 +7,7 @@ use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
 };
+use serde_json::value::RawValue;
 
 use super::{
     container::{Container, ContainerResources},
@@ -35,7 +36,8 @@ pub struct Metadata {
     namespace: Option<String>,
     #[serde(default)]
     labels: Labels,
-    annotations: Option<Annotations>,
+    pub annotations: Option<Annotations>,
+    pub uid: Option<Box<RawValue>>,
     deletion_timestamp: Option<IgnoredAny>,
     #[serde(default, deserialize_with = "nullable")]
     pub owner_references: Vec<Owner>,
@@ -63,7 +65,7 @@ impl Owner {
 }
 
 #[derive(Debug, Default, Deserialize)]
-struct Annotations {
+pub struct Annotations {
     #[serde(rename = "kube-usher.io/added")]
     added: Option<String>,
     #[serde(rename = "kube-usher.io/policies")]
@@ -74,6 +76,17 @@ struct Annotations {
     placed_by: Option<String>,
     #[serde(rename = "kubernetes.io/config.mirror")]
     mirror: Option<IgnoredAny>,
+    // Only the commands read the rest. As text, none of them can make a pod unreadable.
+    #[serde(rename = "karpenter.sh/do-not-disrupt")]
+    pub do_not_disrupt: Option<Box<RawValue>>,
+    #[serde(rename = "cluster-autoscaler.kubernetes.io/safe-to-evict")]
+    pub safe_to_evict: Option<Box<RawValue>>,
+    #[serde(rename = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes")]
+    pub safe_volumes: Option<Box<RawValue>>,
+    #[serde(rename = "descheduler.alpha.kubernetes.io/prefer-no-eviction")]
+    pub prefer_no_eviction: Option<IgnoredAny>,
+    #[serde(rename = "batch.kubernetes.io/job-index-failure-count")]
+    pub index_failures: Option<Box<RawValue>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -83,7 +96,7 @@ pub struct SpecJson<Volumes> {
     tolerations: Option<Vec<Toleration>>,
     #[serde(default)]
     node_selector: Labels,
-    affinity: Option<Affinity>,
+    pub affinity: Option<Affinity>,
     node_name: Option<String>,
     host_network: Option<bool>,
     runtime_class_name: Option<String>,
@@ -98,7 +111,10 @@ pub struct SpecJson<Volumes> {
     resources: Option<ContainerResources>,
     os: Option<Os>,
     scheduling_gates: Option<Vec<IgnoredAny>>,
-    pub topology_spread_constraints: Option<Vec<IgnoredAny>>,
+    pub topology_spread_constraints: Option<Box<RawValue>>,
+    pub restart_policy: Option<CompactString>,
+    pub active_deadline_seconds: Option<IgnoredAny>,
+    pub host_users: Option<bool>,
     pub scheduler_name: Option<CompactString>,
     scheduling_group: Option<IgnoredAny>,
 }
@@ -109,8 +125,11 @@ struct Os {
 }
 
 #[derive(Debug, Default)]
-struct Affinity {
+#[expect(clippy::struct_field_names, reason = "they are Kubernetes' own")]
+pub struct Affinity {
     node_affinity: Option<NodeAffinity>,
+    pub pod_affinity: Option<Box<RawValue>>,
+    pub pod_anti_affinity: Option<Box<RawValue>>,
     has_other_fields: bool,
 }
 
@@ -130,12 +149,14 @@ impl<'de> Visitor<'de> for Affinity {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
         while let Some(name) = fields.next_key::<CompactString>()? {
-            if name == "nodeAffinity" {
-                self.node_affinity = fields.next_value()?;
-            } else {
-                self.has_other_fields |= fields.next_value::<Option<IgnoredAny>>()?.is_some();
+            match &*name {
+                "nodeAffinity" => self.node_affinity = fields.next_value()?,
+                "podAffinity" => self.pod_affinity = fields.next_value()?,
+                "podAntiAffinity" => self.pod_anti_affinity = fields.next_value()?,
+                _ => self.has_other_fields |= fields.next_value::<Option<IgnoredAny>>()?.is_some(),
             }
         }
+        self.has_other_fields |= self.pod_affinity.is_some() || self.pod_anti_affinity.is_some();
         Ok(self)
     }
 }
@@ -186,6 +207,7 @@ impl<Volumes: Default, Status> From<PodJson<Volumes, Status>> for Pod {
             pools,
             placed_by,
             mirror,
+            ..
         } = metadata.annotations.unwrap_or_default();
         let affinity = spec.affinity.and_then(|a| a.node_affinity).unwrap_or_default();
         let controller = metadata
