@@ -1,4 +1,4 @@
-//! A predicted pod as JSON, for output and for a dry run.
+//! A predicted pod as JSON, for output.
 
 use compact_str::CompactString;
 use json_patch::{Patch, jsonptr::Pointer};
@@ -9,7 +9,6 @@ use serde_json::{
 };
 
 use crate::{
-    api::SEEN_LABEL,
     matching::pairs,
     objects::{FieldError, PodCarrier},
 };
@@ -44,11 +43,11 @@ impl Serialize for Fields {
     }
 }
 
-/// Through a `Value`, so that it takes the output's own format and indentation.
+/// It takes the output's own format and indentation.
 impl Serialize for PodSpec {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let spec = serde_json::to_value(&self.0).map_err(S::Error::custom)?;
-        spec.serialize(serializer)
+        let json = to_raw_value(&self.0).map_err(S::Error::custom)?;
+        serde_transcode::transcode(&*json, serializer)
     }
 }
 
@@ -114,36 +113,4 @@ impl PodSpec {
         }
         Ok(())
     }
-}
-
-/// The pod that a controller would make from a pod or workload, with a name of its own.
-pub fn pod_for_dry_run(object: &Value, carrier: PodCarrier) -> Value {
-    let template = object.pointer(carrier.pointer()).unwrap_or(&Value::Null);
-    let (of_template, mut spec) = (
-        &template["metadata"],
-        template["spec"].as_object().cloned().unwrap_or_default(),
-    );
-    if !object["status"]["phase"].is_null() {
-        spec.retain(|field, _| field != "nodeName" && field != "ephemeralContainers");
-    }
-    let mut volumes = spec
-        .get("volumes")
-        .and_then(Value::as_array)
-        .cloned()
-        .unwrap_or_default();
-    for claim in object["spec"]["volumeClaimTemplates"].as_array().into_iter().flatten() {
-        let name = &claim["metadata"]["name"];
-        let claim_name = format!(
-            "{}-{}-0",
-            name.as_str().unwrap_or_default(),
-            object["metadata"]["name"].as_str().unwrap_or_default()
-        );
-        volumes.retain(|volume| volume["name"] != *name);
-        volumes.push(json!({"name": name, "persistentVolumeClaim": {"claimName": claim_name}}));
-    }
-    spec.insert("volumes".to_owned(), volumes.into());
-    let mut labels = of_template["labels"].as_object().cloned().unwrap_or_default();
-    labels.remove(SEEN_LABEL);
-    let metadata = json!({"generateName": "dry-run-", "labels": labels, "annotations": of_template["annotations"]});
-    json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
 }
