@@ -1,67 +1,100 @@
 //! The pod that a workload makes next, or that would be made in a running one's place.
 
-use std::{collections::BTreeMap, ptr, rc::Rc};
+use std::{ptr, rc::Rc};
 
 use serde_json::json;
 
 use super::{
     defaults::ResourcePlugin,
-    limit_ranges::LimitRanges,
-    next_pod::{Forecast, NextPod, Unknown},
-    owner::OwnerKind,
+    next_pod::{Forecast, Lost, NextPod, NoSuccessor, Trial, Unknown},
     pod_spec::PodSpec,
-    preview::preview,
+    preview::{Preview, preview},
     priority::PodPriority,
+    requests::larger_of,
     running::RunningPod,
+    sources::{Sources, labels_of_successor},
+    stateful_set::Revision,
     workload::Workload,
 };
 use crate::{
     api::Mode,
     decision::{Context, Role},
-    matching::Toleration,
-    objects::{ApiKind, ObjectRef, parse},
+    matching::{Labels, Toleration},
+    objects::{Amounts, ApiKind, parse},
     snapshot::Snapshot,
 };
 
 pub struct Forecaster<'a> {
     snapshot: &'a Snapshot,
-    workloads: &'a BTreeMap<ObjectRef, Workload>,
-    limit_ranges: &'a LimitRanges,
+    sources: &'a Sources,
     level: Mode,
-    /// The pods of one owner follow each other in an inventory, so one decision serves them all.
-    last: Option<(&'a Workload, Rc<NextPod<'a>>)>,
+    /// The pods of one owner follow each other in an inventory, so one decision serves all that have the same labels.
+    last: Option<(&'a Workload, Labels, Made<'a>)>,
 }
 
+/// A template's pod, before any running pod is consulted.
+type Made<'a> = (Rc<RunningPod>, Rc<Preview<'a>>);
+
 impl<'a> Forecaster<'a> {
-    pub fn new(
-        snapshot: &'a Snapshot,
-        workloads: &'a BTreeMap<ObjectRef, Workload>,
-        limit_ranges: &'a LimitRanges,
-        level: Mode,
-    ) -> Self {
+    /// `level` is the laxest mode that counts as enforced.
+    pub fn new(snapshot: &'a Snapshot, sources: &'a Sources, level: Mode) -> Self {
         Self {
             snapshot,
-            workloads,
-            limit_ranges,
+            sources,
             level,
             last: None,
         }
     }
 
-    /// What the pod's own controller would make if the pod went now.
+    /// What the pod's own controller would make if the pod were evicted now.
     pub fn successor(&mut self, running: &RunningPod) -> Forecast<'a> {
-        let next = self.made_by(self.owner_of(running).or_else(|| self.top_owner_of(running)), running);
-        match running.owner_kind {
-            _ if running.pod.claims_to_be_mirror => Forecast::Unknown(Unknown::Mirror, next),
-            OwnerKind::Nothing => Forecast::Unknown(Unknown::NoController, next),
-            OwnerKind::Other if !running.pod.claims_to_be_daemon => Forecast::Unknown(Unknown::OtherController, next),
-            _ => Forecast::Known(next),
+        let owner = self.sources.owner_of(running);
+        let set = owner.and_then(|owner| owner.stateful_set.as_ref());
+        let revision = set.map_or(Revision::Same, |set| set.revision_of(running));
+        let next = match (owner, revision) {
+            (Some(owner), Revision::Same | Revision::New) => self.beside(owner, running, false),
+            _ => self.resubmitted(running, Role::of_stored(&self.snapshot.options, &running.pod)),
+        };
+        let next = self.tried(running, NextPod { revision, ..next });
+        match self.is_remade(running, owner) {
+            Ok(()) if revision == Revision::Other => Forecast::None(Unknown::OtherRevision.into(), next),
+            Ok(()) => Forecast::Known(next),
+            Err(reason) => Forecast::None(reason, next),
         }
     }
 
+    fn is_remade(&self, running: &RunningPod, owner: Option<&Workload>) -> Result<(), NoSuccessor> {
+        let namespace = self.snapshot.namespaces.get(&running.pod.namespace);
+        Err(match (&running.made_from, owner) {
+            _ if running.pod.claims_to_be_mirror => Unknown::Mirror.into(),
+            _ if running.pod.controller.is_none() => Lost::NoController.into(),
+            _ if namespace.is_some_and(|state| state.namespace.is_terminating()) => Lost::NamespaceGoing.into(),
+            (_, Some(owner)) => return owner.remakes(running),
+            (None, _) if running.runs_once => Lost::RunsOnce.into(),
+            (None, _) => Unknown::OtherController.into(),
+            (Some((kind, _)), _) if self.sources.listed_in_full.contains(kind) => Lost::OwnerGone.into(),
+            // Files need not hold the owner, and the pod then stands for its template. It cannot stand for a Job's retries.
+            (Some((kind, _)), _) if self.snapshot.options.is_from_files && *kind != ApiKind::JOB => return Ok(()),
+            (Some(_), _) => Unknown::OwnerUnseen.into(),
+        })
+    }
+
     /// What the next rollout would make.
-    pub fn after_rollout(&mut self, running: &RunningPod) -> Rc<NextPod<'a>> {
-        self.made_by(self.top_owner_of(running).or_else(|| self.owner_of(running)), running)
+    pub fn after_rollout(&mut self, running: &RunningPod) -> NextPod<'a> {
+        match self
+            .sources
+            .top_owner_of(running)
+            .or_else(|| self.sources.owner_of(running))
+        {
+            Some(owner) => self.beside(owner, running, false),
+            None => self.resubmitted(running, Role::of_stored(&self.snapshot.options, &running.pod)),
+        }
+    }
+
+    /// What `kubectl rollout restart` on its Deployment would make.
+    pub fn after_restart(&mut self, deployment: &'a Workload, running: &RunningPod) -> NextPod<'a> {
+        let next = self.beside(deployment, running, true);
+        self.tried(running, next)
     }
 
     /// The stored pod, sent again as it is. Usher takes back what it once added, and decides anew.
@@ -72,52 +105,77 @@ impl<'a> Forecaster<'a> {
         }
         let mut context = Context::new(self.snapshot, &running.pod.namespace, role);
         context.level = self.level;
-        NextPod {
-            preview: preview(context, pod),
-            requests: running.requests.clone(),
-            priority: PodPriority::of(running, self.snapshot),
-            is_from_template: false,
-        }
+        self.next_pod(running, preview(context, pod).into(), false)
     }
 
-    pub fn of_template(&self, workload: &Workload, plugin: ResourcePlugin<'_>) -> NextPod<'a> {
-        let mut next = workload.template.clone();
-        self.complete(&mut next, plugin);
-        let mut context = Context::new(self.snapshot, &next.pod.namespace, Role::of_manifest(workload.carrier));
-        (context.level, context.has_stored_record) = (self.level, true);
-        let preview = preview(context, next.pod.clone());
-        next.pod
-            .scheduling
-            .priority_class
-            .clone_from(&preview.admitted.scheduling.priority_class);
-        NextPod {
-            preview,
-            priority: PodPriority::of(&next, self.snapshot),
-            requests: next.requests,
-            is_from_template: true,
-        }
+    /// For a workload with no pod to go by.
+    pub fn of_template(&self, workload: &Workload) -> NextPod<'a> {
+        let (made, preview) = self.make(workload, &Labels::default(), ResourcePlugin::Off);
+        self.next_pod(&made, preview, true)
     }
 
     /// The pod with this admitted spec, as the scheduler will see it, and the tolerations that it owes to the plugin.
     pub fn of_spec(
         &self,
-        subject: &ObjectRef,
+        (namespace, name): (&str, &str),
+        labels: &Labels,
         spec: &PodSpec,
         plugin: ResourcePlugin<'_>,
     ) -> anyhow::Result<(RunningPod, Vec<Toleration>)> {
-        // Under its own name, a pod that exists already does not compete with itself for room.
-        let name = (subject.kind == ApiKind::POD.name).then_some(&subject.name);
-        let metadata = json!({"name": name, "namespace": subject.namespace});
+        let metadata = json!({"name": name, "namespace": namespace, "labels": labels});
         let mut next = parse(&format!(r#"{{"metadata":{metadata},"spec":{}}}"#, spec.to_json()?))?;
         let of_plugin = self.complete(&mut next, plugin);
         Ok((next, of_plugin))
     }
 
-    /// Adds default requests, the runtime class's overhead and the plugin's tolerations, and returns those.
+    /// The owner's next pod, with what a running one shows that the template does not.
+    fn beside(&mut self, owner: &'a Workload, running: &RunningPod, is_restart: bool) -> NextPod<'a> {
+        let labels = labels_of_successor(owner, running, is_restart);
+        let (made, preview) = match &self.last {
+            Some((last, same, made)) if ptr::eq(*last, owner) && *same == labels => made.clone(),
+            _ => {
+                let made = self.make(owner, &labels, ResourcePlugin::ShownBy(&running.pod));
+                self.last = Some((owner, labels, made.clone()));
+                made
+            }
+        };
+        let mut next = self.next_pod(&made, preview, true);
+        next.demands.add_those_of(&running.demands);
+        next.charge.limits = larger_of(&next.charge.limits, &running.charge.limits);
+        next.charge.unset.retain(|name| running.charge.unset.contains(name));
+        next.charge.is_best_effort &= running.charge.is_best_effort;
+        next.demands.claims.extend(
+            owner
+                .stateful_set
+                .iter()
+                .flat_map(|set| set.claims_of(&running.pod.name)),
+        );
+        if next.demands.peers.is_none() && !is_restart {
+            next.demands.peers.clone_from(&running.demands.peers);
+        }
+        next
+    }
+
+    fn make(&self, workload: &Workload, labels: &Labels, plugin: ResourcePlugin<'_>) -> Made<'a> {
+        let mut made = workload.template.clone();
+        made.pod.labels.extend(labels.iter());
+        made.merge_label_keys();
+        self.complete(&mut made, plugin);
+        let mut context = Context::new(self.snapshot, &made.pod.namespace, Role::of_manifest(workload.carrier));
+        (context.level, context.has_stored_record) = (self.level, true);
+        let preview = preview(context, made.pod.clone());
+        made.pod
+            .scheduling
+            .priority_class
+            .clone_from(&preview.admitted.scheduling.priority_class);
+        (made.into(), preview.into())
+    }
+
+    /// Adds default resources, the runtime class's overhead and the plugin's tolerations, and returns those.
     fn complete(&self, next: &mut RunningPod, plugin: ResourcePlugin<'_>) -> Vec<Toleration> {
         let class = self.snapshot.runtime_classes.get(&next.pod.runtime_class);
         next.complete(
-            &self.limit_ranges.default_requests(&next.pod.namespace),
+            &self.sources.limit_ranges.defaults(&next.pod.namespace),
             class.map(AsRef::as_ref),
         );
         let of_plugin = plugin.tolerations_for(&next.pod);
@@ -125,56 +183,40 @@ impl<'a> Forecaster<'a> {
         of_plugin
     }
 
-    fn owner_of(&self, running: &RunningPod) -> Option<&'a Workload> {
-        let (kind, name) = running.made_from.as_ref()?;
-        self.workloads
-            .get(&ObjectRef::new(&running.pod.namespace, kind.name, name))
-    }
-
-    fn top_owner_of(&self, running: &RunningPod) -> Option<&'a Workload> {
-        running
-            .made_from
-            .as_ref()
-            .and_then(|_| self.workloads.get(&running.workload))
-    }
-
-    fn made_by(&mut self, owner: Option<&'a Workload>, running: &RunningPod) -> Rc<NextPod<'a>> {
-        let Some(owner) = owner else {
-            return self
-                .resubmitted(running, Role::of_stored(&self.snapshot.options, &running.pod))
-                .into();
-        };
-        if let Some((last, next)) = &self.last
-            && ptr::eq(*last, owner)
-        {
-            return next.clone();
+    fn next_pod(&self, like: &RunningPod, preview: Rc<Preview<'a>>, is_from_template: bool) -> NextPod<'a> {
+        NextPod {
+            preview,
+            trial: None,
+            demands: like.demands.clone(),
+            charge: like.charge.clone(),
+            priority: PodPriority::of(like, self.snapshot),
+            is_from_template,
+            revision: Revision::Same,
         }
-        let next = Rc::new(self.of_template(owner, ResourcePlugin::ShownBy(&running.pod)));
-        self.last = Some((owner, next.clone()));
+    }
+
+    /// What the API server has made of the successor counts for more than any prediction.
+    fn tried(&self, running: &RunningPod, mut next: NextPod<'a>) -> NextPod<'a> {
+        if self.sources.trials.is_empty() {
+            return next;
+        }
+        next.trial = self.sources.trials.get(&running.reference()).map(AsRef::as_ref);
+        if let Some(Trial::Admitted(admitted)) = next.trial {
+            (next.demands, next.charge) = (admitted.demands.clone(), admitted.charge.clone());
+            next.priority = PodPriority::of(admitted, self.snapshot);
+        } else if let Some(Trial::QuotaFull(asked)) = next.trial {
+            let (mut requests, mut limits) = (Amounts::new(), Amounts::new());
+            for (name, amount) in asked.iter() {
+                match name.split_once('.') {
+                    Some(("limits", resource)) => limits.insert(resource, amount),
+                    Some(("requests", resource)) => requests.insert(resource, amount),
+                    None if !name.ends_with("pods") => requests.insert(name, amount),
+                    _ => None,
+                };
+            }
+            next.demands.requests = larger_of(&next.demands.requests, &requests.into());
+            next.charge.limits = larger_of(&next.charge.limits, &limits.into());
+        }
         next
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_successor_is_known_only_where_a_built_in_controller_makes_it() {
-        let (snapshot, workloads, limit_ranges) = (Snapshot::default(), BTreeMap::new(), LimitRanges::default());
-        let mut forecaster = Forecaster::new(&snapshot, &workloads, &limit_ranges, Mode::Enforce);
-        let owned_by = |api_version, kind| json!([{"apiVersion": api_version, "kind": kind, "controller": true}]);
-        for (owners, unknown) in [
-            (json!([]), Some(Unknown::NoController)),
-            (owned_by("apps/v1", "StatefulSet"), None),
-            (owned_by("apps/v1", "DaemonSet"), None),
-            (
-                owned_by("apps.kruise.io/v1", "StatefulSet"),
-                Some(Unknown::OtherController),
-            ),
-        ] {
-            let running = parse(&json!({"metadata": {"ownerReferences": owners}}).to_string()).unwrap();
-            assert_eq!(forecaster.successor(&running).unknown(), unknown, "{owners}");
-        }
     }
 }

@@ -6,14 +6,17 @@ use serde_json::{Map, Value};
 use super::{
     pod_spec::PodSpec,
     preview::{Preview, preview, preview_found},
+    workload::Workload,
 };
 use crate::{
     decision::{
         Cause, Context, Field, Role, Violation,
-        outcome::patch::{self, PriorityFields},
+        outcome::{patch, patch::PriorityFields},
     },
     matching::Toleration,
-    objects::{FieldError, FoundSpec, Identity, Named, Node, ObjectRef, Pod, PodCarrier, Scheduling, parse, size},
+    objects::{
+        ApiKind, FieldError, FoundSpec, Identity, Named, Node, ObjectRef, Pod, PodCarrier, Scheduling, parse, size,
+    },
     snapshot::{Options, Snapshot},
 };
 
@@ -73,6 +76,16 @@ impl Manifest {
 
     pub fn is_daemon_set(&self) -> bool {
         matches!(self.shape, Shape::BuiltIn(PodCarrier::DaemonSet, _))
+    }
+
+    /// `None` for any other kind.
+    pub fn stateful_set(&self) -> Result<Option<Workload>, FieldError> {
+        match &self.shape {
+            Shape::BuiltIn(_, json) if self.kind == ApiKind::STATEFUL_SET.name => {
+                Workload::read(ApiKind::STATEFUL_SET, json)
+            }
+            _ => Ok(None),
+        }
     }
 
     /// What the pod's spec is read from.

@@ -2,17 +2,38 @@
 
 use compact_str::CompactString;
 
-use crate::objects::{ApiKind, ObjectRef, Owner, Pod};
+use crate::{
+    api::SEEN_LABEL,
+    objects::{ApiKind, ObjectRef, Owner, Pod},
+};
 
-/// What makes a pod again once it is gone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OwnerKind {
-    Nothing,
-    /// A ReplicaSet, StatefulSet or ReplicationController.
-    Replicas,
-    Job,
-    /// Another project's controller, or a DaemonSet.
-    Other,
+/// The labels that a pod gets from its controller or from Usher, and not from its template.
+const ADDED_LABELS: [&str; 11] = [
+    "pod-template-hash",
+    "pod-template-generation",
+    REVISION_LABEL,
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/job-completion-index",
+    "batch.kubernetes.io/job-name",
+    "batch.kubernetes.io/controller-uid",
+    "job-name",
+    "controller-uid",
+    SEEN_LABEL,
+];
+pub const REVISION_LABEL: &str = "controller-revision-hash";
+
+pub fn added_labels(running: &Pod) -> impl Iterator<Item = (&str, &str)> {
+    running.labels.iter().filter(|(key, _)| ADDED_LABELS.contains(key))
+}
+
+/// `None` for another project's controller. A Deployment or CronJob makes no pod itself.
+pub fn workload_of(controller: &Owner) -> Option<(ApiKind, CompactString)> {
+    let is_it = |kind: &ApiKind| {
+        kind.name == controller.kind && (controller.api_version.is_none() || kind.group == controller.group())
+    };
+    let kind = ApiKind::WORKLOADS.into_iter().find(is_it)?;
+    (![ApiKind::DEPLOYMENT, ApiKind::CRON_JOB].contains(&kind)).then(|| (kind, controller.name.clone()))
 }
 
 pub fn top_owner(pod: &Pod, owner: Option<Owner>) -> ObjectRef {
@@ -25,20 +46,4 @@ pub fn top_owner(pod: &Pod, owner: Option<Owner>) -> ObjectRef {
         Some(name) if owner.kind == "ReplicaSet" => ObjectRef::new(&pod.namespace, "Deployment", name),
         _ => ObjectRef::new(&pod.namespace, &owner.kind, &owner.name),
     }
-}
-
-impl OwnerKind {
-    pub(super) fn of(pod: &Pod, built_in: Option<&Owner>) -> Self {
-        match built_in.map(|owner| owner.kind.as_str()) {
-            Some("ReplicaSet" | "Deployment" | "StatefulSet" | "ReplicationController") => Self::Replicas,
-            Some("Job") => Self::Job,
-            _ if pod.controller.is_some() => Self::Other,
-            _ => Self::Nothing,
-        }
-    }
-}
-
-pub fn workload_of(built_in: &Owner) -> Option<(ApiKind, CompactString)> {
-    let kind = ApiKind::WORKLOADS.into_iter().find(|kind| kind.name == built_in.kind)?;
-    Some((kind, built_in.name.clone()))
 }
