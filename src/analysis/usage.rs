@@ -8,16 +8,21 @@ use std::{
 use foldhash::HashMap;
 
 use super::{
-    census::{self, Lacking},
-    inventory::objects::Inventory,
-    misplaced::{self, Misplacement},
+    census,
+    census::Lacking,
+    inventory::{
+        node_group::{ANY_VALUE, NodeGroup},
+        objects::Inventory,
+    },
+    misplaced,
+    misplaced::Misplacement,
 };
 use crate::{
     forecast::RunningPod,
     matching::{Quantity, names},
     objects::{Amounts, Node, Resources},
     progress::Progress,
-    snapshot::{Part, Pool, PoolId, Snapshot},
+    snapshot::{Part, Pool, PoolId, Snapshot, carries},
 };
 
 pub struct NodeUse<'a> {
@@ -64,7 +69,7 @@ fn total<'a>(amounts: impl Iterator<Item = (&'a str, Quantity)>) -> Amounts<'a> 
 }
 
 pub fn requested_by<'a>(pods: impl IntoIterator<Item = &'a RunningPod>) -> Amounts<'a> {
-    total(pods.into_iter().flat_map(|running| running.requests.iter()))
+    total(pods.into_iter().flat_map(|running| running.demands.requests.iter()))
 }
 
 impl<'a> Usage<'a> {
@@ -117,7 +122,7 @@ impl PoolUse<'_> {
 impl<'a> Survey<'a> {
     pub fn take(snapshot: &'a Snapshot, inventory: &'a Inventory, progress: &dyn Progress) -> Self {
         let mut misplaced = HashMap::<_, Vec<_>>::default();
-        misplaced::visit(snapshot, inventory, progress, |one| {
+        misplaced::visit(snapshot, inventory, &inventory.pods, progress, |one| {
             misplaced
                 .entry(&one.node.name)
                 .or_default()
@@ -153,10 +158,39 @@ impl<'a> Survey<'a> {
             survey.update_holders(snapshot, node, |usage| usage.nodes.push(used.clone()));
         }
         for group in inventory.node_groups.values() {
-            survey.update_holders(snapshot, &group.sample, |usage| usage.node_groups.push(&group.name));
+            survey.add_node_group(group);
         }
         survey.add_grants(snapshot);
         survey
+    }
+
+    /// A NodePool's requirements can give its nodes a pool's labels too.
+    fn add_node_group(&mut self, group: &'a NodeGroup) {
+        let mut is_pooled = false;
+        for of_pool in &mut self.pools {
+            let pool = of_pool.pool;
+            if !pool.taints.iter().all(|taint| carries(&group.sample.taints, taint)) {
+                continue;
+            }
+            let mut samples = group.samples_for(&pool.nodes.selector);
+            samples.retain(|sample| pool.selects(sample) && pool.taints_are_on(sample));
+            if !samples.is_empty() {
+                is_pooled = true;
+                of_pool.usage.node_groups.push(&group.name);
+            }
+            let values: BTreeSet<_> = samples.iter().filter_map(|sample| pool.partition_of(sample)).collect();
+            for value in values.into_iter().filter(|value| *value != ANY_VALUE) {
+                of_pool
+                    .partitions
+                    .entry(value.to_owned())
+                    .or_default()
+                    .node_groups
+                    .push(&group.name);
+            }
+        }
+        if !is_pooled {
+            self.unpooled.node_groups.push(&group.name);
+        }
     }
 
     fn update_holders(&mut self, snapshot: &Snapshot, node: &Node, mut update: impl FnMut(&mut Usage<'a>)) {
@@ -180,7 +214,7 @@ impl<'a> Survey<'a> {
         for (name, state) in snapshot
             .namespaces
             .iter()
-            .filter(|(name, _)| !snapshot.options.is_exempt(name))
+            .filter(|(name, _)| !snapshot.leaves_alone(name))
         {
             for listed in snapshot
                 .bound_policies_of(state)

@@ -8,6 +8,10 @@ metadata:
     {{- include "usher.labels" . | nindent 4 }}
 rules:
   {{- include "usher.readRules" . | nindent 2 }}
+  # It says how many volumes a node can attach.
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes]
+    verbs: [list]
   # The commands learn the exempt namespaces from it.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]

@@ -75,7 +75,11 @@ impl<'a> PoolIndex<'a> {
     fn is_open(&self, pool: &Found<'_>, pod: &Scheduling) -> bool {
         let mut nodes = pool.nodes.iter().filter_map(|&name| self.snapshot.nodes.get(name));
         nodes.any(|node| {
-            fit::is_open(pod, node) || self.inventory.group_of(node).is_some_and(|group| group.may_serve(pod))
+            fit::is_open(pod, node)
+                || self
+                    .inventory
+                    .group_of(node)
+                    .is_some_and(|group| group.suits(pod, &[], &[]))
         })
     }
 
@@ -86,7 +90,7 @@ impl<'a> PoolIndex<'a> {
                 .is_none_or(|&pool| !pools[pool].is_spot)
         };
         let mut groups = self.inventory.node_groups.values();
-        self.steady.has_open_node(pod) || groups.any(|group| is_steady(&group.sample) && group.may_serve(pod))
+        self.steady.has_open_node(pod) || groups.any(|group| is_steady(&group.sample) && group.suits(pod, &[], &[]))
     }
 
     /// A toleration alone may be the very mistake to find. It earns a pool only where no pod could show the need:

@@ -41,7 +41,7 @@ pub fn of_namespaces<'a>(
     for user in pods.chain(idle.map(|workload| &workload.template)) {
         users_of.entry(&user.pod.namespace).or_default().push(user);
     }
-    users_of.retain(|namespace, _| !snapshot.options.is_exempt(namespace));
+    users_of.retain(|namespace, _| !snapshot.leaves_alone(namespace));
     let mut homes = Homes::new(snapshot, pools);
     let index = PoolIndex::new(snapshot, inventory, pools);
     let (mut drafts, mut annotations) = (BTreeMap::new(), Vec::new());

@@ -3,15 +3,12 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use k8s_openapi::{
-    api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
-    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
-};
+use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec};
 
 use crate::{
-    forecast::RunningPod,
-    matching::{Requirement, Selector},
-    objects::{FieldError, parse},
+    forecast::{RunningPod, share_of},
+    matching::Selector,
+    objects::{FieldError, parse, selector_of},
     text::{Listing, listing},
 };
 
@@ -37,7 +34,7 @@ impl Budgets {
         let PodDisruptionBudget { metadata, spec, status } = parse(json)?;
         let spec = spec.unwrap_or_default();
         // With no selector it is for no pod, and with an empty one for all.
-        if let Some(selector) = spec.selector.as_ref().map(compile) {
+        if let Some(selector) = spec.selector.as_ref().map(selector_of) {
             let reported = status.map(|status| Allowance {
                 disruptions: status.disruptions_allowed.into(),
                 is_met: status.desired_healthy > 0 && status.current_healthy >= status.desired_healthy,
@@ -59,22 +56,6 @@ impl Budgets {
     }
 }
 
-fn compile(selector: &LabelSelector) -> Selector {
-    let labels = selector
-        .match_labels
-        .iter()
-        .flatten()
-        .map(|(key, value)| Requirement::equals(key, value));
-    let expressions = selector.match_expressions.iter().flatten().map(|one| {
-        Requirement::new(
-            &one.key,
-            one.operator.as_str().into(),
-            one.values.iter().flatten().map(Into::into).collect(),
-        )
-    });
-    Selector(labels.chain(expressions).collect())
-}
-
 impl Budget {
     fn allowance(&self, of_namespace: &[RunningPod]) -> Allowance {
         self.reported.unwrap_or_else(|| {
@@ -84,12 +65,7 @@ impl Budget {
             let (all, healthy) = covered.fold((0, 0), |(all, healthy), one| {
                 (all + 1, healthy + i64::from(one.is_ready))
             });
-            let count = |given: &IntOrString| match given {
-                IntOrString::Int(count) => i64::from(*count),
-                IntOrString::String(percent) => {
-                    (all * i64::from(percent.trim_end_matches('%').parse::<u8>().unwrap_or(0)) + 99) / 100
-                }
-            };
+            let count = |given| share_of(given, all, 99);
             let unavailable = self.spec.max_unavailable.as_ref().map(|given| all - count(given));
             let desired = unavailable.or(self.spec.min_available.as_ref().map(count)).unwrap_or(0);
             Allowance {
@@ -155,10 +131,10 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// Notes an eviction that no ready pod makes up for.
-    pub fn spend(&mut self, running: &'a RunningPod) {
+    /// `by` is -1 for an eviction, and 1 once a replacement makes up for it.
+    pub fn change(&mut self, running: &'a RunningPod, by: i64) {
         for (name, budget) in self.covering(running) {
-            self.allowance(&running.pod.namespace, name, budget).disruptions -= i64::from(running.is_ready);
+            self.allowance(&running.pod.namespace, name, budget).disruptions += by * i64::from(running.is_ready);
         }
     }
 }

@@ -3,19 +3,23 @@
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
+use k8s_openapi::api::core::v1::Event;
 use serde::Deserialize;
 
 use super::{
     budgets::Budgets,
-    node_group::{self, NodeGroup},
+    node_group,
+    node_group::{NodeGroup, NodeWish},
+    quotas::Quotas,
     unseen::Unseen,
+    volume_limits::VolumeLimits,
     well_known,
 };
 use crate::{
     api::Mode,
-    forecast::{Forecaster, LimitRanges, RunningPod, Volumes, Workload},
+    forecast::{Forecaster, RunningPod, Sources, Volume, Volumes, Workload},
     matching::{Quantity, Taint},
-    objects::{ApiKind, FieldError, Identity, Node, ObjectRef, Pod, PodCarrier, Resources, Scheduling, parse},
+    objects::{ApiKind, FieldError, Identity, Node, ObjectRef, Pod, Resources, Scheduling, parse},
     snapshot::Snapshot,
 };
 
@@ -26,10 +30,13 @@ pub struct Inventory {
     /// The namespace and name of each, which an earlier file may still show as running.
     finished: HashSet<(String, String)>,
     pub allocatable: HashMap<String, Resources>,
-    pub workloads: BTreeMap<ObjectRef, Workload>,
+    pub sources: Sources,
     pub volumes: Volumes,
     pub budgets: Budgets,
-    pub limit_ranges: LimitRanges,
+    pub quotas: Quotas,
+    pub volume_limits: VolumeLimits,
+    /// The workloads that, by an event, could not make a pod because Usher was down.
+    hit_by_outage: HashSet<ObjectRef>,
     pub node_groups: BTreeMap<String, NodeGroup>,
     pub unseen: Vec<Unseen>,
 }
@@ -39,15 +46,20 @@ impl Inventory {
         match kind {
             ApiKind::NODE => self.add_node(json)?,
             ApiKind::POD => self.add_pod(json)?,
-            ApiKind::VOLUME | ApiKind::VOLUME_CLAIM => self.volumes.add(json)?,
+            ApiKind::VOLUME | ApiKind::VOLUME_CLAIM => self.volumes.add(kind, json)?,
             ApiKind::BUDGET => self.budgets.add(json)?,
-            ApiKind::LIMIT_RANGE => self.limit_ranges.add(json)?,
+            ApiKind::LIMIT_RANGE => self.sources.limit_ranges.add(json)?,
+            ApiKind::QUOTA => self.quotas.add(json)?,
+            ApiKind::CSI_NODE => self.volume_limits.add(json)?,
+            ApiKind::EVENT => self.add_event(json)?,
             ApiKind::NODE_POOL => {
                 let group = NodeGroup::read(json)?;
                 self.node_groups.insert(group.name.clone(), group);
             }
-            _ if let Some(carrier) = PodCarrier::of(kind.group, kind.name) => {
-                self.workloads.extend(Workload::read(kind, carrier, json)?);
+            _ if ApiKind::WORKLOADS.contains(&kind) => {
+                self.sources
+                    .workloads
+                    .extend(Workload::read(kind, json)?.map(|workload| (workload.name().clone(), workload)));
             }
             _ => {}
         }
@@ -57,6 +69,11 @@ impl Inventory {
     fn add_pod(&mut self, json: &str) -> Result<(), FieldError> {
         let mut running: RunningPod = parse(json)?;
         running.fold_containers();
+        if let Some(previous) = self.pods.last()
+            && previous.demands.peers == running.demands.peers
+        {
+            running.demands.peers.clone_from(&previous.demands.peers);
+        }
         if running.pod.namespace.is_empty() {
             running.move_to("default");
         }
@@ -68,6 +85,34 @@ impl Inventory {
             self.pods.push(running);
         }
         Ok(())
+    }
+
+    fn add_event(&mut self, json: &str) -> Result<(), FieldError> {
+        let event: Event = parse(json)?;
+        if event.message.as_deref().is_some_and(tells_of_outage) {
+            let about = event.involved_object;
+            let [namespace, kind, name] = [about.namespace, about.kind, about.name].map(Option::unwrap_or_default);
+            self.hit_by_outage.insert(ObjectRef { namespace, kind, name });
+        }
+        Ok(())
+    }
+
+    /// The workloads that lack pods which they could not make while Usher was down. Their controllers back off.
+    pub fn left_by_outage(&self) -> impl Iterator<Item = &Workload> {
+        self.sources.workloads.values().filter(|one| {
+            let was_hit =
+                one.failure.as_deref().is_some_and(tells_of_outage) || self.hit_by_outage.contains(one.name());
+            was_hit && one.lacks_pods && !one.is_being_deleted && (one.is_on_top || one.kind == ApiKind::JOB)
+        })
+    }
+
+    pub fn position_of(&self, id: (&str, &str)) -> Option<usize> {
+        self.pods.binary_search_by(|running| running.pod.id().cmp(&id)).ok()
+    }
+
+    pub fn pods_in(&self, namespace: &str) -> &[RunningPod] {
+        let from = &self.pods[self.pods.partition_point(|one| *one.pod.namespace < *namespace)..];
+        &from[..from.partition_point(|one| one.pod.namespace == namespace)]
     }
 
     fn add_node(&mut self, json: &str) -> Result<(), FieldError> {
@@ -105,7 +150,7 @@ impl Inventory {
 
     /// `level` is the laxest mode that counts as enforced.
     pub fn forecaster<'a>(&'a self, snapshot: &'a Snapshot, level: Mode) -> Forecaster<'a> {
-        Forecaster::new(snapshot, &self.workloads, &self.limit_ranges, level)
+        Forecaster::new(snapshot, &self.sources, level)
     }
 
     /// Those of a node or, going by its limits and taints, of a group's sample.
@@ -136,11 +181,20 @@ impl Inventory {
         self.node_groups.get(node.labels.get(node_group::LABEL)?)
     }
 
-    /// The groups that could make a node for the pod.
-    pub fn groups_for<'a>(&'a self, pod: &Scheduling) -> impl Iterator<Item = &'a NodeGroup> {
-        self.node_groups
-            .values()
-            .filter(|group| !group.is_at_limit && group.may_serve(pod))
+    /// The groups that would make a node for the pod.
+    pub fn groups_for<'a>(&'a self, wish: &'a NodeWish<'_>) -> impl Iterator<Item = &'a NodeGroup> {
+        self.node_groups.values().filter(|group| group.may_serve(wish))
+    }
+
+    /// Whether some group would make a node that is open to the pod and reaches these volumes.
+    pub fn can_grow_for(&self, scheduling: &Scheduling, volumes: &[&Volume]) -> bool {
+        let wish = NodeWish {
+            scheduling,
+            requests: &Resources::default(),
+            volumes,
+            of_peers: &[],
+        };
+        self.groups_for(&wish).next().is_some()
     }
 
     /// The node without its cordon, and without the taints that pass or that no pod tolerates.
@@ -162,13 +216,19 @@ impl Inventory {
     }
 
     pub fn has_local_data(&self, running: &RunningPod) -> bool {
-        running.has_host_path || self.volumes.of(running).iter().any(|volume| volume.is_local)
+        running.local_data.has_host_path
+            || self
+                .volumes
+                .of(&running.pod.namespace, &running.demands)
+                .iter()
+                .any(|volume| volume.is_local)
     }
 
     /// The workloads that have no pod now, and can have one again.
     pub fn idle_workloads(&self) -> impl Iterator<Item = &Workload> {
         let busy: HashSet<_> = self.pods.iter().map(|running| &running.workload).collect();
-        self.workloads
+        self.sources
+            .workloads
             .iter()
             .filter(move |(name, one)| one.is_on_top && !busy.contains(name))
             .map(|(_, one)| one)
@@ -181,4 +241,10 @@ impl Inventory {
         }
         by_node
     }
+}
+
+/// A controller passes the API server's refusal on as text alone.
+fn tells_of_outage(message: &str) -> bool {
+    message.contains("[usher-down]")
+        || (message.contains("failed calling webhook") && message.contains(".kube-usher.io"))
 }

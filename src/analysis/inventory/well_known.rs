@@ -139,3 +139,27 @@ pub fn accelerators<'a>(resources: impl Iterator<Item = (&'a str, Quantity)>) ->
         .filter(|(name, amount)| amount.is_positive() && is_accelerator(name))
         .map(|(name, _)| name)
 }
+
+pub fn is_restricted_by_karpenter(key: &str) -> bool {
+    is_among(&["kubernetes.io/hostname", "karpenter.sh/*", "*.karpenter.sh/*"], key)
+        && ![
+            "karpenter.sh/nodepool",
+            "karpenter.sh/capacity-type",
+            "karpenter.sh/reservation-id",
+        ]
+        .contains(&key)
+}
+
+/// Karpenter takes older labels, and that of EBS volumes, for today's.
+pub fn as_karpenter_reads(key: &str) -> &str {
+    match key {
+        "failure-domain.beta.kubernetes.io/zone"
+        | "topology.ebs.csi.aws.com/zone"
+        | "topology.disk.csi.azure.com/zone" => "topology.kubernetes.io/zone",
+        "failure-domain.beta.kubernetes.io/region" => "topology.kubernetes.io/region",
+        "beta.kubernetes.io/arch" => "kubernetes.io/arch",
+        "beta.kubernetes.io/os" => "kubernetes.io/os",
+        "beta.kubernetes.io/instance-type" => "node.kubernetes.io/instance-type",
+        other => other,
+    }
+}
