@@ -1,19 +1,14 @@
 //! What becomes of pods that are made to leave their nodes.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::{Serialize, Serializer};
 
-use super::{
-    capacity::{Capacity, NoNode},
-    fit,
-};
+use super::scheduler::NoNode;
 use crate::{
-    analysis::inventory::{budgets::BudgetRefusal, objects::Inventory},
-    api::Mode,
-    decision::{Role, Violation},
-    forecast::{Forecast, Forecaster, OwnerKind, PodPriority, RunningPod, Unknown},
-    objects::Node,
+    analysis::inventory::{budgets::BudgetRefusal, quotas::QuotaRefusal},
+    decision::Role,
+    forecast::{Doubt, NoSuccessor, NotAdmitted, RunningPod},
     snapshot::Snapshot,
     text::{Listing, listing},
 };
@@ -25,6 +20,7 @@ pub enum Outcome {
     Blocked,
     Lost,
     Pending,
+    Unknown,
     Returns,
     Moves,
     #[default]
@@ -53,10 +49,26 @@ pub enum Reason {
     Daemon,
     #[error(transparent)]
     Budget(BudgetRefusal),
-    #[error("no controller makes it again")]
-    NoController,
+    #[error("kubectl evicts it, and its controller makes it again on this node")]
+    OtherDaemon,
+    #[error(transparent)]
+    NoSuccessor(NoSuccessor),
+    #[error(transparent)]
+    Quota(QuotaRefusal),
+    #[error("its StatefulSet waits for {}, which is missing or not ready", .0.escape_debug())]
+    Awaits(String),
+    #[error("its replacement would wait at a scheduling gate")]
+    Gated,
+    #[error("it finds a place only if the pods leave in a lucky order")]
+    Order,
+    #[error("it is being deleted already")]
+    Terminating,
+    #[error("it comes back from the template's newer revision")]
+    NewRevision,
+    #[error("its ephemeral volume is lost")]
+    LosesEphemeralVolume,
     #[error("its replacement would be denied: {0}")]
-    Denied(Violation),
+    Denied(NotAdmitted),
     #[error("its template names this node")]
     NamesNode,
     #[error("it tolerates the cordon, so its replacement can land on this node again")]
@@ -71,10 +83,8 @@ pub enum Reason {
     LeavesHostPath,
     #[error("its Job's work starts again")]
     RestartsJob,
-    #[error("if its {0} makes it again")]
-    OtherController(String),
-    #[error("not modelled: {}", .0.join(", "))]
-    NotModelled(Vec<&'static str>),
+    #[error("Usher cannot judge {}", listing(.0))]
+    Doubts(Vec<Doubt>),
 }
 
 fn as_sentence<S: Serializer>(reasons: &[Reason], serializer: S) -> Result<S::Ok, S::Error> {
@@ -95,84 +105,6 @@ impl Fate {
     }
 }
 
-pub struct Mover<'a> {
-    forecaster: Forecaster<'a>,
-    capacity: Capacity<'a>,
-}
-
-impl<'a> Mover<'a> {
-    /// `nodes` are the cluster's, as they would be.
-    pub fn new(snapshot: &'a Snapshot, inventory: &'a Inventory, nodes: Vec<&'a Node>) -> Self {
-        Self {
-            forecaster: inventory.forecaster(snapshot, Mode::Enforce),
-            capacity: Capacity::new(snapshot, inventory, nodes),
-        }
-    }
-
-    /// `from` is the pod's node, as it would be.
-    pub fn evict(&mut self, running: &'a RunningPod, from: &Node) -> Fate {
-        if running.owner_kind == OwnerKind::Nothing {
-            return Fate::new(Outcome::Lost, Reason::NoController);
-        }
-        let forecast = self.forecaster.successor(running);
-        let next = forecast.best_guess();
-        if let Some(denial) = next.denial() {
-            return Fate::new(Outcome::Lost, Reason::Denied(denial.clone()));
-        } else if next.preview.admitted.node_name == from.name {
-            return Fate::new(Outcome::Returns, Reason::NamesNode);
-        } else if from.is_cordoned && fit::is_open(next.scheduling(), from) {
-            return Fate::new(Outcome::Returns, Reason::ToleratesCordon);
-        }
-        let (node, victims) = match self.capacity.place(running, next) {
-            Ok(node) => (node, Vec::new()),
-            Err(_) if let Some(landing) = self.capacity.preempt(running, next) => landing,
-            Err(no_node) => {
-                let could_grow = self.capacity.groups_that_could_grow(next.scheduling(), from);
-                return Fate {
-                    could_grow,
-                    ..Fate::new(Outcome::Pending, Reason::NoNode(no_node))
-                };
-            }
-        };
-        let preempts: Vec<_> = victims
-            .iter()
-            .map(|victim| format!("{}/{}", victim.pod.namespace, victim.pod.name))
-            .collect();
-        let mut reasons = Vec::new();
-        if !preempts.is_empty() {
-            reasons.push(Reason::Preempts(listing(&preempts)));
-        }
-        reasons.extend(costs_of_moving(running, &forecast));
-        Fate {
-            outcome: Outcome::Moves,
-            reasons,
-            moves_to: Some(node.name.clone()),
-            preempts,
-            ..Fate::default()
-        }
-    }
-}
-
-fn costs_of_moving(running: &RunningPod, forecast: &Forecast<'_>) -> Vec<Reason> {
-    let mut costs = Vec::new();
-    if running.has_empty_dir {
-        costs.push(Reason::LosesEmptyDir);
-    }
-    if running.has_host_path {
-        costs.push(Reason::LeavesHostPath);
-    }
-    if running.owner_kind == OwnerKind::Job {
-        costs.push(Reason::RestartsJob);
-    }
-    if forecast.unknown() == Some(Unknown::OtherController) {
-        costs.push(Reason::OtherController(running.workload.kind.clone()));
-    }
-    if !running.not_modelled.is_empty() {
-        costs.push(Reason::NotModelled(running.not_modelled.clone()));
-    }
-    costs
-}
-
 /// Why the pod belongs to its node, if it does.
 pub fn tie_to_node(snapshot: &Snapshot, running: &RunningPod) -> Option<Reason> {
     match Role::of_stored(&snapshot.options, &running.pod) {
@@ -180,9 +112,4 @@ pub fn tie_to_node(snapshot: &Snapshot, running: &RunningPod) -> Option<Reason> 
         Role::Mirror => Some(Reason::Mirror),
         Role::Daemon | Role::DaemonTemplate => Some(Reason::Daemon),
     }
-}
-
-/// The scheduler takes the highest priority first.
-pub fn in_queue_order(snapshot: &Snapshot, pods: &mut [&RunningPod]) {
-    pods.sort_by_cached_key(|running| Reverse(PodPriority::of(running, snapshot).value));
 }

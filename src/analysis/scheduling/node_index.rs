@@ -62,20 +62,34 @@ impl<'a> NodeIndex<'a> {
 
     /// A node can come more than once.
     pub fn open_nodes(&self, pod: &Scheduling) -> impl Iterator<Item = &'a Node> {
-        let of_terms = pod
-            .required
-            .as_ref()
-            .map(|terms| terms.iter().flat_map(|term| self.for_term(term)).collect());
-        let ways = [
-            vec![self.for_selector(&pod.node_selector)],
-            self.for_tolerations(&pod.tolerations),
-        ];
-        let shortest = ways.into_iter().chain(of_terms).min_by_key(length).unwrap_or_default();
-        shortest
+        self.candidates(pod, true, true).filter(|node| fit::is_open(pod, node))
+    }
+
+    /// At least the nodes that the pod selects, or that it tolerates, or both.
+    pub fn candidates(
+        &self,
+        pod: &Scheduling,
+        must_select: bool,
+        must_tolerate: bool,
+    ) -> impl Iterator<Item = &'a Node> {
+        let mut ways = vec![vec![self.all.as_slice()]];
+        if must_select {
+            ways.push(vec![self.for_selector(&pod.node_selector)]);
+            ways.extend(
+                pod.required
+                    .as_ref()
+                    .map(|terms| terms.iter().flat_map(|term| self.for_term(term)).collect()),
+            );
+        }
+        if must_tolerate {
+            ways.push(self.for_tolerations(&pod.tolerations));
+        }
+        ways.into_iter()
+            .min_by_key(length)
+            .unwrap_or_default()
             .into_iter()
             .flatten()
             .copied()
-            .filter(|node| fit::is_open(pod, node))
     }
 
     fn labelled(&self, (key, value): (&str, &str)) -> &[&'a Node] {

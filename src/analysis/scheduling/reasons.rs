@@ -1,6 +1,8 @@
 //! Why a pod does not fit a node, and what is worth knowing where it does.
 
 use crate::{
+    analysis::inventory::quotas::QuotaRefusal,
+    forecast::{Doubt, HostPort},
     matching::{Requirement, Taint},
     text::Listing,
 };
@@ -20,8 +22,30 @@ pub enum Misfit {
     Affinity(Listing),
     #[error("volume {0} cannot be reached from it")]
     Volume(String),
-    #[error("insufficient {0}, and {1}")]
-    Insufficient(Listing, NoPreemption),
+    #[error("{0}, and {1}")]
+    Unrelieved(Box<Misfit>, NoPreemption),
+    #[error("host port {0} is taken")]
+    HostPort(HostPort),
+    #[error("its pod affinity finds no pod in the node's {}", .0.escape_debug())]
+    PodAffinity(String),
+    #[error("its pod anti-affinity finds a pod in the node's {}", .0.escape_debug())]
+    PodAntiAffinity(String),
+    #[error("a pod in the node's {} has anti-affinity to it", .0.escape_debug())]
+    Repelled(String),
+    #[error("its topology spread needs the label {}", .0.escape_debug())]
+    NoTopologyKey(String),
+    #[error("its topology spread over {} would exceed maxSkew {}", .0.escape_debug(), .1)]
+    Skew(String, i32),
+    #[error("the node has its most volumes of {}", .0.escape_debug())]
+    VolumeLimit(String),
+    #[error("volume {} is ReadWriteOncePod, and another pod uses it", .0.escape_debug())]
+    VolumeTaken(String),
+    #[error(transparent)]
+    Quota(QuotaRefusal),
+    #[error("Usher cannot judge {0}")]
+    Doubt(Doubt),
+    #[error("insufficient {0}")]
+    Short(Listing),
     #[error("the pod is denied at admission")]
     Denied,
     #[error("Kubernetes denies the pod, since a class does not exist")]
@@ -63,8 +87,8 @@ pub enum Note {
     EvictedAfter(i64),
     #[error("room unknown: the node reports nothing allocatable")]
     RoomUnknown,
-    #[error("insufficient {lacking} until it preempts {victims}")]
-    Preempts { lacking: Listing, victims: Listing },
+    #[error("{misfit} until it preempts {victims}")]
+    Preempts { misfit: Misfit, victims: Listing },
     #[error("taint {0} is tolerated only if the API server runs ExtendedResourceToleration")]
     NeedsResourcePlugin(Taint),
 }
