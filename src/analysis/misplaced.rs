@@ -23,7 +23,7 @@ pub struct Misplaced<'a> {
     pub forecast: Forecast<'a>,
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Misplacement {
     #[error("it runs in pool {0}, which it is not granted")]
     NotGranted(PoolId),
@@ -37,13 +37,14 @@ pub enum Misplacement {
 pub fn visit<'a>(
     snapshot: &'a Snapshot,
     inventory: &'a Inventory,
+    pods: &'a [RunningPod],
     progress: &dyn Progress,
     mut found: impl FnMut(Misplaced<'a>),
 ) {
     let mut forecaster = inventory.forecaster(snapshot, Mode::Enforce);
     let mut guarding = HashMap::default();
-    for (done, running) in inventory.pods.iter().enumerate() {
-        progress.report(done, inventory.pods.len());
+    for (done, running) in pods.iter().enumerate() {
+        progress.report(done, pods.len());
         if running.pod.is_terminating {
             continue;
         }
@@ -52,7 +53,7 @@ pub fn visit<'a>(
         };
         // Admission spares a mirror pod, which takes up a pool all the same.
         let forecast = if running.pod.claims_to_be_mirror {
-            Forecast::Unknown(Unknown::Mirror, forecaster.resubmitted(running, Role::Ordinary).into())
+            Forecast::None(Unknown::Mirror.into(), forecaster.resubmitted(running, Role::Ordinary))
         } else {
             forecaster.successor(running)
         };

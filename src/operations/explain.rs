@@ -25,6 +25,7 @@ pub struct Explanation {
 
 /// `arguments` are files, or one `pod/NAME` or the like.
 pub async fn explain(loader: &Loader, arguments: &[PathBuf], namespace: Option<&str>) -> anyhow::Result<Explanation> {
+    let is_namespace_given = namespace.is_some();
     let target = Target::named_by(arguments, namespace)?;
     let mut manifests = Manifests::read(if target.is_some() { &[] } else { arguments })?;
     let mut state = load(loader, &manifests, target, namespace).await?;
@@ -45,6 +46,9 @@ pub async fn explain(loader: &Loader, arguments: &[PathBuf], namespace: Option<&
     }
     state.add_companions(mem::take(&mut manifests.companions), namespace);
 
+    if is_namespace_given && state.inventory.has_seen(ApiKind::NAMESPACE) && !state.snapshot.namespaces.is_empty() {
+        state.check_namespace(Some(namespace))?;
+    }
     let can_decide = [ApiKind::POOL, ApiKind::POLICY, ApiKind::NAMESPACE]
         .into_iter()
         .all(|kind| state.inventory.has_seen(kind));
@@ -53,7 +57,7 @@ pub async fn explain(loader: &Loader, arguments: &[PathBuf], namespace: Option<&
     } else {
         loader.cluster().await?.map(Tenant)
     };
-    let fitter = NodeFitter::new(&state.snapshot, &state.inventory);
+    let mut fitter = NodeFitter::new(&state.snapshot, &state.inventory);
     let mut results = Vec::new();
     for (manifest, document) in &manifests.workloads {
         let mut checked = match &tenant {
@@ -77,7 +81,9 @@ pub async fn explain(loader: &Loader, arguments: &[PathBuf], namespace: Option<&
         }
         if is_as_written {
             explained.tenure = None;
-            explained.not_modelled.insert(0, "what admission would add to it");
+            explained
+                .not_modelled
+                .insert(0, "what admission would add to it".to_owned());
         }
         results.push(explained);
     }
@@ -116,6 +122,8 @@ async fn load(
         InventoryPart::Pods,
         InventoryPart::Volumes,
         InventoryPart::LimitRanges,
+        InventoryPart::Quotas,
+        InventoryPart::VolumeLimits,
         InventoryPart::NodeGroups,
     ];
     let mut own_namespaces = Vec::new();

@@ -1,20 +1,22 @@
 //! Running pods, nodes, pools and policies that are out of line.
 
-use std::collections::BTreeMap;
+use std::{cell::OnceCell, collections::BTreeMap};
 
 use foldhash::HashMap;
 
-use super::finding::{Finding, Problem};
+use super::finding::{Finding, Problem, Prospect};
 use crate::{
     analysis::{
-        census::{self, Lacking},
+        census,
+        census::Lacking,
         health,
         inventory::{objects::Inventory, well_known},
-        scheduling::{fit, reasons::Misfit},
+        scheduling::{fit, node_index::NodeIndex, reasons::Misfit},
     },
     api::Mode,
-    decision::{self, Change, Role},
-    forecast::{Forecaster, NextPod, ResourcePlugin, RunningPod},
+    decision,
+    decision::{Change, Role},
+    forecast::{Forecaster, NextPod, RunningPod, Volume},
     objects::{Node, ObjectRef, Pod, PodCarrier},
     progress::Progress,
     snapshot::{Kind, Need, Pool, Snapshot},
@@ -27,6 +29,8 @@ pub fn of_workloads(
     is_wanted: impl Fn(&str) -> bool,
     progress: &dyn Progress,
 ) -> Vec<Finding> {
+    let settled = OnceCell::new();
+    let index = OnceCell::new();
     let mut gpu_nodes = HashMap::default();
     let mut findings = BTreeMap::<(&ObjectRef, &'static str), Finding>::new();
     let mut report = |subject, problem: Problem, pod: Option<&String>| {
@@ -41,7 +45,7 @@ pub fn of_workloads(
         }
     };
     // These go first, so that their pods' findings with the same code join them.
-    for (name, workload) in &inventory.workloads {
+    for (name, workload) in &inventory.sources.workloads {
         if workload.carrier == PodCarrier::DaemonSet && is_wanted(&name.namespace) {
             let changes = decision::changes_to_stored(snapshot, &name.namespace, &workload.template.pod, Mode::Audit);
             if !changes.is_empty() {
@@ -76,7 +80,19 @@ pub fn of_workloads(
                 problems.push(Problem::CannotReturn {
                     node: running.pod.node_name.clone(),
                     obstacles,
-                    has_local_data: inventory.has_local_data(running),
+                    prospect: prospect(
+                        inventory,
+                        index.get_or_init(|| {
+                            NodeIndex::new(
+                                settled
+                                    .get_or_init(|| settled_nodes(snapshot, inventory))
+                                    .iter()
+                                    .collect(),
+                            )
+                        }),
+                        running,
+                        &next,
+                    ),
                 });
             }
         }
@@ -102,8 +118,8 @@ pub fn of_workloads(
         .idle_workloads()
         .filter(|workload| is_wanted(&workload.template.pod.namespace))
     {
-        let next = forecaster.of_template(workload, ResourcePlugin::Off);
-        for violation in next.preview.verdict.violations {
+        let next = forecaster.of_template(workload);
+        for violation in next.preview.verdict.violations.iter().cloned() {
             report(&workload.template.workload, Problem::Denied(violation), None);
         }
     }
@@ -126,6 +142,28 @@ fn changes<'a>(
         changes.retain(|change| !change.is_of_required_affinity());
     }
     changes
+}
+
+fn settled_nodes(snapshot: &Snapshot, inventory: &Inventory) -> Vec<Node> {
+    snapshot.nodes.values().map(|node| inventory.settled(node)).collect()
+}
+
+fn prospect(inventory: &Inventory, nodes: &NodeIndex<'_>, running: &RunningPod, next: &NextPod<'_>) -> Prospect {
+    if inventory.has_local_data(running) {
+        return Prospect::LocalData;
+    }
+    let volumes = inventory.volumes.of(&running.pod.namespace, &running.demands);
+    let has_node = |volumes: &[&Volume]| {
+        nodes
+            .open_nodes(next.scheduling())
+            .any(|node| volumes.iter().all(|volume| volume.is_reachable_from(node)))
+            || inventory.can_grow_for(next.scheduling(), volumes)
+    };
+    match volumes.iter().find(|volume| !has_node(&[volume])).or(volumes.first()) {
+        _ if has_node(&volumes) => Prospect::Moves,
+        Some(volume) if has_node(&[]) => Prospect::VolumeOutOfReach(volume.name.clone()),
+        _ => Prospect::NoNode,
+    }
 }
 
 /// A cordon or a passing taint is no lasting reason.

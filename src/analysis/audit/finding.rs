@@ -28,11 +28,11 @@ pub enum Problem {
          since applying an unchanged template places nothing.", listing(.0)
     )]
     TemplateDiffers(Vec<Change>),
-    #[error("Could not return to node {node:?}: {}. {}.", listing(obstacles), risk(*has_local_data))]
+    #[error("Could not return to node {node:?}: {}. {prospect}.", listing(obstacles))]
     CannotReturn {
         node: String,
         obstacles: Vec<Misfit>,
-        has_local_data: bool,
+        prospect: Prospect,
     },
     #[error(
         "Runs on node {0:?} and asks for none of its GPUs or other reserved devices, which keeps the node from \
@@ -53,6 +53,19 @@ pub enum Problem {
     LateLabels(Vec<Requirement>),
     #[error(transparent)]
     Rule(Fault),
+}
+
+/// What awaits a pod that cannot return to its node.
+#[derive(Debug, thiserror::Error)]
+pub enum Prospect {
+    #[error("Its data is on that node's disk: move the data, or keep the node open to it")]
+    LocalData,
+    #[error("It would stay Pending, since no node that is open to it can reach its volume {0:?}")]
+    VolumeOutOfReach(String),
+    #[error("It would stay Pending, since no node is open to it")]
+    NoNode,
+    #[error("It will move when it is made again")]
+    Moves,
 }
 
 impl Problem {
@@ -79,13 +92,5 @@ impl Problem {
             Self::LateLabels(_) => "late-label",
             Self::Rule(fault) => fault.names().1,
         }
-    }
-}
-
-fn risk(has_local_data: bool) -> &'static str {
-    if has_local_data {
-        "Its data is on that node's disk: move the data, or keep the node open to it"
-    } else {
-        "It will move when it is made again"
     }
 }

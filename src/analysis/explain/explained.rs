@@ -3,7 +3,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::analysis::{check::checked::Checked, scheduling::fit::NodeFit};
+use super::node_fit::NodeFit;
+use crate::analysis::check::checked::Checked;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -26,7 +27,7 @@ pub struct Explained {
     pub controller_message: Option<String>,
     /// For a stored DaemonSet, what Usher would change in its template.
     pub template_changes: Vec<String>,
-    pub not_modelled: Vec<&'static str>,
+    pub not_modelled: Vec<String>,
 }
 
 /// How firmly the pod holds on to a node.

@@ -1,4 +1,5 @@
 //! Which nodes a pod can land on, and why not the others.
 
 pub mod explained;
+pub mod node_fit;
 pub mod node_fitter;

@@ -8,7 +8,9 @@ use crate::{
     analysis::{
         inventory::objects::Inventory,
         scheduling::{
-            fate::{self, Fate, Mover, Outcome},
+            fate,
+            fate::{Fate, Outcome, Reason},
+            mover::{Mover, in_queue_order},
             node_index::NodeIndex,
         },
     },
@@ -64,16 +66,15 @@ pub fn change_taints<'a>(
                 next.node_selector.clone(),
                 next.required.clone(),
             );
-            let loses_last_node = || {
-                before.has_open_node(next) && !after.has_open_node(next) && inventory.groups_for(next).next().is_none()
-            };
+            let loses_last_node =
+                || before.has_open_node(next) && !after.has_open_node(next) && !inventory.can_grow_for(next, &[]);
             if *is_stranded.entry(placement).or_insert_with(loses_last_node) {
                 effects.stranded.insert(&running.workload);
             }
         }
     }
 
-    fate::in_queue_order(snapshot, &mut on_changed);
+    in_queue_order(snapshot, &mut on_changed);
     let stay_of = |running: &RunningPod| match Role::of_stored(&snapshot.options, &running.pod) {
         // The kubelet keeps a static pod running, whatever happens to its mirror.
         Role::Mirror => TolerationDuration::ForEver,
@@ -83,15 +84,31 @@ pub fn change_taints<'a>(
         ),
     };
     on_changed.sort_by_cached_key(|running| stay_of(running));
-    let mut mover = Mover::new(snapshot, inventory, all);
+    let mut leaving = Vec::new();
     for running in on_changed {
-        let fate = match (stay_of(running), fate::tie_to_node(snapshot, running)) {
-            (TolerationDuration::ForEver, _) => Fate::default(),
-            (_, Some(tie)) => Fate::new(Outcome::Lost, tie),
-            (_, None) => mover.evict(running, &retainted[&running.pod.node_name]),
-        };
-        effects.pods.push((running, stay_of(running), fate));
+        match (stay_of(running), fate::tie_to_node(snapshot, running)) {
+            (TolerationDuration::ForEver, _) => {
+                effects
+                    .pods
+                    .push((running, TolerationDuration::ForEver, Fate::default()));
+            }
+            (stay, Some(tie)) => effects.pods.push((running, stay, Fate::new(Outcome::Lost, tie))),
+            // Its controller has replaced it already.
+            (stay, None) if running.pod.is_terminating => {
+                effects
+                    .pods
+                    .push((running, stay, Fate::new(Outcome::Moves, Reason::Terminating)));
+            }
+            (_, None) => leaving.push((running, &retainted[&running.pod.node_name])),
+        }
     }
+    let fates = Mover::new(snapshot, inventory, all).move_all(&leaving, None, progress);
+    effects.pods.extend(
+        leaving
+            .iter()
+            .zip(fates)
+            .map(|(&(running, _), fate)| (running, stay_of(running), fate)),
+    );
     effects
         .pods
         .sort_by_key(|(running, duration, _)| (*duration, running.pod.id()));

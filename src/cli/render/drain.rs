@@ -1,6 +1,6 @@
 //! What `what-if drain` shows.
 
-use std::fmt::Write;
+use std::{collections::BTreeSet, fmt::Write};
 
 use serde::Serialize;
 
@@ -10,10 +10,11 @@ use super::{
     pod_row::PodRow,
 };
 use crate::{
-    analysis::scheduling::{fate::Fate, fit},
+    analysis::scheduling::fate::Fate,
     forecast::RunningPod,
     objects::Node,
-    text::counted,
+    source::load::Loader,
+    text::{counted, printable},
 };
 
 #[derive(Serialize)]
@@ -22,10 +23,18 @@ struct Data<'a> {
     clean: bool,
     nodes: Vec<&'a str>,
     pods: Vec<PodRow<'a, Fate>>,
+    /// The `kubectl drain` line with the flags that these pods need.
+    command: String,
     not_modelled: &'a str,
 }
 
-pub fn report(format: Format, nodes: &[&Node], fates: Vec<(&RunningPod, Fate)>) -> anyhow::Result<Report> {
+pub fn report(
+    format: Format,
+    nodes: &[&Node],
+    fates: Vec<(&RunningPod, Fate)>,
+    command: String,
+    was_tried: bool,
+) -> anyhow::Result<Report> {
     let data = Data {
         clean: fates.iter().all(|(_, fate)| fate.is_clean()),
         nodes: nodes.iter().map(|node| &*node.name).collect(),
@@ -33,7 +42,12 @@ pub fn report(format: Format, nodes: &[&Node], fates: Vec<(&RunningPod, Fate)>) 
             .into_iter()
             .map(|(running, fate)| PodRow::of(running, fate))
             .collect(),
-        not_modelled: fit::NEVER_MODELLED,
+        command,
+        not_modelled: if was_tried {
+            ""
+        } else {
+            "admission beyond Usher's rules, and an outage, where a dry run was not possible or met a full quota"
+        },
     };
     let text = format.render(&data, |out| {
         let rows = data.pods.iter().map(|pod| {
@@ -58,10 +72,40 @@ pub fn report(format: Format, nodes: &[&Node], fates: Vec<(&RunningPod, Fate)>) 
             "A drain of {} would {not}go cleanly: {counts}.",
             counted(nodes.len(), "node")
         )?;
-        writeln!(out, "Not modelled: {}.", data.not_modelled)
+        if !was_tried {
+            writeln!(out, "Not modelled: {}.", data.not_modelled)?;
+        }
+        writeln!(out, "The command is: {}", printable(&data.command))
     })?;
     Ok(Report {
         text,
         is_fine: data.clean,
     })
+}
+
+pub fn kubectl_line(loader: &Loader, nodes: &[&Node], selector: Option<&str>, flags: &BTreeSet<&str>) -> String {
+    let mut words = vec!["kubectl".to_owned(), "drain".to_owned()];
+    match selector {
+        Some(selector) => words.extend(["-l".to_owned(), selector.to_owned()]),
+        None => words.extend(nodes.iter().map(|node| node.name.clone())),
+    }
+    words.extend(flags.iter().map(ToString::to_string));
+    words.extend(
+        loader
+            .kubeconfig
+            .iter()
+            .map(|file| format!("--kubeconfig={}", file.display())),
+    );
+    words.extend(loader.context.iter().map(|name| format!("--context={name}")));
+    let for_shell = |word: &String| {
+        if word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_./=:@,".contains(c))
+        {
+            word.clone()
+        } else {
+            format!("'{}'", word.replace('\'', r"'\''"))
+        }
+    };
+    words.iter().map(for_shell).collect::<Vec<_>>().join(" ")
 }

@@ -1,19 +1,19 @@
 //! What `explain` shows.
 
-use std::{
-    collections::BTreeMap,
-    fmt::{self, Write},
-};
+use std::{collections::BTreeMap, fmt, fmt::Write};
 
 use serde::Serialize;
 
-use super::output::{BAD, Format, GOOD, Report, table};
+use super::output::{BAD, Format, GOOD, Report, WARNING, table};
 use crate::{
     analysis::{
         Unseen,
-        explain::explained::{Explained, Tenure},
+        explain::{
+            explained::{Explained, Tenure},
+            node_fit::NodeFit,
+        },
         scheduling::{
-            fit::{self, NodeFit},
+            fit,
             reasons::{Misfit, Note},
         },
     },
@@ -43,13 +43,16 @@ impl Explained {
         }
         if has_seen_nodes {
             *out += &node_table(&self.nodes);
-            let fitting = self.nodes.iter().filter(|node| node.fits).count();
-            writeln!(
-                out,
-                "It fits {fitting} of {}. Not modelled: {}.",
-                counted(self.nodes.len(), "node"),
-                self.not_modelled.join(", ")
-            )?;
+            let fitting = self.nodes.iter().filter(|node| node.fits == Some(true)).count();
+            write!(out, "It fits {fitting} of {}", counted(self.nodes.len(), "node"))?;
+            let unknown = self.nodes.iter().filter(|node| node.fits.is_none()).count();
+            if unknown > 0 {
+                write!(out, ", and may fit {unknown}")?;
+            }
+            if !self.not_modelled.is_empty() {
+                write!(out, ". Not modelled: {}", printable(&self.not_modelled.join(", ")))?;
+            }
+            writeln!(out, ".")?;
         }
         if !self.node_pools.is_empty() {
             writeln!(
@@ -94,19 +97,26 @@ impl Tenure {
 fn node_table(nodes: &[NodeFit]) -> String {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for node in nodes {
-        let why: Vec<_> = if node.fits {
+        let why: Vec<_> = if node.fits == Some(true) {
             node.notes.iter().map(Note::to_string).collect()
         } else {
             node.reasons.iter().map(Misfit::to_string).collect()
         };
-        groups.entry((!node.fits, why)).or_default().push(node.name.as_str());
+        groups
+            .entry((node.fits != Some(true), node.fits, why))
+            .or_default()
+            .push(node.name.as_str());
     }
-    let rows = groups.into_iter().map(|((is_shut, why), names)| {
+    let rows = groups.into_iter().map(|((_, fits, why), names)| {
         let names = match names.as_slice() {
             [first, second, rest @ ..] if !rest.is_empty() => format!("{first}, {second} +{}", rest.len()),
             _ => names.join(", "),
         };
-        let (style, verdict) = if is_shut { (BAD, "no") } else { (GOOD, "yes") };
+        let (style, verdict) = match fits {
+            Some(true) => (GOOD, "yes"),
+            None => (WARNING, "unknown"),
+            Some(false) => (BAD, "no"),
+        };
         (style, [verdict.to_owned(), names, why.join("; ")])
     });
     table(["FITS", "NODES", "WHY"], rows)

@@ -6,14 +6,15 @@ use super::nodes;
 use crate::{
     analysis::what_if::taint::{Effects, change_taints},
     cli::{
+        render,
         render::{
-            self,
             output::{Format, Report, remark},
             progress::Bar,
         },
         state::ScopeArgs,
     },
     matching::{Selector, TaintChange},
+    objects::ApiKind,
     source::load::{Loader, Wanted},
 };
 
@@ -39,7 +40,9 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
         "give a node and then a taint, such as: node-7 maintenance:NoExecute"
     );
     let changes: Vec<TaintChange> = taints.iter().map(|taint| taint.parse()).collect::<Result<_, _>>()?;
-    let state = loader.load(&Wanted::for_moving()).await?;
+    let state = loader.load(&Wanted::for_moving(false)).await?;
+    state.check_namespace(args.scope.only_namespace())?;
+    state.check_files_hold(&[ApiKind::NODE, ApiKind::POD])?;
     let snapshot = &state.snapshot;
     let nodes = nodes::named_or_selected(snapshot, node_name, args.selector.as_ref())?;
     for (change, spelled) in changes.iter().zip(taints) {

@@ -9,7 +9,7 @@ use hyper::header::{DATE, WARNING};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use kube::{
     Api,
-    api::{DynamicObject, GetParams, ListMeta, ListParams, Patch, PatchParams},
+    api::{DynamicObject, GetParams, ListMeta, Patch, PatchParams},
     core::{Request, Status, request},
     runtime::{WatchStreamExt, watcher},
 };
@@ -17,10 +17,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use tokio::sync::OnceCell;
 
-use super::{
-    collection::Collection,
-    connect::{self, ConnectError},
-};
+use super::{collection::Collection, connect, connect::ConnectError};
 use crate::{
     api,
     matching::{names, wire::nullable},
@@ -229,11 +226,14 @@ impl Cluster {
     ) -> Result<Option<ListEnd>, ClusterError> {
         'versions: for request in collection.requests() {
             // A page is held in memory, and any tenant can make claims of a megabyte each.
-            let mut params = ListParams::default().limit(if collection.resource().group == "resource.k8s.io" {
-                25
-            } else {
-                250
-            });
+            let mut params = collection
+                .params
+                .clone()
+                .limit(if collection.resource().group == "resource.k8s.io" {
+                    25
+                } else {
+                    250
+                });
             loop {
                 let text = match self.text(request.list(&params)).await {
                     Err(error) if error.has_code(404) && collection.resource().group == api::GROUP => {

@@ -2,7 +2,7 @@
 
 use kube::{
     Resource,
-    api::{ApiResource, DynamicObject},
+    api::{ApiResource, DynamicObject, ListParams},
     core::{GroupVersionKind, Request},
 };
 
@@ -13,6 +13,8 @@ pub struct Collection {
     /// At each version that may serve it, newest first.
     versions: Vec<ApiResource>,
     namespace: Option<String>,
+    /// What a listing is narrowed to.
+    pub(super) params: ListParams,
     pub kind: ApiKind,
 }
 
@@ -24,6 +26,7 @@ impl Collection {
         Self {
             versions: kind.versions.iter().copied().map(at).collect(),
             namespace: None,
+            params: ListParams::default(),
             kind,
         }
     }
@@ -34,6 +37,20 @@ impl Collection {
             self.namespace = namespace.map(str::to_owned);
         }
         self
+    }
+
+    pub fn with_fields(self, selector: &str) -> Self {
+        Self {
+            params: self.params.fields(selector),
+            ..self
+        }
+    }
+
+    pub fn with_labels(self, selector: &str) -> Self {
+        Self {
+            params: self.params.labels(selector),
+            ..self
+        }
     }
 
     pub fn resource(&self) -> &ApiResource {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::client::ClusterError;
+use crate::objects::{Amounts, Resources};
 
 pub enum AdmissionAnswer {
     /// The pod as admission leaves it.
@@ -42,6 +43,20 @@ impl AdmissionAnswer {
 }
 
 impl Refusal {
+    /// If a quota is full, what the admitted pod asked of it. Quotas come last, so all else has let the pod pass.
+    pub fn asked_of_full_quota(&self) -> Option<Resources> {
+        let message = self.fault_of_pod()?;
+        let (_, details) = message.split_once("is forbidden: exceeded quota: ")?;
+        let requested = details
+            .split_once(", requested: ")
+            .map_or("", |(_, rest)| rest.split(", ").next().unwrap_or_default());
+        let amounts = requested.split(',').filter_map(|pair| {
+            let (name, amount) = pair.split_once('=')?;
+            Some((name, amount.parse().ok()?))
+        });
+        self.denials.is_empty().then(|| amounts.collect::<Amounts<'_>>().into())
+    }
+
     /// The message, if the fault is this pod's. Otherwise any other pod would fare no better.
     pub fn fault_of_pod(&self) -> Option<&str> {
         if self.denials.iter().any(|denial| denial.code == "usher-down") {

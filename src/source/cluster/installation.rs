@@ -17,7 +17,8 @@ use super::{
 };
 use crate::{
     api::API_VERSION,
-    objects::{ApiKind, Namespace},
+    matching::Relation,
+    objects::{ApiKind, Namespace, selector_of},
     snapshot::{Kind, Options},
 };
 
@@ -33,7 +34,7 @@ impl Installation {
         Ok(found.into_iter().next().map(|webhooks| Self { webhooks }))
     }
 
-    /// Adds the exempt namespaces, the annotations switch and the DaemonSet controllers to those of the command line.
+    /// Adds the exempt and the selected namespaces, the annotations switch and the DaemonSet controllers to those of the command line.
     pub fn add_to(&self, options: &mut Options) {
         options.namespace_annotations |= self.annotation("namespace-annotations") == Some("true");
         let controllers = self.annotation("daemon-set-controllers").unwrap_or_default().lines();
@@ -43,15 +44,13 @@ impl Installation {
         let patterns = self.annotation("exempt-patterns").unwrap_or_default().lines();
         options.exempt_namespaces.extend(patterns.map(str::to_owned));
         let selector = self.for_pods().and_then(|webhook| webhook.namespace_selector.as_ref());
-        for requirement in selector
-            .iter()
-            .flat_map(|selector| &selector.match_expressions)
-            .flatten()
-        {
-            if requirement.key == Namespace::NAME_LABEL && requirement.operator == "NotIn" {
+        for requirement in selector.map(selector_of).unwrap_or_default().0 {
+            if requirement.key == Namespace::NAME_LABEL && requirement.operator == Relation::NotIn {
                 options
                     .exempt_namespaces
-                    .extend(requirement.values.iter().flatten().cloned());
+                    .extend(requirement.values.iter().map(ToString::to_string));
+            } else {
+                options.namespace_selector.0.push(requirement);
             }
         }
     }
@@ -66,6 +65,11 @@ impl Installation {
     pub fn fails_open(&self) -> bool {
         let selector = self.for_pods().and_then(|webhook| webhook.object_selector.as_ref());
         selector.is_some_and(|selector| selector.match_expressions.is_some())
+    }
+
+    /// Where Usher's pods are. `None` if it runs outside the cluster.
+    pub fn namespace(&self) -> Option<&str> {
+        Some(&self.for_pods()?.client_config.service.as_ref()?.namespace)
     }
 
     fn for_pods(&self) -> Option<&ValidatingWebhook> {

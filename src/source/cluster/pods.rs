@@ -1,18 +1,21 @@
-//! Trying a pod out, and evicting one.
+//! Trying a pod out, evicting one, and changing a workload.
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
     Api,
-    api::{DeleteParams, DynamicObject, EvictParams, ListParams, PostParams, Preconditions},
+    api::{DeleteParams, DynamicObject, EvictParams, Patch, PatchParams, PostParams, Preconditions},
 };
 use serde_json::{Value, json};
 
 use super::{
-    client::{Cluster, ClusterError},
+    client::{Cluster, ClusterError, FIELD_MANAGER},
     collection::Collection,
     dry_run::AdmissionAnswer,
 };
-use crate::{matching::names, objects::ApiKind};
+use crate::{
+    matching::names,
+    objects::{ApiKind, ObjectRef},
+};
 
 impl Cluster {
     /// Nothing is stored.
@@ -41,21 +44,32 @@ impl Cluster {
         Ok(json!(self.call(api.create(&params, &pod)).await?))
     }
 
-    pub async fn pods_labelled(&self, namespace: &str, selector: &str) -> Result<Vec<Pod>, ClusterError> {
-        let api = Api::<Pod>::namespaced(self.client(), namespace);
-        Ok(self
-            .call(api.list(&ListParams::default().labels(selector)))
-            .await?
-            .items)
+    /// Returns the workload as it is then, or would be.
+    pub async fn patch_workload(
+        &self,
+        kind: ApiKind,
+        workload: &ObjectRef,
+        change: &Value,
+        dry_run: bool,
+    ) -> Result<Value, ClusterError> {
+        let api =
+            Api::<DynamicObject>::namespaced_with(self.client(), &workload.namespace, Collection::of(kind).resource());
+        let params = PatchParams {
+            dry_run,
+            field_manager: Some(FIELD_MANAGER.to_owned()),
+            ..PatchParams::default()
+        };
+        Ok(json!(
+            self.call(api.patch(&workload.name, &params, &Patch::Merge(change)))
+                .await?
+        ))
     }
 
     /// Evicts this very pod, and not a later one of its name. A disruption budget answers 429.
-    pub async fn evict_pod(&self, pod: &Pod) -> Result<(), ClusterError> {
-        let [namespace, name] =
-            [&pod.metadata.namespace, &pod.metadata.name].map(|text| text.as_deref().unwrap_or_default());
+    pub async fn evict_pod(&self, namespace: &str, name: &str, uid: &str) -> Result<(), ClusterError> {
         let api = Api::<Pod>::namespaced(self.client_without_retries().await?, namespace);
         let preconditions = Preconditions {
-            uid: pod.metadata.uid.clone(),
+            uid: Some(uid.to_owned()),
             resource_version: None,
         };
         let params = EvictParams {

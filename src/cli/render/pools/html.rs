@@ -142,7 +142,7 @@ fn node(used: &NodeUse<'_>, palette: &Palette<'_>) -> Markup {
         let namespace = pods[0].pod.namespace.as_str();
         let amount: f64 = pods
             .iter()
-            .filter_map(|running| running.requests.get(fullest))
+            .filter_map(|running| running.demands.requests.get(fullest))
             .map(crate::matching::Quantity::to_f64)
             .sum();
         // A pod that requests nothing is still there.
