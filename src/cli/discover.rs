@@ -1,12 +1,15 @@
 //! `usher discover`.
 
-use super::render::{
-    self,
-    output::{Report, remark},
-    progress::Bar,
+use super::{
+    render,
+    render::{
+        output::{Report, remark},
+        progress::Bar,
+    },
 };
 use crate::{
     analysis::discover,
+    objects::ApiKind,
     source::load::{InventoryPart, Loader, Wanted},
     text::counted,
 };
@@ -17,8 +20,12 @@ pub async fn run(loader: &Loader) -> anyhow::Result<Report> {
             InventoryPart::Pods,
             InventoryPart::Workloads,
             InventoryPart::NodeGroups,
+            InventoryPart::Volumes,
         ]))
         .await?;
+    if state.inventory.node_groups.is_empty() && state.snapshot.nodes.is_empty() {
+        state.check_files_hold(&[ApiKind::NODE])?;
+    }
     let proposal = discover::propose(state.store, &state.inventory, &Bar::new("Trying the proposal"));
 
     let text = render::discover::text(&proposal)?;

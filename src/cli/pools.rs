@@ -3,12 +3,14 @@
 use anyhow::ensure;
 
 use super::render::{
-    output::{self, Report},
+    output,
+    output::Report,
     pools::{data, html, text},
     progress::Bar,
 };
 use crate::{
     analysis::usage::Survey,
+    objects::ApiKind,
     snapshot::PoolId,
     source::load::{InventoryPart, Loader, Wanted},
 };
@@ -43,6 +45,9 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
         ..Wanted::of(&[InventoryPart::Pods, InventoryPart::Workloads, InventoryPart::NodeGroups])
     };
     let state = loader.load(&wanted).await?;
+    if state.inventory.node_groups.is_empty() {
+        state.check_files_hold(&[ApiKind::NODE])?;
+    }
     let snapshot = &state.snapshot;
     let mut survey = Survey::take(snapshot, &state.inventory, &Bar::new("Counting pods"));
     if let Some(name) = &args.name {

@@ -168,6 +168,10 @@ impl TlsArgs {
 }
 
 async fn serve(mut args: Args, loader: &Loader, log: &Log) -> anyhow::Result<()> {
+    ensure!(
+        loader.options.namespace_selector.0.is_empty(),
+        "the API server selects the namespaces that it sends; leave out --namespace-selector"
+    );
     let client_ca = args.tls.client_ca.take();
     let certificate = args.tls.origin(loader).await?;
     let mut options = loader.options.clone();

@@ -6,6 +6,7 @@ use tokio::sync::OnceCell;
 
 use super::render::progress::Terminal;
 use crate::{
+    matching::Selector,
     snapshot::{DaemonSetController, Options},
     source::load::Loader,
 };
@@ -25,6 +26,9 @@ pub struct StateArgs {
     /// Leave this namespace alone, as kube-system and kube-node-lease are; * matches any characters; repeatable
     #[arg(long, global = true, value_name = "NAME", value_delimiter = ',')]
     exempt_namespace: Vec<String>,
+    /// Leave alone the namespaces that this label selector does not match, as the chart's webhook.namespaceSelector does
+    #[arg(long, global = true, value_name = "SELECTOR")]
+    namespace_selector: Option<Selector>,
     /// Honour the namespace annotations of the built-in toleration and node selector plugins
     #[arg(long, global = true)]
     namespace_annotations: bool,
@@ -58,6 +62,7 @@ impl StateArgs {
     pub fn loader(self) -> Loader {
         let options = Options {
             exempt_namespaces: self.exempt_namespace,
+            namespace_selector: self.namespace_selector.unwrap_or_default(),
             namespace_annotations: self.namespace_annotations,
             daemon_set_controllers: self.daemon_set_controller,
             is_from_files: !self.from.is_empty(),

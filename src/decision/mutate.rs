@@ -36,7 +36,7 @@ pub fn mutate(context: &Context<'_>, pod: &Pod) -> Placement {
     }
     let mut scheduling = pod.scheduling.clone();
     // Nobody else would ever clean the template of a DaemonSet that has become exempt.
-    let is_template = context.role == Role::DaemonTemplate && !context.snapshot.options.is_exempt(context.namespace());
+    let is_template = context.role == Role::DaemonTemplate && !context.snapshot.leaves_alone(context.namespace());
     if (is_template || record::is_from_api_server(context, &scheduling)) && !is_too_large(&scheduling) {
         record::take_back(context, &mut scheduling);
         scheduling.annotations = UsherAnnotations::default();

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::reports::Reports;
 use crate::{
-    analysis::audit::{self, Finding},
+    analysis::{audit, audit::Finding},
+    objects::ApiKind,
     source::load::{ClusterState, InventoryPart, Loader, Wanted},
 };
 
@@ -47,9 +48,23 @@ pub async fn audit(loader: &Loader, request: AuditRequest<'_>) -> anyhow::Result
         may_lack_crds: !with.is_empty(),
         ..Wanted::of(&parts)
     };
+    let state = loader.load(&wanted).await?;
+    state.check_namespace(only)?;
+    if without.is_empty() {
+        state.check_files_hold(&[ApiKind::POOL])?;
+    }
+    if state
+        .inventory
+        .pods
+        .iter()
+        .any(|running| !running.pod.node_name.is_empty())
+        && without.is_empty()
+    {
+        state.check_files_hold(&[ApiKind::NODE])?;
+    }
     let ClusterState {
         snapshot, inventory, ..
-    } = loader.load(&wanted).await?;
+    } = state;
     let is_wanted = |namespace: &str| only.is_none_or(|only| only == namespace);
     let mut findings = audit::of_workloads(
         &snapshot,

@@ -11,7 +11,7 @@ use super::{
     rules::Rules,
 };
 use crate::{
-    matching::Pattern,
+    matching::{Pattern, Selector},
     objects::{Claim, DeviceClass, Namespace, Node, PriorityClass, RuntimeClass},
 };
 
@@ -21,6 +21,8 @@ type Map<T> = imbl::HashMap<String, Arc<T>>;
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub exempt_namespaces: Vec<String>,
+    /// The chart's `webhook.namespaceSelector`. The API server applies it, so only the commands need it.
+    pub namespace_selector: Selector,
     pub namespace_annotations: bool,
     /// Besides Kubernetes' own.
     pub daemon_set_controllers: Vec<DaemonSetController>,
@@ -88,6 +90,13 @@ impl Snapshot {
             Some(state) => state.clone(),
             None => self.namespace_state(Namespace::bare(name)).into(),
         }
+    }
+
+    /// Whether it is exempt, or one that the API server never sends to Usher.
+    pub fn leaves_alone(&self, namespace: &str) -> bool {
+        let selector = &self.options.namespace_selector;
+        self.options.is_exempt(namespace)
+            || !(selector.0.is_empty() || selector.matches(&self.namespace_or_bare(namespace).namespace.labels))
     }
 
     pub fn namespace_state(&self, namespace: Namespace) -> NamespaceState {

@@ -104,7 +104,7 @@ impl<'a> Context<'a> {
 
     pub fn is_exempt(&self, policies: &[Arc<Policy>]) -> bool {
         self.role == Role::Mirror
-            || self.snapshot.options.is_exempt(self.namespace())
+            || self.snapshot.leaves_alone(self.namespace())
             || policies.iter().any(|policy| policy.is_exempt)
     }
 

@@ -48,6 +48,11 @@ pub(super) async fn read(
         installation.add_to(&mut options);
     }
     let mut state = ClusterState::new(options, cluster.default_namespace());
+    state.ushers_namespace = installation
+        .as_ref()
+        .and_then(Installation::namespace)
+        .map(str::to_owned);
+    state.is_installed = installation.is_some();
     state.has_standby = installation.is_some_and(|installation| installation.standby(cluster).is_some());
     state.inventory.unseen = unseen;
     if let Some(target) = wanted.target {
@@ -66,9 +71,14 @@ pub(super) async fn read(
         reader.read_kind(kind).await?;
     }
     for &kind in wanted.inventory.iter().flat_map(|part| part.listed_kinds()) {
-        reader
-            .read(&Collection::of(kind).within(wanted.only), kind == ApiKind::POD)
-            .await?;
+        let mut collection = Collection::of(kind).within(wanted.only);
+        if kind == ApiKind::EVENT {
+            collection = collection.with_fields("reason=FailedCreate");
+        }
+        reader.read(&collection, kind == ApiKind::POD).await?;
+        if ApiKind::WORKLOADS.contains(&kind) && reader.state.inventory.has_seen(kind) {
+            reader.state.inventory.sources.listed_in_full.push(kind);
+        }
     }
     if wanted.tenant_of.is_none() && !state.inventory.unseen.is_empty() {
         let unseen = Unseen::list(&state.inventory.unseen);

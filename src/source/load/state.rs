@@ -1,9 +1,12 @@
 //! What has been read. Objects from files and from a cluster enter it in the same way.
 
+use std::mem;
+
 use super::{decoded::Decoded, wanted::Wanted};
 use crate::{
     analysis::Inventory,
-    objects::FieldError,
+    forecast::RunningPod,
+    objects::{ApiKind, FieldError},
     snapshot::{Kind, Options, Snapshot, Store},
 };
 
@@ -16,6 +19,8 @@ pub struct ClusterState {
     pub default_namespace: String,
     /// The JSON of the object that was wanted in full.
     pub target: Option<String>,
+    pub is_installed: bool,
+    pub ushers_namespace: Option<String>,
     /// Usher labels the pods that it answers for.
     pub has_standby: bool,
 }
@@ -76,11 +81,56 @@ impl ClusterState {
         self
     }
 
+    /// Takes what a cluster has now in place of the pods that pass the test, and of other objects of the same names.
+    pub fn refresh(
+        &mut self,
+        is_stale: impl Fn(&RunningPod) -> bool,
+        fresh: &[(ApiKind, String)],
+    ) -> Result<(), FieldError> {
+        self.inventory.pods.retain(|running| !is_stale(running));
+        for (kind, json) in fresh {
+            let decoded = Kind::of(kind.group, kind.name)
+                .map(|kind| Decoded::of(kind, json))
+                .transpose()?;
+            self.add(decoded, (kind.group, kind.name), json, &Wanted::for_moving(false))?;
+        }
+        *self = mem::take(self).finish();
+        Ok(())
+    }
+
+    /// Files that leave out what an answer rests on must not pass for a cluster in which all is well.
+    pub fn check_files_hold(&self, needed: &[ApiKind]) -> anyhow::Result<()> {
+        let (
+            Snapshot {
+                rules, nodes, options, ..
+            },
+            pods,
+        ) = (&self.snapshot, &self.inventory.pods);
+        let was_placed = |running: &RunningPod| running.pod.scheduling.annotations.pools.is_some();
+        let lacks_rules = rules.pools.is_empty() && rules.policies.is_empty() && !options.namespace_annotations;
+        let lacking = if !options.is_from_files {
+            return Ok(());
+        } else if needed.contains(&ApiKind::NODE) && nodes.is_empty() {
+            "nodes"
+        } else if needed.contains(&ApiKind::POD) && pods.is_empty() {
+            "pods"
+        } else if lacks_rules && (needed.contains(&ApiKind::POOL) || pods.iter().any(was_placed)) {
+            "placementpools,placementpolicies"
+        } else {
+            return Ok(());
+        };
+        anyhow::bail!(
+            "the files hold no {}, and the answer rests on them; add the output of `kubectl get {lacking} -A -o json` with --from",
+            lacking.replace(',', " or ")
+        )
+    }
+
     /// A mistyped name must not pass for a namespace in which all is well.
     pub fn check_namespace(&self, only: Option<&str>) -> anyhow::Result<()> {
         let Some(name) = only else { return Ok(()) };
         let is_known = self.snapshot.namespaces.contains_key(name)
-            || self.inventory.pods.iter().any(|one| one.pod.namespace == name);
+            || !self.inventory.pods_in(name).is_empty()
+            || self.inventory.sources.workloads.keys().any(|one| one.namespace == name);
         anyhow::ensure!(is_known, "there is no namespace {name:?}; see `kubectl get namespaces`");
         Ok(())
     }

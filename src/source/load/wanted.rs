@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use InventoryPart::{Budgets, Events, LimitRanges, NodeGroups, Pods, Quotas, VolumeLimits, Volumes, Workloads};
+
 use super::target::Target;
 use crate::objects::ApiKind;
 
@@ -54,16 +56,20 @@ impl<'a> Wanted<'a> {
         kinds.find(|kind| kind.is(group, name))
     }
 
-    /// All that decides where a new pod has room.
-    pub fn for_moving() -> Self {
-        Self::of(&[
-            InventoryPart::Pods,
-            InventoryPart::Workloads,
-            InventoryPart::Volumes,
-            InventoryPart::Budgets,
-            InventoryPart::LimitRanges,
-            InventoryPart::NodeGroups,
-        ])
+    /// All that decides where a new pod has room, and with `events` which workloads an outage has hit.
+    pub fn for_moving(events: bool) -> Self {
+        const ALL: [InventoryPart; 9] = [
+            Events,
+            Pods,
+            Workloads,
+            Volumes,
+            Budgets,
+            LimitRanges,
+            NodeGroups,
+            Quotas,
+            VolumeLimits,
+        ];
+        Self::of(if events { &ALL } else { &ALL[1..] })
     }
 }
 
@@ -77,6 +83,10 @@ pub enum InventoryPart {
     Budgets,
     LimitRanges,
     NodeGroups,
+    Quotas,
+    VolumeLimits,
+    /// Those that say that a controller could not make a pod.
+    Events,
 }
 
 impl InventoryPart {
@@ -89,6 +99,9 @@ impl InventoryPart {
             Self::Budgets => &[ApiKind::BUDGET],
             Self::LimitRanges => &[ApiKind::LIMIT_RANGE],
             Self::NodeGroups => &[ApiKind::NODE_POOL],
+            Self::Quotas => &[ApiKind::QUOTA],
+            Self::VolumeLimits => &[ApiKind::CSI_NODE, ApiKind::VOLUME_CLAIM],
+            Self::Events => &[ApiKind::EVENT],
         }
     }
 
