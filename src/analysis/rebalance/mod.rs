@@ -1,9 +1,13 @@
-//! Which misplaced pods can safely be evicted.
+//! Which misplaced pods can safely be moved, and which workloads need a restart.
 
+mod keep;
 mod plan;
+mod restarts;
 mod scope;
 mod step;
 
-pub use plan::plan;
-pub use scope::Scope;
+pub use keep::KeepReason;
+pub use plan::{Plan, plan, step_for};
+pub use restarts::{Restart, RestartCause};
+pub use scope::{Leave, Scope};
 pub use step::{Action, Step};

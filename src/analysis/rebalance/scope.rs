@@ -1,9 +1,11 @@
-//! The pods that a run is limited to.
+//! The pods that a run is limited to, and what it may do to them.
 
 use anyhow::{bail, ensure};
+use jiff::Timestamp;
 
 use crate::{
     analysis::misplaced::Misplaced,
+    forecast::NextPod,
     snapshot::{Pool, PoolId, Snapshot},
 };
 
@@ -44,6 +46,21 @@ impl<'a> Scope<'a> {
         })
     }
 
+    /// With a pool, those whose next pod belongs in it.
+    pub(super) fn includes_workload(&self, namespace: &str, next: &NextPod<'_>) -> bool {
+        self.namespace.is_none_or(|only| only == namespace) && (self.pool.is_none() || self.is_chosen_for(next))
+    }
+
+    fn is_wanted(&self, partition: Option<&str>) -> bool {
+        self.partition.is_none() || partition == self.partition.as_deref()
+    }
+
+    fn is_chosen_for(&self, next: &NextPod<'_>) -> bool {
+        let mut chosen = next.preview.verdict.chosen.iter();
+        self.pool
+            .is_some_and(|pool| chosen.any(|own| own.id.object == pool.id.object && self.is_wanted(own.id.value())))
+    }
+
     /// With a pool, those that run in it or belong in it.
     pub(super) fn includes(
         &self,
@@ -58,9 +75,16 @@ impl<'a> Scope<'a> {
             return false;
         }
         let Some(pool) = self.pool else { return true };
-        let is_wanted = |partition: Option<&str>| self.partition.is_none() || partition == self.partition.as_deref();
-        let mut chosen = forecast.best_guess().preview.verdict.chosen.iter();
-        (pool.selects(node) && is_wanted(pool.partition_of(node)))
-            || chosen.any(|own| own.id.object == pool.id.object && is_wanted(own.id.value()))
+        (pool.selects(node) && self.is_wanted(pool.partition_of(node))) || self.is_chosen_for(forecast.best_guess())
     }
+}
+
+/// What the user allows beyond the safe default.
+#[derive(Clone, Copy, Default)]
+pub struct Leave {
+    pub restart: bool,
+    pub delete_empty_dirs: bool,
+    pub force: bool,
+    /// A pod's plea to stay can run out.
+    pub now: Timestamp,
 }
