@@ -2,19 +2,18 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::{
     duration::duration,
-    render::{
-        self,
-        output::{Format, Report},
-        progress::Bar,
-    },
+    render,
+    render::output::{Format, Report},
     state::ScopeArgs,
 };
 use crate::{
-    analysis::rebalance::{Scope, plan},
-    operations::evict::{Evictor, Run},
-    source::load::{Loader, Wanted},
+    analysis::rebalance::Leave,
+    operations::rebalance::{Pace, RebalanceRequest, rebalance},
+    source::load::Loader,
 };
 
 /// Move the pods that run where their enforced policies would not put them now
@@ -25,7 +24,9 @@ use crate::{
 Examples:
   usher rebalance
   usher rebalance -n shop --apply
+  usher rebalance --restart --delete-emptydir-data --apply
   usher rebalance --pool gpu -o json")]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Args {
     #[command(flatten)]
     scope: ScopeArgs,
@@ -35,6 +36,15 @@ pub struct Args {
     /// Evict the pods, through the Eviction API
     #[arg(long)]
     apply: bool,
+    /// Also restart Deployments of one replica, DaemonSets whose template is out of date, and workloads that an outage has hit
+    #[arg(long)]
+    restart: bool,
+    /// Also evict pods that have an emptyDir volume, whose data is lost
+    #[arg(long)]
+    delete_emptydir_data: bool,
+    /// Evict pods from a pool that they are not granted, even if they ask to stay or nothing can replace them
+    #[arg(long)]
+    force: bool,
     /// How many pods to evict at a time, each of another workload
     #[arg(long, value_name = "COUNT", default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     batch: u8,
@@ -47,27 +57,23 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
-    let wanted = Wanted {
-        may_lack_crds: false,
-        ..Wanted::for_moving()
+    let request = RebalanceRequest {
+        namespace: args.scope.only_namespace(),
+        pool: args.pool.as_deref(),
+        leave: Leave {
+            restart: args.restart,
+            delete_empty_dirs: args.delete_emptydir_data,
+            force: args.force,
+            now: Timestamp::now(),
+        },
+        apply: args.apply.then_some(Pace {
+            batch: args.batch.into(),
+            timeout: args.timeout,
+        }),
     };
-    let cluster = if args.apply {
-        Some(loader.needed_cluster("--apply evicts from a cluster").await?)
-    } else {
-        None
-    };
-    let state = loader.load(&wanted).await?;
-    let evictor = cluster
-        .map(|cluster| Evictor::new(cluster, &state, args.batch.into(), args.timeout))
-        .transpose()?;
-    state.check_namespace(args.scope.only_namespace())?;
-    let scope = Scope::new(&state.snapshot, args.scope.only_namespace(), args.pool.as_deref())?;
-    let steps = plan(&state.snapshot, &state.inventory, &scope, &Bar::new("Planning"));
-    let run = match evictor {
-        Some(evictor) => evictor.run(&steps, &Bar::new("Evicting")).await,
-        None => Run::default(),
-    };
-    let is_fine = run.has_moved_all(&steps);
-    let text = render::rebalance::text(args.output, &steps, run, args.apply)?;
-    Ok(Report { text, is_fine })
+    let done = rebalance(loader, &request).await?;
+    Ok(Report {
+        text: render::rebalance::text(args.output, &done, args.apply)?,
+        is_fine: done.is_all_done(),
+    })
 }

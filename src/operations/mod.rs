@@ -2,8 +2,11 @@
 
 pub mod audit;
 pub mod check;
-pub mod evict;
+mod cluster_api;
+pub mod drain;
 pub mod explain;
+pub mod rebalance;
 mod reports;
 pub mod status;
 mod tenant;
+mod trial;

@@ -9,12 +9,13 @@ use kube::{Api, ResourceExt};
 use serde::Serialize;
 
 use crate::{
+    analysis::Unseen,
     api::NamespacePlacement,
-    objects::{ApiKind, Named, parse},
+    objects::{ApiKind, Named, ObjectRef, parse},
     server::certificates::bundle_validity,
     source::{
         cluster::{BindingState, Cluster, ClusterError, Collection, Installation, StandbyObjects, is_answering},
-        load::{Loader, Wanted},
+        load::{InventoryPart, Loader, Wanted},
     },
     standby::{Digest, Plan},
     text::{counted, listing},
@@ -25,6 +26,8 @@ pub struct Status {
     pub ok: bool,
     pub checks: Vec<Check>,
     namespaces: Namespaces,
+    /// Those that an outage has left without their pods.
+    workloads: Vec<ObjectRef>,
 }
 
 #[derive(Serialize)]
@@ -48,7 +51,12 @@ struct Namespaces {
 }
 
 pub async fn status(loader: &Loader) -> anyhow::Result<Status> {
-    let (outcomes, namespaces) = examine(loader).await?;
+    let (mut outcomes, namespaces) = examine(loader).await?;
+    let mut workloads = Vec::new();
+    // With one outcome, Usher is not installed.
+    if outcomes.len() > 1 {
+        outcomes.push(("workloads", left_by_outage(loader, &mut workloads).await));
+    }
     let check = |(name, outcome): (_, Outcome)| Check {
         name,
         ok: outcome.is_ok(),
@@ -59,6 +67,7 @@ pub async fn status(loader: &Loader) -> anyhow::Result<Status> {
         ok: checks.iter().all(|check| check.ok),
         checks,
         namespaces,
+        workloads,
     })
 }
 
@@ -98,6 +107,32 @@ async fn examine(loader: &Loader) -> anyhow::Result<(Vec<(&'static str, Outcome)
         outcomes.push(("standby", Ok(off.to_owned())));
     }
     Ok((outcomes, namespaces))
+}
+
+async fn left_by_outage(loader: &Loader, found: &mut Vec<ObjectRef>) -> Outcome {
+    let wanted = Wanted {
+        inventory: &[InventoryPart::Workloads, InventoryPart::Events],
+        ..Wanted::default()
+    };
+    let inventory = match loader.load(&wanted).await {
+        Ok(state) => state.inventory,
+        Err(error) => return Ok(format!("they were not checked: {error:#}")),
+    };
+    found.extend(inventory.left_by_outage().map(|workload| workload.name().clone()));
+    if !found.is_empty() {
+        return Err(format!(
+            "an outage has left these without their pods: {}; once Usher is up, run `usher rebalance --restart --apply`",
+            listing(&*found)
+        ));
+    }
+    Ok(if inventory.unseen.is_empty() {
+        "no outage has left one without its pods".to_owned()
+    } else {
+        format!(
+            "not all were checked, since you may not list {}",
+            Unseen::list(&inventory.unseen)
+        )
+    })
 }
 
 /// The inner error is the cause in parentheses, where the API server gives one.

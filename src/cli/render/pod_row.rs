@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::forecast::RunningPod;
+use crate::{forecast::RunningPod, objects::ObjectRef};
 
 #[derive(Serialize)]
 pub struct PodRow<'a, T> {
@@ -17,14 +17,18 @@ pub struct PodRow<'a, T> {
 
 impl<'a, T> PodRow<'a, T> {
     pub fn of(RunningPod { pod, workload, .. }: &'a RunningPod, more: T) -> Self {
+        Self::new(pod.id(), &pod.node_name, workload, more)
+    }
+
+    pub fn new((namespace, name): (&'a str, &'a str), node: &'a str, workload: &ObjectRef, more: T) -> Self {
         let owner = match workload.kind.as_str() {
             "Pod" => "none".to_owned(),
             kind => format!("{kind}/{}", workload.name),
         };
         Self {
-            namespace: &pod.namespace,
-            name: &pod.name,
-            node: &pod.node_name,
+            namespace,
+            name,
+            node,
             owner,
             more,
         }
