@@ -64,15 +64,15 @@ fn send_vendor_to(cluster: &Installed, pool: &str) {
 fn rebalance_moves_what_it_may_and_nothing_while_usher_is_down() {
     let mut cluster = with_controllers(Installed::standing_by(ControlPlane::start(&[]), ""));
     deploy(&cluster, "vendor", "web", 3, "{}");
-    deploy(&cluster, "vendor", "held", 1, "{}");
+    deploy(&cluster, "vendor", "held", 2, "{}");
     cluster.create(&pod("vendor", "bare", "{}"));
-    cluster.with_kubelets(|| cluster.wait_until_running("vendor", 5));
+    cluster.with_kubelets(|| cluster.wait_until_running("vendor", 6));
     add_budget(&cluster, "vendor", "web", "maxUnavailable: 1", 3);
-    add_budget(&cluster, "vendor", "held", "minAvailable: 1", 1);
+    add_budget(&cluster, "vendor", "held", "minAvailable: 2", 2);
     cluster.usher("rebalance", "").succeeded();
     send_vendor_to(&cluster, "spot");
     let before = places(&cluster, "vendor");
-    assert!(cluster.usher("rebalance", "").stdout.contains("would evict 4 of 5"));
+    assert!(cluster.usher("rebalance", "").stdout.contains("would evict 5 of 6"));
 
     cluster.kill_usher();
     let stopped = cluster.usher("rebalance --apply -o json", "");
@@ -100,7 +100,7 @@ fn rebalance_moves_what_it_may_and_nothing_while_usher_is_down() {
     );
 
     let done = cluster.with_kubelets(|| {
-        cluster.wait_until_running("vendor", 5);
+        cluster.wait_until_running("vendor", 6);
         wait_until("the budget", || {
             cluster.get("/apis/policy/v1/namespaces/vendor/poddisruptionbudgets/web")["status"]["disruptionsAllowed"]
                 == 1
@@ -109,20 +109,27 @@ fn rebalance_moves_what_it_may_and_nothing_while_usher_is_down() {
     });
     assert_eq!(
         each(items(&done["pods"]), "/result"),
-        ["", "blocked", "replaced", "replaced"],
+        ["", "blocked", "blocked", "replaced", "replaced"],
         "{done}"
     );
     assert_eq!(
         places(&cluster, "vendor"),
-        ["@b-east", "held@b-east", "web@spot", "web@spot", "web@spot"]
+        [
+            "@b-east",
+            "held@b-east",
+            "held@b-east",
+            "web@spot",
+            "web@spot",
+            "web@spot"
+        ]
     );
 }
 
 #[test]
 fn rebalance_evicts_nothing_where_no_webhook_places_the_replacement() {
     let cluster = with_controllers(Installed::example());
-    deploy(&cluster, "vendor", "web", 1, "{}");
-    cluster.with_kubelets(|| cluster.wait_until_running("vendor", 1));
+    deploy(&cluster, "vendor", "web", 2, "{}");
+    cluster.with_kubelets(|| cluster.wait_until_running("vendor", 2));
     send_vendor_to(&cluster, "spot");
     cluster.helm(&format!("uninstall usher -n {NAMESPACE}")).succeeded();
     cluster
@@ -138,7 +145,7 @@ fn rebalance_evicts_nothing_where_no_webhook_places_the_replacement() {
             .stdout
             .contains("was not placed as planned")
     );
-    assert_eq!(places(&cluster, "vendor"), ["web@b-east"]);
+    assert_eq!(places(&cluster, "vendor"), ["web@b-east"; 2]);
 }
 
 /// A node with pods of every fate, and a smaller one beside it.

@@ -19,11 +19,18 @@ pub fn is_running(pod: &Value) -> bool {
 
 impl ControlPlane {
     pub fn with_kubelets<T>(&self, test: impl FnOnce() -> T) -> T {
+        self.with_watchful_kubelets(|_| {}, test)
+    }
+
+    /// Only these kubelets make a pod ready, so `look` sees each moment at which a workload has none.
+    pub fn with_watchful_kubelets<T>(&self, mut look: impl FnMut(&[Value]) + Send, test: impl FnOnce() -> T) -> T {
         let is_over = AtomicBool::new(false);
         thread::scope(|scope| {
             scope.spawn(|| {
                 while !is_over.load(Ordering::SeqCst) {
-                    for pod in items(&self.get("/api/v1/pods")["items"]) {
+                    let listed = self.get("/api/v1/pods");
+                    look(items(&listed["items"]));
+                    for pod in items(&listed["items"]) {
                         self.tend(pod);
                     }
                     thread::sleep(Duration::from_millis(100));
@@ -44,7 +51,7 @@ impl ControlPlane {
         } else if !pod["spec"]["nodeName"].is_null() && !is_running(pod) {
             self.patch(
                 &format!("{path}/status"),
-                "status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}",
+                &format!("status: {{phase: Running, conditions: [{{type: Ready, status: 'True', lastTransitionTime: '{:.0}'}}]}}", jiff::Timestamp::now()),
             );
         }
     }

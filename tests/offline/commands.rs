@@ -63,7 +63,7 @@ fn check_and_explain_give_every_case_its_outcome() {
             expected.sort();
             assert_eq!(
                 each(
-                    items(&result["nodes"]).iter().filter(|node| node["fits"] == true),
+                    items(&result["nodes"]).iter().filter(|node| node["fits"] != false),
                     "/name"
                 ),
                 expected,

@@ -107,6 +107,7 @@ fn rebalance_evicts_only_what_comes_back_and_fits() {
         replica("team-a", "web-2", "plain", "2", ""),
         replica("team-a", "web-3", "plain", "2", ""),
         replica("unmanaged", "revoked-1", "b-east", "0", ""),
+        replica("unmanaged", "revoked-2", "plain", "0", ""),
         replica("trial", "warned-1", "plain", "0", ""),
         replica("batch", "fallback-1", "plain", "0", ""),
         stray("denied-1", "tolerations: [{operator: Exists}]"),
@@ -291,10 +292,10 @@ fn explain_accounts_for_gates_volumes_default_requests_and_resizes() {
     objects.push(shrinking);
     assert_eq!(explained(&objects, &pod("team-a", "p", "{}")).1, "");
 
-    let ports = explained(&[], &pod("team-a", "p", "containers: [{ports: [{hostPort: 80}]}]")).0;
+    let (elsewhere, fitting) = explained(&[], &pod("team-a", "p", "schedulerName: own"));
     assert_eq!(
-        ports["notModelled"],
-        json!(["its host ports", "other pods' anti-affinity"])
+        (&elsewhere["notModelled"], &*fitting),
+        (&json!(["the rules of its own scheduler"]), "")
     );
 }
 
@@ -348,7 +349,7 @@ fn explain_takes_a_workloads_name_and_quotes_the_scheduler_and_the_controller() 
             "error[node-not-allowed]",
             "The scheduler says: 0/8",
             "Its controller says: it was denied",
-            "Not modelled",
+            "It fits 0",
         ] {
             assert!(
                 output.code == 1 && output.stdout.contains(part),

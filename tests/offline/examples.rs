@@ -23,7 +23,7 @@ fn every_example_does_what_its_comments_say() {
 
             for (result, expected) in items(&results).iter().zip(expected) {
                 let fitting = each(
-                    items(&result["nodes"]).iter().filter(|node| node["fits"] == true),
+                    items(&result["nodes"]).iter().filter(|node| node["fits"] != false),
                     "/name",
                 );
                 let codes = each(items(&result["violations"]), "/code");

@@ -21,6 +21,7 @@ mod gpus;
 mod guarantees;
 mod layers;
 mod model;
+mod moves;
 mod namespaces;
 mod opt_in;
 mod partitions;
