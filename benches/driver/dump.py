@@ -12,10 +12,33 @@ from .client import Json
 # One workload in each namespace, which makes 30 pods on each node.
 REPLICAS = 15
 
+HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+# Every other workload has a rule about its own pods. A pool has fewer nodes than REPLICAS, so anti-affinity also
+# leaves replacements with no node, which are the ones that the commands try again.
+PEER_RULES = (None, ("apart", HOSTNAME), None, ("spread", ZONE), None, ("apart", HOSTNAME), None, ("spread", HOSTNAME))
+PeerRule = tuple[str, str] | None
+
 
 def offending_namespaces(tenants: int) -> set[str]:
     """Their pods have a keyless toleration. All other pods are in order."""
     return {objects.namespace_name(tenant) for tenant in range(0, tenants, 10)}
+
+
+def _peer_rule(tenant: int, index: int) -> PeerRule:
+    return PEER_RULES[(tenant * objects.NAMESPACES_EACH + index) % len(PEER_RULES)]
+
+
+def _with_peer_rule(pod: Json, owner: str, rule: PeerRule) -> Json:
+    if rule is None:
+        return pod
+    kind, key = rule
+    term = {"labelSelector": {"matchLabels": {"app": owner}}, "topologyKey": key}
+    more: Json
+    if kind == "apart":
+        more = {"affinity": pod["spec"]["affinity"] | {"podAntiAffinity": {reviews.REQUIRED: [term]}}}
+    else:
+        more = {"topologySpreadConstraints": [{**term, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}]}
+    return pod | {"spec": pod["spec"] | more}
 
 
 def _indented(item: Json) -> str:
@@ -28,12 +51,16 @@ def _pods(tenants: int, replicas: int) -> Iterator[str]:
         name="%(name)s", owner="%(owner)s", namespace="%(namespace)s", node="%(node)s", pool="%(pool)s"
     )
     pod["metadata"]["uid"] = "%(uid)s"
-    in_order, offending = _indented(pod), _indented(reviews.with_tolerations(pod, [reviews.KEYLESS]))
+    templates = {
+        (is_offending, rule): _indented(_with_peer_rule(each, "%(owner)s", rule))
+        for is_offending, each in ((False, pod), (True, reviews.with_tolerations(pod, [reviews.KEYLESS])))
+        for rule in PEER_RULES
+    }
     offenders = offending_namespaces(tenants)
     for tenant in range(tenants):
         for index in range(objects.NAMESPACES_EACH):
             namespace, owner = objects.namespace_name(tenant, index), f"shop{tenant}-{index}"
-            template = offending if namespace in offenders else in_order
+            template = templates[namespace in offenders, _peer_rule(tenant, index)]
             workload = {"owner": owner, "namespace": namespace, "pool": objects.tenant_name(tenant)}
             for replica in range(replicas):
                 name = f"{owner}-699f5fbdf7-{replica:05}"
@@ -46,7 +73,8 @@ def _workloads(tenants: int, replicas: int) -> Iterator[Json]:
     for tenant in range(tenants):
         for index in range(objects.NAMESPACES_EACH):
             namespace, owner = objects.namespace_name(tenant, index), f"shop{tenant}-{index}"
-            pod = reviews.submitted_pod(namespace)
+            pod = _with_peer_rule(reviews.submitted_pod(namespace), owner, _peer_rule(tenant, index))
+            pod["metadata"]["labels"] |= {"app": owner, "app.kubernetes.io/name": owner}
             if namespace in offenders:
                 pod = reviews.with_tolerations(pod, [reviews.KEYLESS])
             template = {"metadata": {"labels": pod["metadata"]["labels"]}, "spec": pod["spec"]}
