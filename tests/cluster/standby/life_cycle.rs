@@ -98,7 +98,7 @@ fn switching_off_and_uninstalling_need_no_replica() {
     let report = cluster.usher("status -o json", "").succeeded().json();
     assert_eq!(
         each(items(&report["checks"]), "/name"),
-        ["webhook", "certificates", "standby"]
+        ["webhook", "certificates", "standby", "workloads"]
     );
 
     cluster.server = None;
