@@ -112,7 +112,9 @@ fn a_device_classes_resource_leads_to_its_pool() {
         )
     };
     wait_until("the class", || {
-        cluster.open_nodes(&cluster.dry_run(&asking("team-a")).accepted()) == ["a100"]
+        // The class can arrive between the two calls, and the pod is then told to try again.
+        let answer = cluster.dry_run(&asking("team-a"));
+        answer.status == 201 && cluster.open_nodes(&answer.json()) == ["a100"]
     });
     let elsewhere = cluster.dry_run(&asking("team-b"));
     assert_eq!(cluster.open_nodes(&elsewhere.accepted()), ["b-east"]);
