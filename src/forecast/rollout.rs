@@ -28,25 +28,25 @@ impl Rollout {
             (_, Some("Recreate")) => return Some(Self::Recreate),
             (_, Some("OnDelete")) => return Some(Self::OnDelete),
             (ApiKind::DEPLOYMENT, _) => {
-                let rounded_down = unavailable.map_or(wanted / 4, |given| share_of(given, wanted, 0));
+                let rounded_down = unavailable.map_or(wanted / 4, |given| hundredths_of(given, wanted) / 100);
                 // With no surge either, the controller takes one down.
-                rounded_down.max(surge.is_some_and(|given| share_of(given, wanted, 99) == 0).into())
+                rounded_down.max(surge.is_some_and(|given| share_of(given, wanted) == 0).into())
             }
-            (ApiKind::DAEMON_SET | ApiKind::STATEFUL_SET, _) => {
-                unavailable.map_or(1, |given| share_of(given, wanted, 99))
-            }
+            (ApiKind::DAEMON_SET | ApiKind::STATEFUL_SET, _) => unavailable.map_or(1, |given| share_of(given, wanted)),
             _ => return None,
         };
         Some(Self::Rolling { unavailable })
     }
 }
 
-/// A number, or a percentage of all. `rounding` is 0 to round down, and 99 to round up.
-pub fn share_of(given: &IntOrString, all: i64, rounding: i64) -> i64 {
+/// A number, or a percentage of all, rounded up.
+pub fn share_of(given: &IntOrString, all: i64) -> i64 {
+    (hundredths_of(given, all) + 99) / 100
+}
+
+fn hundredths_of(given: &IntOrString, all: i64) -> i64 {
     match given {
-        IntOrString::Int(count) => i64::from(*count),
-        IntOrString::String(percent) => {
-            (all * i64::from(percent.trim_end_matches('%').parse::<u8>().unwrap_or(0)) + rounding) / 100
-        }
+        IntOrString::Int(count) => i64::from(*count) * 100,
+        IntOrString::String(percent) => all * i64::from(percent.trim_end_matches('%').parse::<u8>().unwrap_or(0)),
     }
 }

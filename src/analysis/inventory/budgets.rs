@@ -65,7 +65,7 @@ impl Budget {
             let (all, healthy) = covered.fold((0, 0), |(all, healthy), one| {
                 (all + 1, healthy + i64::from(one.is_ready))
             });
-            let count = |given| share_of(given, all, 99);
+            let count = |given| share_of(given, all);
             let unavailable = self.spec.max_unavailable.as_ref().map(|given| all - count(given));
             let desired = unavailable.or(self.spec.min_available.as_ref().map(count)).unwrap_or(0);
             Allowance {
