@@ -14,6 +14,11 @@ use crate::{
 const APPS: [&str; 3] = ["a", "b", "c"];
 const KEYS: [&str; 3] = ["kubernetes.io/hostname", "zone", "zone"];
 
+/// `USHER_SEED` tries other clusters.
+fn seed(usual: u64) -> u64 {
+    std::env::var("USHER_SEED").map_or(usual, |given| given.parse().unwrap())
+}
+
 /// Each world has nodes, a namespace and a second namespace of its own.
 fn add_world(plane: &ControlPlane, random: &mut Random, world: &str, pools: &[&str]) {
     for name in [world.to_owned(), format!("{world}-other")] {
@@ -89,6 +94,13 @@ fn add_volume(plane: &ControlPlane, world: &str, claim: &str, zone: &str) {
     )));
 }
 
+fn is_quota_settled(plane: &ControlPlane, world: &str) -> bool {
+    let quotas = plane.get(&format!("/api/v1/namespaces/{world}/resourcequotas"));
+    items(&quotas["items"])
+        .iter()
+        .all(|quota| quota["status"]["used"]["pods"] == plane.pods(world).len().to_string())
+}
+
 fn is_bound(pod: &Value) -> bool {
     !pod["spec"]["nodeName"].is_null()
 }
@@ -102,14 +114,18 @@ fn is_unschedulable(pod: &Value) -> bool {
 
 #[test]
 fn a_pod_lands_on_a_node_that_fits_or_else_stays_pending() {
-    let (mut plane, random) = (ControlPlane::start(&[]), &mut Random::new(4));
+    let (mut plane, random) = (ControlPlane::start(&[]), &mut Random::new(seed(4)));
     plane.install_crds();
     let worlds = ["w0", "w1", "w2", "w3", "w4", "w5"];
     for world in worlds {
         add_world(&plane, random, world, &["", "", "", "", "shut"]);
         add_volume(&plane, world, "data", random.pick(&["x", "y"]));
     }
-    plane.start_scheduler();
+    start_all(&mut plane);
+    for world in &worlds[..2] {
+        let quota = plane.create(&json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q", "namespace": world}, "spec": {"hard": {"requests.cpu": "3", "pods": "99"}}}));
+        wait_until("the quota", || !plane.get(&path_of(&quota))["status"]["used"].is_null());
+    }
     let (mut pending, mut reasons) = (0, String::new());
     for (world, number) in worlds
         .into_iter()
@@ -129,15 +145,22 @@ fn a_pod_lands_on_a_node_that_fits_or_else_stays_pending() {
             new["spec"]["volumes"] = yaml("[{name: data, persistentVolumeClaim: {claimName: data}}]");
         }
         // The API server drops the fields that its version lacks.
-        let admitted = plane.dry_run(&new).accepted();
+        let answer = plane.dry_run(&new);
+        let is_over_quota = answer.body.contains("exceeded quota");
+        let admitted = if is_over_quota { new.clone() } else { answer.accepted() };
         let nodes = plane.usher("explain -o json -", &admitted.to_string()).json()["results"][0]["nodes"].take();
         assert!(items(&nodes).iter().all(|node| node["fits"].is_boolean()), "{nodes}");
         let fitting = each(items(&nodes).iter().filter(|node| node["fits"] == true), "/name");
         reasons += &nodes.to_string();
+        if is_over_quota {
+            assert!(fitting.is_empty(), "{new}\n{nodes}");
+            continue;
+        }
         plane.create(&new);
         if fitting.is_empty() {
             assert_eq!(plane.scheduled(&new), None, "{new}\n{nodes}");
             plane.delete(&path_of(&new)).accepted();
+            wait_until("the quota's share", || is_quota_settled(&plane, world));
             pending += 1;
         } else {
             let node = wait_for(&format!("{new} to land on one of {fitting:?}"), || {
@@ -155,6 +178,7 @@ fn a_pod_lands_on_a_node_that_fits_or_else_stays_pending() {
         "host port",
         "cannot be reached",
         "insufficient",
+        "ResourceQuota",
     ] {
         assert!(reasons.contains(words), "{words}");
     }
@@ -208,10 +232,10 @@ fn start_all(plane: &mut ControlPlane) {
     plane.start_controllers(&["--controllers=statefulset,resourcequota"]);
 }
 
-/// Among several leaving pods the scheduler's choices decide who gets the last room, so one at a time is exact.
+/// Among several leaving pods the scheduler's choices decide who gets the last room, so a no is exact only for one.
 #[test]
-fn the_last_pod_of_a_node_moves_or_stays_pending_as_a_drain_says() {
-    let (mut plane, random) = (ControlPlane::start(&[]), &mut Random::new(5));
+fn a_clean_drain_moves_every_pod_and_a_pending_pod_stays_so() {
+    let (mut plane, random) = (ControlPlane::start(&[]), &mut Random::new(seed(5)));
     start_all(&mut plane);
     let mut outcomes = BTreeMap::<_, usize>::new();
     plane.with_kubelets(|| {
@@ -223,7 +247,10 @@ fn the_last_pod_of_a_node_moves_or_stays_pending_as_a_drain_says() {
                     plane.usher(&format!("what-if drain {node} -o json"), "").json(),
                     plane.pods(&world),
                 );
-                let [planned] = items(&plan["pods"]) else { continue };
+                let (planned, moves) = (items(&plan["pods"]), plan["clean"] == true);
+                if planned.is_empty() || (planned.len() > 1 && !moves) {
+                    continue;
+                }
                 plane.kubectl(&format!("cordon {node}"), "").succeeded();
                 wait_until("the cordon", || {
                     !plane.get(&format!("/api/v1/nodes/{node}"))["spec"]["taints"].is_null()
@@ -231,16 +258,17 @@ fn the_last_pod_of_a_node_moves_or_stays_pending_as_a_drain_says() {
                 plane
                     .kubectl(text(&plan["command"]).trim_start_matches("kubectl"), "")
                     .succeeded();
-                let moves = planned["outcome"] == "moves";
+
                 let is_new = |pod: &Value| !each(&before, "/metadata/uid").contains(&text(&pod["metadata"]["uid"]));
-                let successor = wait_for(&format!("the successor in {plan}"), || {
-                    plane
-                        .pods(&world)
-                        .into_iter()
-                        .find(|pod| is_new(pod) && (is_running(pod) || (!moves && is_unschedulable(pod))))
+                let successors = wait_for(&format!("the successors in {plan}"), || {
+                    let mut pods = plane.pods(&world);
+                    pods.retain(|pod| is_new(pod) && (is_running(pod) || (!moves && is_unschedulable(pod))));
+                    (pods.len() == planned.len()).then_some(pods)
                 });
-                assert_eq!(is_bound(&successor), moves, "{plan}\n{successor}");
-                *outcomes.entry(text(&planned["outcome"]).to_owned()).or_default() += 1;
+                assert_eq!(successors.iter().all(is_bound), moves, "{plan}\n{successors:?}");
+                *outcomes
+                    .entry((text(&planned[0]["outcome"]).to_owned(), planned.len() > 1))
+                    .or_default() += 1;
                 if !moves {
                     break;
                 }
@@ -248,15 +276,21 @@ fn the_last_pod_of_a_node_moves_or_stays_pending_as_a_drain_says() {
         }
     });
     assert_eq!(
-        outcomes.keys().collect::<Vec<_>>(),
-        ["moves", "pending"],
+        outcomes
+            .keys()
+            .map(|(outcome, is_of_several)| (&**outcome, *is_of_several))
+            .collect::<Vec<_>>(),
+        [("moves", false), ("moves", true), ("pending", false)],
         "{outcomes:?}"
     );
 }
 
 #[test]
 fn rebalance_takes_no_workload_down_and_leaves_no_pod_that_could_move() {
-    let (mut cluster, random) = (Installed::chart_only(ControlPlane::start(&[]), ""), &mut Random::new(6));
+    let (mut cluster, random) = (
+        Installed::chart_only(ControlPlane::start(&[]), ""),
+        &mut Random::new(seed(6)),
+    );
     cluster.start_usher();
     start_all(&mut cluster);
     let worlds: Vec<_> = (0..6).map(|number| format!("w{number}")).collect();
