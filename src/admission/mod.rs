@@ -11,6 +11,7 @@ mod response;
 mod review;
 mod rules;
 mod seen;
+mod shown;
 mod task;
 mod view;
 mod warn_mode;

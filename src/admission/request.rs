@@ -45,6 +45,7 @@ pub struct Request<'a, O = &'a RawValue> {
     #[serde(default, deserialize_with = "nullable")]
     pub namespace: CompactString,
     pub operation: Operation,
+    pub dry_run: Option<bool>,
     #[serde(default, deserialize_with = "nullable")]
     pub user_info: User,
     #[serde(borrow)]
@@ -94,6 +95,7 @@ impl<'a> Request<'a> {
                 name: read.name,
                 namespace: read.namespace,
                 operation: read.operation,
+                dry_run: read.dry_run,
                 user_info: read.user_info,
                 options: read.options,
                 object: None,

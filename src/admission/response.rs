@@ -27,6 +27,8 @@ pub struct Response {
     pub carrier: PodCarrier,
     /// With the patch, an updated template has the scheduling that it is stored with.
     pub keeps_stored_placement: bool,
+    /// The pod is admitted, and is sent back in a denial at its sender's wish.
+    pub shown: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -144,10 +146,19 @@ impl Response {
             Hook::Mutate => 1024,
             Hook::Validate => 3072,
         };
+        let status = match &self.shown {
+            Some(message) => Some(Status {
+                code: 403,
+                reason: "Forbidden",
+                message: message.clone(),
+                details: None,
+            }),
+            None => (!self.is_allowed()).then(|| Status::of(&self.verdict, self.carrier)),
+        };
         let response = AdmissionResponse {
             uid,
-            allowed: self.is_allowed(),
-            status: (!self.is_allowed()).then(|| Status::of(&self.verdict, self.carrier)),
+            allowed: status.is_none(),
+            status,
             patch_type: (!self.patch.is_empty()).then_some("JSONPatch"),
             patch: &self.patch,
             warnings: first_lines(self.warnings.iter(), warning_bytes),

@@ -6,8 +6,10 @@ use super::{
     pods,
     request::{Malformed, Request},
     response::Response,
-    rules::{self, RuleChange},
+    rules,
+    rules::RuleChange,
     seen,
+    shown::shown_pod,
     task::Task,
     view::{Lookup, MAX_LOOKUPS, Unavailable, View},
 };
@@ -60,6 +62,11 @@ pub fn review<'a>(hook: Hook, body: &'a [u8], view: &View<'_>) -> Result<Reviewe
             response_when_state_unavailable(&task, view, Cause::LookupFailed(cause))?
         }
     };
+    if let (Hook::Validate, Task::Pod(pod, None)) = (hook, &task)
+        && response.is_allowed()
+    {
+        response.shown = shown_pod(&request, pod, body);
+    }
     let is_mutated = !response.patch.is_empty();
     if hook == Hook::Mutate && view.options.sets_seen_label() && response.is_allowed() {
         seen::add_label(&request, &task, &mut response);

@@ -18,5 +18,5 @@ pub use namespace_placement::{NamespacePlacement, NamespacePlacementSpec, Policy
 pub use parts::{LabelSelector, Mode, PolicyToleration, PoolTaint};
 pub use policy::{Attraction, Broad, DaemonSets, Match, PlacementPolicySpec, WhenUnavailable};
 pub use pool::PlacementPoolSpec;
-pub use spec::{API_VERSION, GROUP, PROBE_LABEL, PROPOSED_LABEL, SEEN_LABEL, Spec};
+pub use spec::{API_VERSION, GROUP, PROBE_LABEL, PROPOSED_LABEL, SEEN_LABEL, SHOW_LABEL, SHOWN, Spec};
 pub use status::{PolicyStatus, PoolStatus, Status};

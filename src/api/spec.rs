@@ -66,3 +66,8 @@ pub fn at_most(limit: usize, count: usize, field: &str) -> Result<(), FieldError
         &format!("has {count} entries; keep it to {limit}"),
     )
 }
+
+/// On a dry run, it asks `/validate` to deny the pod with a copy of it, since a full quota would return none.
+pub const SHOW_LABEL: &str = "kube-usher.io/show";
+/// What stands before that copy, which is in base64.
+pub const SHOWN: &str = "the admitted pod is ";

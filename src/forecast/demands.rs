@@ -38,6 +38,10 @@ pub enum Doubt {
     ClaimGoing(String),
     #[error("its volume {0:?}, which can be attached to one node and which another pod uses")]
     VolumeInUse(String),
+    #[error("its admission, for want of the right to get its owner and create pods as a dry run")]
+    NotTried,
+    #[error("what other webhooks make of it, since a full quota refuses the dry run")]
+    OtherWebhooks,
     #[error("the {0}, which you may not list")]
     Unseen(&'static str),
 }

@@ -20,7 +20,7 @@ use crate::{
     api::Mode,
     decision::{Context, Role},
     matching::{Labels, Toleration},
-    objects::{Amounts, ApiKind, parse},
+    objects::{ApiKind, parse},
     snapshot::Snapshot,
 };
 
@@ -81,11 +81,7 @@ impl<'a> Forecaster<'a> {
 
     /// What the next rollout would make.
     pub fn after_rollout(&mut self, running: &RunningPod) -> NextPod<'a> {
-        match self
-            .sources
-            .top_owner_of(running)
-            .or_else(|| self.sources.owner_of(running))
-        {
+        match self.sources.highest_owner_of(running) {
             Some(owner) => self.beside(owner, running, false),
             None => self.resubmitted(running, Role::of_stored(&self.snapshot.options, &running.pod)),
         }
@@ -201,21 +197,11 @@ impl<'a> Forecaster<'a> {
             return next;
         }
         next.trial = self.sources.trials.get(&running.reference()).map(AsRef::as_ref);
-        if let Some(Trial::Admitted(admitted)) = next.trial {
+        if let Some(Trial::Admitted(admitted) | Trial::OverQuota(admitted)) = next.trial {
             (next.demands, next.charge) = (admitted.demands.clone(), admitted.charge.clone());
             next.priority = PodPriority::of(admitted, self.snapshot);
-        } else if let Some(Trial::QuotaFull(asked)) = next.trial {
-            let (mut requests, mut limits) = (Amounts::new(), Amounts::new());
-            for (name, amount) in asked.iter() {
-                match name.split_once('.') {
-                    Some(("limits", resource)) => limits.insert(resource, amount),
-                    Some(("requests", resource)) => requests.insert(resource, amount),
-                    None if !name.ends_with("pods") => requests.insert(name, amount),
-                    _ => None,
-                };
-            }
-            next.demands.requests = larger_of(&next.demands.requests, &requests.into());
-            next.charge.limits = larger_of(&next.charge.limits, &limits.into());
+        } else if let Some(Trial::Inconclusive(doubt)) = next.trial {
+            next.demands.doubts.push(doubt.clone());
         }
         next
     }

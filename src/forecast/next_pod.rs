@@ -3,12 +3,16 @@
 use std::rc::Rc;
 
 use super::{
-    charge::Charge, demands::Demands, preview::Preview, priority::PodPriority, running::RunningPod,
+    charge::Charge,
+    demands::{Demands, Doubt},
+    preview::Preview,
+    priority::PodPriority,
+    running::RunningPod,
     stateful_set::Revision,
 };
 use crate::{
     decision::Violation,
-    objects::{Pod, Resources, Scheduling},
+    objects::{Pod, Scheduling},
 };
 
 pub struct NextPod<'a> {
@@ -26,10 +30,11 @@ pub struct NextPod<'a> {
 /// The outcome of a dry run.
 pub enum Trial {
     Admitted(Box<RunningPod>),
+    /// Admitted but for a full quota. The old pod still has its share, so this says nothing against a move.
+    OverQuota(Box<RunningPod>),
     Refused(String),
-    /// The old pod still has its share, so this says nothing against a move. No pod comes back: all that is
-    /// learned is what it asked of the full resources, by the quota's names for them.
-    QuotaFull(Resources),
+    /// The pod could not be seen, and may differ from the prediction.
+    Inconclusive(Doubt),
 }
 
 /// What takes the place of a running pod.
@@ -102,7 +107,7 @@ impl<'a> Forecast<'a> {
 impl NextPod<'_> {
     pub fn pod(&self) -> &Pod {
         match self.trial {
-            Some(Trial::Admitted(admitted)) => &admitted.pod,
+            Some(Trial::Admitted(admitted) | Trial::OverQuota(admitted)) => &admitted.pod,
             _ => &self.preview.admitted,
         }
     }
@@ -113,7 +118,7 @@ impl NextPod<'_> {
 
     pub fn rejection(&self) -> Option<NotAdmitted> {
         match (self.trial, self.preview.verdict.violations.first()) {
-            (Some(Trial::Admitted(_)), _) | (None | Some(Trial::QuotaFull(_)), None) => None,
+            (Some(Trial::Admitted(_) | Trial::OverQuota(_)), _) | (None | Some(Trial::Inconclusive(_)), None) => None,
             (_, Some(violation)) => Some(NotAdmitted::ByUsher(violation.clone().into())),
             (Some(Trial::Refused(message)), None) => Some(NotAdmitted::InDryRun(message.clone())),
         }

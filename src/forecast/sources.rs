@@ -35,6 +35,11 @@ impl Sources {
             .or_else(|| self.top_owner_of(running))
     }
 
+    /// Its top owner or, where Usher does not know that one's kind, its own.
+    pub fn highest_owner_of(&self, running: &RunningPod) -> Option<&Workload> {
+        self.top_owner_of(running).or_else(|| self.owner_of(running))
+    }
+
     pub fn top_owner_of(&self, running: &RunningPod) -> Option<&Workload> {
         running
             .made_from

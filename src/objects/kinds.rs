@@ -12,6 +12,7 @@ pub struct ApiKind {
     pub is_optional: bool,
 }
 
+const ADMISSION: &str = "admissionregistration.k8s.io";
 /// Stable from Kubernetes 1.34, and beta before.
 const DRA_VERSIONS: &[&str] = &["v1", "v1beta2", "v1beta1"];
 
@@ -63,6 +64,9 @@ impl ApiKind {
     pub const CSI_NODE: Self = cluster_wide("storage.k8s.io", "CSINode", "csinodes");
     pub const EVENT: Self = namespaced("", "Event", "events");
     pub const BUDGET: Self = namespaced("policy", "PodDisruptionBudget", "poddisruptionbudgets");
+
+    pub const MUTATING_WEBHOOKS: Self = cluster_wide(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
+    pub const MUTATING_POLICY: Self = cluster_wide(ADMISSION, "MutatingAdmissionPolicy", "mutatingadmissionpolicies").optional(&["v1", "v1beta1", "v1alpha1"]);
 
     pub const NODE_POOL: Self = cluster_wide("karpenter.sh", "NodePool", "nodepools").optional(&["v1", "v1beta1"]);
     pub const REPORT: Self = namespaced("openreports.io", "Report", "reports").optional(&["v1alpha1"]);

@@ -1,13 +1,15 @@
 //! `rebalance`'s flags, and a drain and `status` around an outage.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
-    control_plane::ControlPlane,
+    control_plane::{ControlPlane, path_of},
     installed::{Installed, POLICIES},
     kubelet::is_running,
+    peers::later_webhook,
     scenarios::run_each,
-    support::{each, items, pod, text, wait_for, wait_until, workload, yaml},
+    support::{each, items, node, pod, process::usher, text, wait_for, wait_until, workload, yaml},
 };
 
 fn started(helm_flags: &str) -> Installed {
@@ -55,7 +57,8 @@ fn rebalance_finishes_the_job() {
                 it_waits_for_min_ready_seconds,
                 a_restart_places_a_daemon_sets_template,
                 force_ends_a_revoked_grant,
-                a_namespace_that_usher_never_sees_is_left_alone
+                a_namespace_that_usher_never_sees_is_left_alone,
+                a_full_quota_hides_no_new_request
             ]
         );
     });
@@ -110,6 +113,56 @@ fn force_ends_a_revoked_grant(cluster: &Installed) {
     assert!(!cluster.pods("guest").iter().any(is_running));
 }
 
+fn a_full_quota_hides_no_new_request(cluster: &Installed) {
+    const SECRET: &str = "containers: [{name: c, image: app, env: [{name: A, value: hidden}]}]";
+    let grow = r#"[{"op": "add", "path": "/spec/containers/0/resources", "value": {"requests": {"cpu": "999"}}}]"#;
+    let mut owner = workload("Deployment", "full", "web", "{}");
+    owner["spec"]["template"]["metadata"]["annotations"] = json!({"patch": grow});
+    run(cluster, owner, "replicas: 2", 2);
+    let quota = cluster.create(&yaml(
+        "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: full}, spec: {hard: {pods: 2}}}",
+    ));
+    wait_until("the quota", || {
+        cluster.dry_run(&pod("full", "p", "{}")).body.contains("exceeded quota")
+    });
+    let drain = format!(
+        "what-if drain -n full -o json {}",
+        text(&cluster.pods("full")[0]["spec"]["nodeName"])
+    );
+    let outcome = || cluster.usher(&drain, "").json()["pods"][0]["outcome"].take();
+
+    cluster.create_node(&yaml(&node("spare", "", &[])));
+    wait_until("the spare node", || outcome() == "moves");
+
+    let _webhook = later_webhook(cluster);
+    let mut asking = pod("full", "p", SECRET);
+    asking["metadata"]["labels"] = json!({"kube-usher.io/show": "true"});
+    asking["metadata"]["annotations"] = json!({"patch": grow, "note": "hidden"});
+    let shown = wait_for("the webhook", || {
+        let answer = cluster.dry_run(&asking).json();
+        let shown = STANDARD.decode(text(&answer["message"]).rsplit(' ').next()?).ok()?;
+        String::from_utf8(shown).ok().filter(|shown| shown.contains("999"))
+    });
+    assert!(!shown.contains("hidden"), "{shown}");
+    assert_eq!(outcome(), "pending");
+    cluster.kubectl("label namespace full unwatched=yes", "").succeeded();
+    wait_until("Usher to be left out", || outcome() == "unknown");
+    cluster.kubectl("label namespace full unwatched-", "").succeeded();
+
+    grant(cluster, "full", "team-b");
+    let done = cluster.usher("rebalance -n full --apply -o json", "").json();
+    assert_eq!(each(items(&done["pods"]), "/result"), ["skipped"; 2], "{done}");
+    cluster
+        .kubectl("delete mutatingwebhookconfiguration zz-later", "")
+        .succeeded();
+    wait_until("the webhook to go", || outcome() == "moves");
+    assert_eq!(
+        each(items(&apply(cluster, "-n full")["pods"]), "/result"),
+        ["replaced"; 2]
+    );
+    cluster.delete(&path_of(&quota)).accepted();
+}
+
 fn a_namespace_that_usher_never_sees_is_left_alone(cluster: &Installed) {
     run(cluster, workload("Deployment", "apart", "web", "{}"), "replicas: 2", 2);
     grant(cluster, "apart", "team-b");
@@ -134,6 +187,27 @@ fn a_drain_in_an_outage_is_not_clean_and_status_names_what_it_has_left_without_p
     let node = text(&cluster.pods("team-a")[0]["spec"]["nodeName"]).to_owned();
     let drain = format!("what-if drain {node} -o json");
     cluster.usher(&drain, "").succeeded();
+    cluster.create(&yaml("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}, rules: [{apiGroups: ['*'], resources: ['*'], verbs: [get, list]}]}"));
+    cluster
+        .kubectl(
+            "create clusterrolebinding reader --clusterrole reader --user tenant",
+            "",
+        )
+        .succeeded();
+    let as_reader = format!(
+        "what-if drain -l zone -o json --kubeconfig {}",
+        cluster.kubeconfig("tenant", cluster.port).display()
+    );
+    let untried = wait_for("the role", || {
+        Some(usher(&as_reader, "")).filter(|output| output.code != 2)
+    })
+    .json();
+    assert!(
+        text(&untried["command"]).starts_with("kubectl drain -l zone "),
+        "{untried}"
+    );
+    let untried = usher(&as_reader.replace("-l zone", &node), "").json();
+    assert_eq!(untried["pods"][0]["outcome"], "unknown", "{untried}");
     cluster.kill_usher();
     let plan = cluster.usher(&drain, "");
     assert!(

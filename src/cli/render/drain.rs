@@ -46,7 +46,7 @@ pub fn report(
         not_modelled: if was_tried {
             ""
         } else {
-            "admission beyond Usher's rules, and an outage, where a dry run was not possible or met a full quota"
+            "admission beyond Usher's rules, and an outage, since files take no dry run"
         },
     };
     let text = format.render(&data, |out| {

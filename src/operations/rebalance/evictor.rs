@@ -38,6 +38,8 @@ pub struct Evictor<'a, A> {
     pub timeout: Duration,
     /// The namespaces in which a pod has been moved.
     pub touched: BTreeSet<String>,
+    /// When all the cluster's pods are due to be read again.
+    pub next_listing: Instant,
 }
 
 impl<A: ClusterApi> Evictor<'_, A> {
@@ -143,10 +145,10 @@ impl<A: ClusterApi> Evictor<'_, A> {
     }
 
     fn min_ready(&self, running: &RunningPod) -> Duration {
-        let sources = &self.state.inventory.sources;
-        sources
-            .top_owner_of(running)
-            .or(sources.owner_of(running))
+        self.state
+            .inventory
+            .sources
+            .highest_owner_of(running)
             .map_or(Duration::ZERO, |owner| owner.min_ready)
     }
 
@@ -181,15 +183,19 @@ impl<A: ClusterApi> Evictor<'_, A> {
 
     /// A yes counts only for a node that has just been read, with its pods.
     async fn decide_on_fresh_node(&mut self, step: &Step) -> Result<Step, NotMoved> {
-        if self
-            .running(step)?
-            .demands
-            .peers
-            .as_ref()
-            .is_some_and(|rules| rules.names_namespaces)
+        // A new pod of any namespace can have anti-affinity to this one. Looking for it takes a tenth of the time at most.
+        let start = Instant::now();
+        if start >= self.next_listing
+            || self
+                .running(step)?
+                .demands
+                .peers
+                .as_ref()
+                .is_some_and(|rules| rules.names_namespaces)
         {
             let pods = self.cluster.pods(PodsOf::Cluster).await?;
             self.state.refresh(|_| true, &of_kind(ApiKind::POD, pods))?;
+            self.next_listing = start + start.elapsed() * 10;
         }
         let mut fresh = HashSet::default();
         loop {
@@ -259,13 +265,10 @@ impl<A: ClusterApi> Evictor<'_, A> {
             SuccessorSource::of(&state.inventory.sources, self.running(step)?, is_restart).ok_or_else(no_owner)?;
         let trial = match try_successor(self.cluster, namespace, &source).await? {
             Tried::NoSource => return Err(no_owner()),
-            Tried::Answered(Trial::QuotaFull(_)) if is_restart || !state.inventory.has_seen(ApiKind::QUOTA) => {
+            Tried::Answered(Trial::OverQuota(_)) if is_restart || !state.inventory.has_seen(ApiKind::QUOTA) => {
                 Trial::Refused("it would exceed a ResourceQuota".to_owned())
             }
-            // No pod comes back to show that Usher has placed it, so it must show otherwise that it answers.
-            Tried::Answered(Trial::QuotaFull(_)) if !state.is_installed || !self.cluster.may_be_answering().await => {
-                return Err(NotMoved::All(not_as_planned(namespace)));
-            }
+            Tried::QuotaFull => return Err(NotMoved::All(not_as_planned(namespace))),
             Tried::Answered(trial) => trial,
             Tried::Failed(error) | Tried::NotPermitted(error) => {
                 return Err(NotMoved::All(format!(
@@ -274,7 +277,7 @@ impl<A: ClusterApi> Evictor<'_, A> {
                 )));
             }
         };
-        if let Trial::Admitted(admitted) = &trial {
+        if let Trial::Admitted(admitted) | Trial::OverQuota(admitted) = &trial {
             let (pod, from) = (&admitted.pod, state.snapshot.nodes.get(&step.node));
             let is_answered = !state.has_standby || pod.labels.contains_key(SEEN_LABEL);
             let may_return = from.is_some_and(|from| fit::is_open(&pod.scheduling, &state.inventory.settled(from)));

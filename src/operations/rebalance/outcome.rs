@@ -73,6 +73,12 @@ impl Rebalanced {
         self.endings.get(&step.pod).or_else(|| self.endings.get(&step.workload))
     }
 
+    /// A later round may still move it.
+    pub(super) fn is_open(&self, step: &Step) -> bool {
+        self.ending_of(step)
+            .is_none_or(|ending| ending.result == Ending::Skipped)
+    }
+
     pub fn is_all_done(&self) -> bool {
         let of_restarts = self
             .plan

@@ -111,6 +111,7 @@ pub(super) async fn carry_out(
         leave: request.leave,
         timeout: pace.timeout,
         touched: BTreeSet::new(),
+        next_listing: Instant::now(),
     };
     let mut run = Run {
         evictor,
@@ -151,10 +152,7 @@ impl<A: ClusterApi> Run<'_, A> {
         self.restart(RestartCause::Outage).await?;
         while self.round().await? {
             let may_move = |step: &Step| {
-                self.done
-                    .ending_of(step)
-                    .is_none_or(|ending| ending.result == Ending::Skipped)
-                    && !matches!(&step.action, Action::Keep(reason) if !reason.may_pass())
+                self.done.is_open(step) && !matches!(&step.action, Action::Keep(reason) if !reason.may_pass())
             };
             if !self.done.plan.steps.iter().any(may_move) {
                 break;
@@ -183,9 +181,7 @@ impl<A: ClusterApi> Run<'_, A> {
             }
             self.done.endings.insert(planned.workload.clone(), ending);
             self.evictor.refresh_namespace(&planned.workload.namespace).await?;
-            if let Some(cause) = &self.done.stopped {
-                return Err(NotMoved::All(cause.clone()));
-            }
+            self.check_not_stopped()?;
         }
         Ok(())
     }
@@ -195,12 +191,7 @@ impl<A: ClusterApi> Run<'_, A> {
         let mut by_workload = BTreeMap::<_, VecDeque<_>>::new();
         for (position, step) in self.done.plan.steps.iter().enumerate() {
             let is_due = !matches!(step.action, Action::Keep(_) | Action::Restart { to: None });
-            if is_due
-                && self
-                    .done
-                    .ending_of(step)
-                    .is_none_or(|ending| ending.result == Ending::Skipped)
-            {
+            if is_due && self.done.is_open(step) {
                 by_workload.entry(&step.workload).or_default().push_back(position);
             }
         }
@@ -339,16 +330,13 @@ impl<A: ClusterApi> Run<'_, A> {
             .into_iter()
             .map(|step| (step.uid.clone(), step))
             .collect();
-        for step in &mut self.done.plan.steps {
-            if self
-                .done
-                .endings
-                .get(&step.pod)
-                .is_none_or(|ending| ending.result == Ending::Skipped)
+        for position in 0..self.done.plan.steps.len() {
+            let step = &self.done.plan.steps[position];
+            if self.done.is_open(step)
                 && let Some(again) = fresh.remove(&step.uid)
             {
                 self.done.endings.remove(&step.pod);
-                *step = again;
+                self.done.plan.steps[position] = again;
             }
         }
         Ok(())

@@ -30,9 +30,6 @@ enum Script {
     DryRunFails(&'static str),
 }
 
-const TOO_LARGE_FOR_QUOTA: Script =
-    Script::DryRunFails("is forbidden: exceeded quota: q, requested: pods=1,requests.cpu=8, used: pods=2");
-
 struct FakeCluster {
     script: Script,
     pods: RefCell<Vec<Value>>,
@@ -119,10 +116,7 @@ async fn move_two(script: Script) -> (Vec<Ending>, String, usize) {
     ];
     let mut objects = Vec::from(named.map(|(kind, name)| (kind, object(kind, name))));
     objects.extend(cluster.pods.borrow().iter().map(|pod| (ApiKind::POD, pod.to_string())));
-    let mut state = ClusterState {
-        is_installed: script == TOO_LARGE_FOR_QUOTA,
-        ..ClusterState::default()
-    };
+    let mut state = ClusterState::default();
     state.refresh(|_| false, &objects).unwrap();
     let request = RebalanceRequest {
         namespace: None,
@@ -185,7 +179,6 @@ async fn what_holds_a_pod_at_the_last_check_does_not_stop_the_run() {
             Ending::Skipped,
         ),
         (Script::AdmissionAddsCpu, Ending::Skipped),
-        (TOO_LARGE_FOR_QUOTA, Ending::Skipped),
     ] {
         assert_eq!(move_two(script).await, (vec![ending; 2], String::new(), 2));
     }

@@ -1,9 +1,10 @@
 //! What the API server says to a pod that is only tried out.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::Value;
 
 use super::client::ClusterError;
-use crate::objects::{Amounts, Resources};
+use crate::api::SHOWN;
 
 pub enum AdmissionAnswer {
     /// The pod as admission leaves it.
@@ -43,18 +44,18 @@ impl AdmissionAnswer {
 }
 
 impl Refusal {
-    /// If a quota is full, what the admitted pod asked of it. Quotas come last, so all else has let the pod pass.
-    pub fn asked_of_full_quota(&self) -> Option<Resources> {
-        let message = self.fault_of_pod()?;
-        let (_, details) = message.split_once("is forbidden: exceeded quota: ")?;
-        let requested = details
-            .split_once(", requested: ")
-            .map_or("", |(_, rest)| rest.split(", ").next().unwrap_or_default());
-        let amounts = requested.split(',').filter_map(|pair| {
-            let (name, amount) = pair.split_once('=')?;
-            Some((name, amount.parse().ok()?))
-        });
-        self.denials.is_empty().then(|| amounts.collect::<Amounts<'_>>().into())
+    /// Quotas come last, so all else has let the pod pass.
+    pub fn is_of_full_quota(&self) -> bool {
+        self.denials.is_empty()
+            && self
+                .fault_of_pod()
+                .is_some_and(|message| message.contains("is forbidden: exceeded quota: "))
+    }
+
+    /// The pod that Usher has sent back, if the dry run asked for it.
+    pub fn shown_pod(&self) -> Option<Value> {
+        let (_, encoded) = self.fault_of_pod()?.split_once(SHOWN)?;
+        serde_json::from_slice(&STANDARD.decode(encoded).ok()?).ok()
     }
 
     /// The message, if the fault is this pod's. Otherwise any other pod would fare no better.

@@ -67,11 +67,6 @@ impl Installation {
         selector.is_some_and(|selector| selector.match_expressions.is_some())
     }
 
-    /// Where Usher's pods are. `None` if it runs outside the cluster.
-    pub fn namespace(&self) -> Option<&str> {
-        Some(&self.for_pods()?.client_config.service.as_ref()?.namespace)
-    }
-
     fn for_pods(&self) -> Option<&ValidatingWebhook> {
         let mut all = self.webhooks.webhooks.iter().flatten();
         all.find(|webhook| webhook.name == "pods.kube-usher.io")

@@ -48,11 +48,7 @@ pub(super) async fn read(
         installation.add_to(&mut options);
     }
     let mut state = ClusterState::new(options, cluster.default_namespace());
-    state.ushers_namespace = installation
-        .as_ref()
-        .and_then(Installation::namespace)
-        .map(str::to_owned);
-    state.is_installed = installation.is_some();
+
     state.has_standby = installation.is_some_and(|installation| installation.standby(cluster).is_some());
     state.inventory.unseen = unseen;
     if let Some(target) = wanted.target {

@@ -19,8 +19,7 @@ pub struct ClusterState {
     pub default_namespace: String,
     /// The JSON of the object that was wanted in full.
     pub target: Option<String>,
-    pub is_installed: bool,
-    pub ushers_namespace: Option<String>,
+
     /// Usher labels the pods that it answers for.
     pub has_standby: bool,
 }
