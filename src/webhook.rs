@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use crate::{
-    admission::{self, Hook, View},
+    admission,
+    admission::{Hook, View},
     snapshot::{Options, Snapshot},
     source::load,
 };
@@ -53,7 +56,11 @@ impl Webhook {
     }
 
     fn review(&self, hook: Hook, body: &[u8]) -> Result<Vec<u8>, Error> {
-        let view = View::new(&self.0.options, Some(self.0.clone()));
+        let snapshot = self
+            .0
+            .after_expiry(Timestamp::now)
+            .map_or_else(|| self.0.clone(), Arc::new);
+        let view = View::new(&self.0.options, Some(snapshot));
         let reviewed = admission::review(hook, body, &view).map_err(error)?;
         serde_json::to_vec(&reviewed.response.to_review(hook, &reviewed.request.uid)).map_err(error)
     }

@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, fmt::Display, mem, sync::Arc};
 
 use foldhash::HashMap;
+use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use super::census;
@@ -37,6 +38,8 @@ pub enum Fault {
          class, or change the default."
     )]
     MissingPriorityClass(String),
+    #[error("It expired at {0}, and counts as deleted. Delete it, or give it a later expiresAt.")]
+    Expired(Timestamp),
 }
 
 impl Fault {
@@ -49,6 +52,7 @@ impl Fault {
             Self::OptInImpossible(_) => ("OptInImpossible", "opt-in-impossible"),
             Self::MissingPriorityClass(_) => ("MissingPriorityClass", "missing-priority-class"),
             Self::NoPartition(_) => ("NoPartition", "no-partition"),
+            Self::Expired(_) => ("Expired", "expired-policy"),
             Self::TooManyPools(_) => ("TooManyPools", "too-complex"),
         }
     }
@@ -106,9 +110,17 @@ fn condition(kind: &str, holds: bool, reason: &str, message: impl Display) -> Co
     }
 }
 
-fn ready(faults: &[Fault]) -> Condition {
+fn ready(faults: &[Fault], expires_at: Option<Timestamp>) -> Condition {
     match faults.first() {
-        None => condition("Ready", true, "InForce", "Usher has read it, and it is in force."),
+        None => {
+            let until = expires_at.map(|time| format!(" until {time}")).unwrap_or_default();
+            condition(
+                "Ready",
+                true,
+                "InForce",
+                format!("Usher has read it, and it is in force{until}."),
+            )
+        }
         Some(first) => condition("Ready", false, first.names().0, listing(faults).joined_by(" ")),
     }
 }
@@ -139,7 +151,7 @@ fn of_pools(snapshot: &Snapshot) -> Vec<(String, PoolStatus)> {
             let drifted = members.drifted.iter().map(|(node, _)| node.name.as_str()).collect();
             let drift = "These nodes have only the pool's labels or only its taints";
             let conditions = vec![
-                ready(pool_fault(pool).as_slice()),
+                ready(pool_fault(pool).as_slice(), None),
                 found("Drifted", "HalfMarkedNodes", &drifted, drift, " Run `usher audit`."),
                 found(
                     "Overlapping",
@@ -212,9 +224,21 @@ impl PolicyHealth {
             }
             let status = PolicyStatus {
                 matched_namespaces: self.matched.get(&policy.name).copied(),
-                conditions: Some(vec![ready(&policy_faults(snapshot, policy))]),
+                conditions: Some(vec![ready(&policy_faults(snapshot, policy), policy.expires_at)]),
             };
             statuses.push((policy.name.clone(), status));
+        }
+        if !Arc::ptr_eq(&before.rules.expired, &snapshot.rules.expired) {
+            statuses.extend(snapshot.rules.expired.iter().map(|policy| {
+                let conditions = vec![ready(policy.expires_at.map(Fault::Expired).as_slice(), None)];
+                (
+                    policy.name.clone(),
+                    PolicyStatus {
+                        matched_namespaces: Some(0),
+                        conditions: Some(conditions),
+                    },
+                )
+            }));
         }
         statuses
     }

@@ -20,3 +20,4 @@ pub use policy::{Attraction, Broad, DaemonSets, Match, PlacementPolicySpec, When
 pub use pool::PlacementPoolSpec;
 pub use spec::{API_VERSION, GROUP, PROBE_LABEL, PROPOSED_LABEL, SEEN_LABEL, SHOW_LABEL, SHOWN, Spec};
 pub use status::{PolicyStatus, PoolStatus, Status};
+pub use text::DateTime;

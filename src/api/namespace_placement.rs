@@ -66,6 +66,8 @@ pub struct PolicyView {
     pub when_unavailable: Option<String>,
     /// Whom to ask about it.
     pub contact: Option<String>,
+    /// When it stops counting.
+    pub expires_at: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize, Serialize, JsonSchema)]

@@ -8,7 +8,7 @@ use super::{
     parts::{LabelSelector, Mode, PolicyToleration},
     spec::{Spec, at_most, require},
     status::PolicyStatus,
-    text::{Contact, Key, NamePattern, NamespacePattern, ObjectName},
+    text::{Contact, DateTime, Key, NamePattern, NamespacePattern, ObjectName},
 };
 use crate::{matching::wire::nullable, objects::FieldError};
 
@@ -34,6 +34,7 @@ const ONE_WAY_RULE: &str = "give partitionFrom for one partition or allPartition
     printcolumn = r#"{"name": "Mode", "type": "string", "jsonPath": ".spec.mode"}"#,
     printcolumn = r#"{"name": "Precedence", "type": "integer", "jsonPath": ".spec.precedence"}"#,
     printcolumn = r#"{"name": "Ready", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Ready\")].status"}"#,
+    printcolumn = r#"{"name": "Expires", "type": "string", "jsonPath": ".spec.expiresAt"}"#,
     printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#
 )]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -81,6 +82,8 @@ pub struct PlacementPolicySpec {
     pub when_unavailable: Option<WhenUnavailable>,
     /// Whom a tenant should ask, such as a chat channel or an address. It appears in the denials of this policy's pods.
     pub contact: Option<Contact>,
+    /// From this time on the policy counts as deleted, as in 2030-01-31T18:00:00Z.
+    pub expires_at: Option<DateTime>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema, strum::Display)]

@@ -28,7 +28,7 @@ pub struct PolicyStatus {
     /// How many namespaces the policy matches, not counting the exempt ones.
     #[schemars(with = "Option<i32>")]
     pub matched_namespaces: Option<usize>,
-    /// Ready is False for an invalid policy, a missing pool, or a pool that nobody can opt in to.
+    /// Ready is False for an invalid or expired policy, a missing pool, or a pool that nobody can opt in to.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Option<Vec<Condition>>,
 }

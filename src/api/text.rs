@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, ops::Deref};
 
+use jiff::Timestamp;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
@@ -121,6 +122,29 @@ checked_text!(
     plain_schema(317, "^[-A-Za-z0-9_./*]+$"),
     "write a resource name such as nvidia.com/gpu, with * as the only pattern character"
 );
+checked_text!(
+    DateTime,
+    |text| text.parse::<Timestamp>().is_ok() && has_form_of_date_time(text),
+    json_schema!({"type": "string", "format": "date-time", "maxLength": 40,
+        "pattern": "^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$"}),
+    "write a date, a time and a zone, as in 2030-01-31T18:00:00Z"
+);
+
+/// jiff takes more spellings than the API server.
+fn has_form_of_date_time(text: &str) -> bool {
+    let form = text.replace(|c: char| c.is_ascii_digit(), "0");
+    let zone = form
+        .strip_prefix("0000-00-00T00:00:00")
+        .map(|rest| rest.trim_start_matches(['.', '0']));
+    matches!(zone, Some("Z" | "+00:00" | "-00:00")) && !text[17..].starts_with("60")
+}
+
+impl DateTime {
+    pub fn timestamp(&self) -> Option<Timestamp> {
+        self.parse().ok()
+    }
+}
+
 checked_text!(
     Contact,
     |text| (1..=256).contains(&text.chars().count()) && !text.contains(['\r', '\n']),

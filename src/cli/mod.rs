@@ -109,6 +109,7 @@ pub fn run() -> ExitCode {
 fn execute(Cli { command, state }: Cli) -> anyhow::Result<Report> {
     let loader = &state.loader();
     match command {
+        Command::Serve(_) if loader.options.at.is_some() => anyhow::bail!("serve goes by the clock; leave out --at"),
         Command::Serve(args) => serve::run(*args, loader),
         Command::Check(args) => finish(check::run(&args, loader)),
         Command::Explain(args) => finish(explain::run(&args, loader)),

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use tokio::sync::OnceCell;
 
-use super::render::progress::Terminal;
+use super::{duration::time, render::progress::Terminal};
 use crate::{
     matching::Selector,
     snapshot::{DaemonSetController, Options},
@@ -29,6 +30,9 @@ pub struct StateArgs {
     /// Leave alone the namespaces that this label selector does not match, as the chart's webhook.namespaceSelector does
     #[arg(long, global = true, value_name = "SELECTOR")]
     namespace_selector: Option<Selector>,
+    /// Preview the state at this time, without the policies that have expired by then: 2030-01-31, 2030-01-31T18:00:00Z, or 48h from now
+    #[arg(long, global = true, value_name = "TIME", value_parser = time)]
+    at: Option<Timestamp>,
     /// Honour the namespace annotations of the built-in toleration and node selector plugins
     #[arg(long, global = true)]
     namespace_annotations: bool,
@@ -65,6 +69,7 @@ impl StateArgs {
             namespace_selector: self.namespace_selector.unwrap_or_default(),
             namespace_annotations: self.namespace_annotations,
             daemon_set_controllers: self.daemon_set_controller,
+            at: self.at,
             is_from_files: !self.from.is_empty(),
             ..Options::default()
         };

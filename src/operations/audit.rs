@@ -74,6 +74,7 @@ pub async fn audit(loader: &Loader, request: AuditRequest<'_>) -> anyhow::Result
     );
     if only.is_none() {
         findings.extend(audit::of_cluster(&snapshot, &inventory));
+        findings.extend(audit::of_expired_policies(&snapshot, &inventory));
     }
     if let Some(reports) = reports {
         reports.write(&findings, loader.reporter).await?;

@@ -15,9 +15,10 @@ use crate::{
     },
 };
 
-/// Returns whether there was a cluster to ask.
+/// Returns whether the API server was asked.
 pub async fn try_successors(loader: &Loader, state: &mut ClusterState, nodes: &[Node]) -> anyhow::Result<bool> {
-    let Some(cluster) = loader.cluster().await? else {
+    // A dry run shows only the present.
+    let Some(cluster) = loader.cluster().await?.filter(|_| loader.options.at.is_none()) else {
         return Ok(false);
     };
     let pods = drain::leaving(&state.snapshot, &state.inventory, &nodes.iter().collect::<Vec<_>>());

@@ -55,7 +55,11 @@ pub async fn explain(loader: &Loader, arguments: &[PathBuf], namespace: Option<&
     let tenant = if can_decide {
         None
     } else {
-        loader.cluster().await?.map(Tenant)
+        Some(Tenant(
+            loader
+                .needed_cluster("you may not list the policies, so explain asks the cluster")
+                .await?,
+        ))
     };
     let mut fitter = NodeFitter::new(&state.snapshot, &state.inventory);
     let mut results = Vec::new();

@@ -3,6 +3,7 @@
 use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
 
 use arc_swap::ArcSwap;
+use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 use super::{leader::tasks::Leader, status};
@@ -10,7 +11,8 @@ use crate::{
     snapshot::{Options, Snapshot},
     source::{
         cluster::{Cluster, Live, StandbyObjects},
-        files::{self, FileError},
+        files,
+        files::FileError,
         load,
     },
 };
@@ -55,7 +57,14 @@ impl SnapshotSource {
     pub fn snapshot(&self) -> Option<Arc<Snapshot>> {
         match self {
             Self::Cluster(live, _) => live.snapshot(),
-            Self::Files { snapshot, .. } => Some(snapshot.load_full()),
+            Self::Files { snapshot, .. } => {
+                let current = snapshot.load_full();
+                let Some(later) = current.after_expiry(Timestamp::now).map(Arc::new) else {
+                    return Some(current);
+                };
+                snapshot.compare_and_swap(&current, later.clone());
+                Some(later)
+            }
         }
     }
 

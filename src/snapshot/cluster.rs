@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::{
     annotations::NamespaceDefaults,
     controller::DaemonSetController,
@@ -31,6 +33,8 @@ pub struct Options {
     /// The state comes from files, which need not hold all that the cluster will.
     pub is_from_files: bool,
     pub standby: StandbyMode,
+    /// The time to preview, in place of the present.
+    pub at: Option<Timestamp>,
 }
 
 /// What the API server does beside Usher.
@@ -84,6 +88,12 @@ pub struct NamespaceState {
 }
 
 impl Snapshot {
+    /// For a snapshot that no store follows: a later one, if a policy has expired meanwhile.
+    pub fn after_expiry(&self, now: impl FnOnce() -> Timestamp) -> Option<Self> {
+        let mut rules = self.rules.next_expiry.map(|_| self.rules.clone())?;
+        rules.expire(now()).then(|| Self { rules, ..self.clone() })
+    }
+
     /// Among files, a namespace that is not listed has only its name label.
     pub fn namespace_or_bare(&self, name: &str) -> Arc<NamespaceState> {
         match self.namespaces.get(name) {

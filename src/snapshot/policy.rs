@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -9,12 +10,9 @@ use super::{kind::StoredSpec, partitions::Partitions, pool::Pool};
 use crate::{
     api::{
         Attraction, Broad, DaemonSets, LabelSelector, Match, Mode, PlacementPolicySpec, PolicyToleration,
-        WhenUnavailable,
+        WhenUnavailable, DateTime,
     },
-    matching::{
-        Labels, Pattern, Requirement, Selector, Toleration,
-        index::{self, Condition},
-    },
+    matching::{Labels, Pattern, Requirement, Selector, Toleration, index, index::Condition},
     objects::{FieldError, Namespace},
 };
 
@@ -37,6 +35,7 @@ pub struct Policy {
     /// Once bound: each pool of which the namespace gets no partition, with the label that would name one.
     pub lacking_partitions: Vec<(String, String)>,
     pub contact: Option<String>,
+    pub expires_at: Option<Timestamp>,
     pub attraction: Attraction,
     pub broad: Option<Broad>,
     pub inject: Vec<Toleration>,
@@ -94,9 +93,11 @@ impl Policy {
             StoredSpec::Invalid(spec, _) => {
                 let mode = Mode::deserialize(&spec["mode"]).unwrap_or_default();
                 let scope = readable_criteria(spec).as_ref().map(Scope::compile).map(Arc::new);
+                let expires_at = spec["expiresAt"].as_str().and_then(|text| text.parse().ok());
                 return Self {
                     mode,
                     scope,
+                    expires_at,
                     is_broken: true,
                     ..base
                 };
@@ -145,6 +146,7 @@ impl Policy {
             idle_pools,
             awaited_partitions,
             contact: spec.contact.as_deref().map(str::to_owned),
+            expires_at: spec.expires_at.as_ref().and_then(DateTime::timestamp),
             is_exempt: spec.exempt,
             pools,
             missing_pools,

@@ -6,6 +6,8 @@ use std::{
     sync::Arc,
 };
 
+use jiff::Timestamp;
+
 use super::{kind::StoredSpec, policies::Policies, policy::Policy, pool::Pool, pools::Pools};
 use crate::api::{PlacementPolicySpec, PlacementPoolSpec};
 
@@ -13,6 +15,10 @@ use crate::api::{PlacementPolicySpec, PlacementPoolSpec};
 pub struct Rules {
     pub pools: Arc<Pools>,
     pub policies: Arc<Policies>,
+    /// They count as deleted, and are kept only to be reported.
+    pub expired: Arc<Policies>,
+    /// When the first of `policies` expires.
+    pub next_expiry: Option<Timestamp>,
 }
 
 impl Rules {
@@ -22,6 +28,23 @@ impl Rules {
 
     pub fn uses_toleration_key(&self, key: &str) -> bool {
         self.pools.uses_taint_key(key) || self.policies.inject_key(key)
+    }
+
+    /// Sets aside the policies whose time has come, and says whether there were any.
+    pub fn expire(&mut self, now: Timestamp) -> bool {
+        let has_come = |time: Option<Timestamp>| time.is_some_and(|time| time <= now);
+        if !has_come(self.next_expiry) {
+            return false;
+        }
+        let all = self.policies.iter().chain(self.expired.iter()).cloned();
+        let (expired, in_force) = all.partition(|policy| has_come(policy.expires_at));
+        self.set_policies(in_force, expired);
+        true
+    }
+
+    fn set_policies(&mut self, in_force: Vec<Arc<Policy>>, expired: Vec<Arc<Policy>>) {
+        self.next_expiry = in_force.iter().filter_map(|policy| policy.expires_at).min();
+        (self.policies, self.expired) = (Policies::new(in_force).into(), Policies::new(expired).into());
     }
 
     pub(super) fn update(
@@ -43,7 +66,7 @@ impl Rules {
         if !mem::take(&mut policies.changed).is_empty() {
             let find_pool = |name: &str| self.pools.named(name).filter(|pool| !pool.is_broken).cloned();
             let compiled = policies.compiled(|name, stored| Policy::compile(name, stored, find_pool));
-            self.policies = Policies::new(compiled).into();
+            self.set_policies(compiled, Vec::new());
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use jiff::Timestamp;
 
 use super::{
     cluster::{Options, Snapshot},
@@ -16,6 +17,8 @@ use crate::api::{PlacementPolicySpec, PlacementPoolSpec};
 #[derive(Debug, Default)]
 pub struct Store {
     current: Snapshot,
+    /// The last time that it was told.
+    now: Option<Timestamp>,
     pools: CompiledCache<PlacementPoolSpec, Pool>,
     policies: CompiledCache<PlacementPolicySpec, Policy>,
 }
@@ -73,9 +76,18 @@ impl Store {
         }
     }
 
+    /// Without the policies that have expired by then.
+    pub fn snapshot_at(&mut self, now: Timestamp) -> Snapshot {
+        self.now = Some(now);
+        self.snapshot()
+    }
+
     pub fn snapshot(&mut self) -> Snapshot {
         let current = &mut self.current;
         current.rules.update(&mut self.pools, &mut self.policies);
+        if let Some(now) = self.now {
+            current.rules.expire(now);
+        }
         // Of several global defaults, the API server takes the lowest.
         let all = current.priority_classes.iter();
         let defaults = all.filter(|(_, class)| class.global_default);

@@ -51,6 +51,7 @@ pub fn contributions(verdict: &Verdict) -> Vec<(String, Vec<String>)> {
         if brings.is_empty() {
             brings.push("denies keyless tolerations, unless another policy says otherwise".to_owned());
         }
+        brings.extend(policy.expires_at.map(|time| format!("expires at {time}")));
         all.push((policy.name.clone(), brings));
     }
     all

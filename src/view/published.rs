@@ -37,6 +37,7 @@ pub fn of_policy(policy: &Policy) -> PolicyView {
         attraction: has_pools.then(|| policy.attraction.to_string()),
         limits: Some(in_words(&Limits::written_in(&[policy]))).filter(|limits| !limits.is_empty()),
         contact: policy.contact.clone(),
+        expires_at: policy.expires_at.map(|time| time.to_string()),
         when_unavailable: policy.when_unavailable.map(|choice| choice.to_string()),
     }
 }
@@ -107,6 +108,7 @@ fn with_conditions(policy: &Policy, pool: &Pool, is_own_choice: bool) -> String 
     if !policy.matches_pod(&Labels::default(), false) {
         conditions.push("some pods".to_owned());
     }
+    conditions.extend(policy.expires_at.map(|time| format!("until {time}")));
     if conditions.is_empty() {
         return pool.name.clone();
     }
@@ -130,5 +132,6 @@ pub fn contributions_of(policy: &PolicyView) -> Vec<String> {
         brings.push(format!("pool {} ({}){reserved}{opt_in}", pool.name, pool.nodes));
     }
     brings.extend(policy.limits.iter().flatten().cloned());
+    brings.extend(policy.expires_at.iter().map(|time| format!("expires at {time}")));
     brings
 }

@@ -45,3 +45,9 @@
 - {kind: PlacementPool, field: nodeLabel, spec: {nodeSelector: {matchLabels: {a: b}}, partition: {nodeLabel: "a b"}}}
 - {kind: PlacementPolicy, field: "pools[0]", spec: {pools: [{name: p, allPartitions: true, partitionFrom: {namespaceLabel: o}}]}}
 - {kind: PlacementPolicy, field: contact, spec: {contact: "two\nlines"}}
+- {kind: PlacementPolicy, field: expiresAt, spec: {expiresAt: "2030-01-31"}}
+- {kind: PlacementPolicy, field: expiresAt, spec: {expiresAt: "2030-01-31T18:00:00"}}
+- {kind: PlacementPolicy, field: expiresAt, spec: {expiresAt: "2030-01-31 18:00:00Z"}}
+- {kind: PlacementPolicy, field: expiresAt, spec: {expiresAt: "2030-02-30T18:00:00Z"}}
+- {kind: PlacementPolicy, field: expiresAt, spec: {expiresAt: "2030-01-31T18:00:60Z"}}
+- {kind: PlacementPolicy, field: expiresAt, spec: {expiresAt: "7d"}}

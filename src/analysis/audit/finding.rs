@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use crate::{
     analysis::{health::Fault, scheduling::reasons::Misfit},
     decision::{Change, Violation},
     matching::Requirement,
     objects::{Node, ObjectRef},
     snapshot::Pool,
-    text::listing,
+    text::{Listing, listing},
 };
 
 pub struct Finding {
@@ -51,6 +53,8 @@ pub enum Problem {
     #[error("Selects {}, which appears only after a node has booted, so an autoscaler cannot grow the pool from zero. \
          Select a label that is declared on the provider's node pool.", listing(.0))]
     LateLabels(Vec<Requirement>),
+    #[error("{} The pods that it has left behind, for `usher rebalance` to move: {}.", Fault::Expired(*.0), .1)]
+    Expired(Timestamp, Listing),
     #[error(transparent)]
     Rule(Fault),
 }
@@ -90,6 +94,7 @@ impl Problem {
             Self::NoGpuOnGpuNode(_) => "no-gpu-on-gpu-node",
             Self::LacksTaints(_) | Self::LacksPartitionsTaint(..) | Self::LacksLabels(_) => "drifted-node",
             Self::LateLabels(_) => "late-label",
+            Self::Expired(time, _) => Fault::Expired(*time).names().1,
             Self::Rule(fault) => fault.names().1,
         }
     }

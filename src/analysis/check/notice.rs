@@ -77,7 +77,7 @@ pub fn gaps(snapshot: &Snapshot, results: &[Checked], is_strict: bool) -> Vec<No
     if results.is_empty() {
         all.push(Gap::NoWorkload.at(None, "the input holds no pod or workload, so nothing was checked"));
     }
-    if rules.pools.is_empty() && rules.policies.is_empty() {
+    if rules.pools.is_empty() && rules.policies.is_empty() && rules.expired.is_empty() {
         all.push(Gap::NoRules.at(
             None,
             "the state has no pool and no policy, so every pod is allowed; check --from or the context",

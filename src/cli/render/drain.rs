@@ -46,7 +46,7 @@ pub fn report(
         not_modelled: if was_tried {
             ""
         } else {
-            "admission beyond Usher's rules, and an outage, since files take no dry run"
+            "admission beyond Usher's rules, and an outage, since no dry run is sent with --from or --at"
         },
     };
     let text = format.render(&data, |out| {

@@ -10,6 +10,7 @@ use std::{
 use arc_swap::ArcSwapOption;
 use foldhash::HashSet;
 use futures::future::select_all;
+use jiff::Timestamp;
 use kube::api::ObjectMeta;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
@@ -60,7 +61,7 @@ impl Watched {
         if Kind::ALL.iter().any(|kind| !kind.is_for_devices() && !is_listed(kind)) {
             return None;
         }
-        let snapshot = self.store.snapshot();
+        let snapshot = self.store.snapshot_at(Timestamp::now());
         let needs_devices = !is_serving && snapshot.rules.pools.device_reservation().is_some();
         (!needs_devices || Kind::ALL.iter().all(is_listed)).then_some(snapshot)
     }
@@ -94,7 +95,7 @@ impl Live {
     /// The newest state, with the stored statuses of the same moment.
     pub fn snapshot_with_statuses(&self) -> (Snapshot, imbl::HashMap<(Kind, String), Arc<Reported>>) {
         let mut state = self.state();
-        (state.store.snapshot(), state.reported.clone())
+        (state.store.snapshot_at(Timestamp::now()), state.reported.clone())
     }
 
     pub fn is_current(&self, key: &(Kind, String), reported: &Arc<Reported>) -> bool {
@@ -118,7 +119,7 @@ impl Live {
 
     async fn publish(&self) -> Infallible {
         loop {
-            self.changed.notified().await;
+            tokio::select! { () = self.changed.notified() => {} () = self.next_expiry() => {} }
             let started = Instant::now();
             let snapshot = self.state().whole_snapshot(&self.contacts, self.snapshot().is_some());
             let snapshot = snapshot.map(Arc::new);
@@ -126,6 +127,16 @@ impl Live {
                 tracing::info!("the cluster's state is loaded");
             }
             tokio::time::sleep(pause_after(started.elapsed())).await;
+        }
+    }
+
+    /// The wall clock can be set or stand still, so a long wait goes in steps.
+    async fn next_expiry(&self) {
+        let Some(expiry) = self.snapshot().and_then(|snapshot| snapshot.rules.next_expiry) else {
+            return std::future::pending().await;
+        };
+        while let Ok(left) = Duration::try_from(expiry.duration_since(Timestamp::now())) {
+            tokio::time::sleep(left.min(Duration::from_secs(1))).await;
         }
     }
 

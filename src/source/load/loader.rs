@@ -34,6 +34,7 @@ impl Loader {
 
     /// For work that files cannot serve. `need` says which, as in "status asks a running cluster".
     pub async fn needed_cluster(&self, need: &str) -> anyhow::Result<&Cluster> {
+        anyhow::ensure!(self.options.at.is_none(), "{need}; leave out --at");
         self.cluster()
             .await?
             .with_context(|| format!("{need}; leave out --from"))

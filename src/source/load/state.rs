@@ -2,6 +2,8 @@
 
 use std::mem;
 
+use jiff::Timestamp;
+
 use super::{decoded::Decoded, wanted::Wanted};
 use crate::{
     analysis::Inventory,
@@ -76,7 +78,8 @@ impl ClusterState {
 
     pub(super) fn finish(mut self) -> Self {
         self.inventory.settle();
-        self.snapshot = self.store.snapshot();
+        let at = self.store.snapshot().options.at;
+        self.snapshot = self.store.snapshot_at(at.unwrap_or_else(Timestamp::now));
         self
     }
 
@@ -106,7 +109,10 @@ impl ClusterState {
             pods,
         ) = (&self.snapshot, &self.inventory.pods);
         let was_placed = |running: &RunningPod| running.pod.scheduling.annotations.pools.is_some();
-        let lacks_rules = rules.pools.is_empty() && rules.policies.is_empty() && !options.namespace_annotations;
+        let lacks_rules = rules.pools.is_empty()
+            && rules.policies.is_empty()
+            && rules.expired.is_empty()
+            && !options.namespace_annotations;
         let lacking = if !options.is_from_files {
             return Ok(());
         } else if needed.contains(&ApiKind::NODE) && nodes.is_empty() {
