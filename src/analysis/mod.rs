@@ -8,6 +8,7 @@
 //! inventory/                                                    what the cluster has
 //! ```
 
+pub mod access;
 pub mod audit;
 mod census;
 pub mod check;

@@ -1,13 +1,15 @@
 //! Who may use each pool, who does, and how full it is.
 
 use std::{
+    cell::LazyCell,
     collections::{BTreeMap, BTreeSet},
     rc::Rc,
 };
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{
+    access::{Access, Row, Via},
     census,
     census::Lacking,
     inventory::{
@@ -37,6 +39,8 @@ pub struct NodeUse<'a> {
 pub struct Usage<'a> {
     pub nodes: Vec<Rc<NodeUse<'a>>>,
     pub granted: BTreeSet<&'a str>,
+    /// The ways of the namespaces that are granted it, use it or are exempt.
+    pub why: BTreeMap<&'a str, BTreeSet<String>>,
     /// The NodePools whose nodes are in it.
     pub node_groups: Vec<&'a str>,
 }
@@ -92,13 +96,35 @@ impl<'a> Usage<'a> {
         unused.chain(requested_by(self.pods())).collect()
     }
 
-    /// The number of pods of each namespace that is granted it or uses it.
+    /// The number of pods of each namespace that is granted it, is exempt or uses it.
     pub fn namespaces(&self) -> BTreeMap<&'a str, usize> {
-        let mut counts: BTreeMap<_, _> = self.granted.iter().map(|&name| (name, 0)).collect();
+        let mut counts: BTreeMap<_, _> = self
+            .granted
+            .iter()
+            .chain(self.why.keys())
+            .map(|&name| (name, 0))
+            .collect();
         for running in self.pods() {
             *counts.entry(&running.pod.namespace).or_default() += 1;
         }
         counts
+    }
+
+    /// A pool that nothing guards is open to all, so only its users are told of.
+    fn explain(&mut self, rows: &[(&'a String, &Row<'_>)]) {
+        let users: LazyCell<HashSet<_>, _> = LazyCell::new(|| {
+            self.nodes
+                .iter()
+                .flat_map(|node| &node.pods)
+                .map(|running| &running.pod.namespace)
+                .collect()
+        });
+        for (name, row) in rows
+            .iter()
+            .filter(|(name, row)| row.way.via != Via::Unguarded || users.contains(name))
+        {
+            self.why.entry(name).or_default().insert(row.why());
+        }
     }
 
     pub fn misplaced(&self) -> impl Iterator<Item = &(&'a RunningPod, Misplacement)> {
@@ -162,6 +188,32 @@ impl<'a> Survey<'a> {
         }
         survey.add_grants(snapshot);
         survey
+    }
+
+    pub fn add_reasons(&mut self, snapshot: &'a Snapshot, access: &Access) {
+        let rows = access.rows();
+        for of_pool in rows.chunk_by(|a, b| a.way.pool == b.way.pool) {
+            let Some(id) = &of_pool[0].way.pool else { continue };
+            let Some(used) = snapshot
+                .rules
+                .pools
+                .position_of(&id.object)
+                .map(|position| &mut self.pools[position])
+            else {
+                continue;
+            };
+            let named: Vec<_> = of_pool
+                .iter()
+                .filter_map(|row| Some((snapshot.namespaces.get_key_value(row.namespace()?)?.0, row)))
+                .collect();
+            let usages: Vec<_> = match id.value() {
+                Some(value) => used.partitions.get_mut(value).into_iter().collect(),
+                None => used.partitions.values_mut().collect(),
+            };
+            for usage in usages.into_iter().chain([&mut used.usage]) {
+                usage.explain(&named);
+            }
+        }
     }
 
     /// A NodePool's requirements can give its nodes a pool's labels too.

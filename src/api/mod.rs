@@ -11,6 +11,7 @@ mod pool;
 mod spec;
 pub mod standby;
 mod status;
+mod test;
 mod text;
 
 pub use crds::crds;
@@ -20,4 +21,5 @@ pub use policy::{Attraction, Broad, DaemonSets, Match, PlacementPolicySpec, When
 pub use pool::PlacementPoolSpec;
 pub use spec::{API_VERSION, GROUP, PROBE_LABEL, PROPOSED_LABEL, SEEN_LABEL, SHOW_LABEL, SHOWN, Spec};
 pub use status::{PolicyStatus, PoolStatus, Status};
+pub use test::{Assertion, Expected, PlacementTestSpec, TEST_KIND};
 pub use text::DateTime;

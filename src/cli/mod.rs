@@ -1,5 +1,6 @@
 //! The command line.
 
+mod access;
 mod audit;
 mod check;
 mod discover;
@@ -11,6 +12,7 @@ mod render;
 mod serve;
 mod state;
 mod status;
+mod test;
 mod what_if;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -39,6 +41,7 @@ Examples:
   usher check --from policies/ deployment.yaml    What will this workload meet?
   usher explain -n shop pod/web-0                 Why is this pod Pending?
   usher pools                                     Who uses which pool?
+  usher access pci                                Who can run on these nodes?
   usher discover > pools.yaml                     Describe the cluster as it is
 
 Exit status: 0 fine; 1 denied, findings or evictions; 2 could not run."
@@ -57,6 +60,8 @@ enum Command {
     Explain(explain::Args),
     Audit(audit::Args),
     Pools(pools::Args),
+    Access(access::Args),
+    Test(test::Args),
     Rebalance(rebalance::Args),
     Status(status::Args),
     /// Show what a change would do, without making it
@@ -115,6 +120,8 @@ fn execute(Cli { command, state }: Cli) -> anyhow::Result<Report> {
         Command::Explain(args) => finish(explain::run(&args, loader)),
         Command::Audit(args) => finish(audit::run(&args, loader)),
         Command::Pools(args) => finish(pools::run(&args, loader)),
+        Command::Access(args) => finish(access::run(&args, loader)),
+        Command::Test(args) => finish(test::run(&args, loader)),
         Command::Rebalance(args) => finish(rebalance::run(&args, loader)),
         Command::Status(args) => finish(status::run(&args, loader)),
         Command::WhatIf(what_if::Command::Taint(args)) => finish(what_if::taint::run(&args, loader)),

@@ -9,7 +9,7 @@ use super::render::{
     progress::Bar,
 };
 use crate::{
-    analysis::usage::Survey,
+    analysis::{access::Access, usage::Survey},
     objects::ApiKind,
     snapshot::PoolId,
     source::load::{InventoryPart, Loader, Wanted},
@@ -50,6 +50,13 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
     }
     let snapshot = &state.snapshot;
     let mut survey = Survey::take(snapshot, &state.inventory, &Bar::new("Counting pods"));
+    // The table of all pools has no room for reasons.
+    if args.name.is_some() || !matches!(args.output, Format::Text) {
+        match Access::of(snapshot, &state.inventory, &[], &Bar::new("Trying pods")) {
+            Ok(access) => survey.add_reasons(snapshot, &access),
+            Err(error) => output::remark(format_args!("note: {error}")),
+        }
+    }
     if let Some(name) = &args.name {
         let id = PoolId::parse(name);
         survey.pools.retain_mut(|used| {

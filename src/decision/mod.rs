@@ -33,6 +33,7 @@ pub use inputs::{
     context::{Context, Role},
     effective::EffectivePolicy,
     limits::{Limit, Limits},
+    needs::MAX_NEEDS,
 };
 pub use lints::{pools_closed_to_opting_in, terms_needed};
 pub use mutate::{is_too_large, mutate};

@@ -6,15 +6,11 @@ use super::defaults::{add_daemon_tolerations, add_plugin_defaults};
 use crate::{
     decision::{
         Cause, Context, EffectivePolicy, Field, Removal, Role, Violation, WayIn, mutate,
-        outcome::{
-            change::{self, Change},
-            verdict::Verdict,
-        },
+        outcome::{change, change::Change, verdict::Verdict},
         validate,
     },
     matching::{Quantity, Requirement},
     objects::{Container, FoundSpec, Pod, Scheduling},
-    snapshot::Need,
 };
 
 pub struct Preview<'a> {
@@ -99,13 +95,7 @@ fn preview_loose(context: Context<'_>, mut pod: Pod) -> Preview<'_> {
             Cause::OnlyReservedNodesLeft(unrequested) => Some(&unrequested.pool),
             _ => None,
         });
-    let names: Vec<_> = pools
-        .filter_map(|pool| {
-            let resource = pool.resources.first().map(|pattern| pattern.as_str().to_owned());
-            resource.or_else(|| Some([Need::CLASS_PREFIX, pool.device_classes.first()?.as_str()].concat()))
-        })
-        .map(|pattern| pattern.replace('*', "x"))
-        .collect();
+    let names: Vec<_> = pools.filter_map(|pool| pool.resource_names().next()).collect();
     if names.is_empty() {
         return first;
     }

@@ -13,6 +13,7 @@ mod quantity;
 mod selector;
 mod sets;
 mod size;
+pub mod solve;
 mod taint;
 mod toleration;
 pub mod wire;

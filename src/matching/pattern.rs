@@ -1,5 +1,7 @@
 //! Names with `*` in them.
 
+use std::cmp::max_by_key;
+
 /// A name in which `*` stands for any run of characters, and nothing else is special.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pattern {
@@ -21,6 +23,23 @@ impl Pattern {
 
     pub fn as_str(&self) -> &str {
         &self.text
+    }
+
+    /// A pattern for the names that match both, if any do. It may be narrower than all of those.
+    pub fn and(&self, other: &Self) -> Option<Self> {
+        let mut ways = vec![self.text.clone(), other.text.clone()];
+        if let [Some((a, own)), Some((b, others))] = [self, other].map(|one| one.text.split_once('*')) {
+            let [(c, y), (d, z)] = [own, others].map(|rest| rest.rsplit_once('*').unwrap_or(("", rest)));
+            let [start, end] = [(a, b), (y, z)].map(|(left, right)| max_by_key(left, right, |part| part.len()));
+            ways.push(format!("{start}*{c}*{d}*{end}"));
+        }
+        ways.iter()
+            .find(|way| self.matches(way) && other.matches(way))
+            .map(|way| Self::new(way))
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.first_star.is_none()
     }
 
     pub fn matches(&self, name: &str) -> bool {

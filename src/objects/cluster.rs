@@ -48,15 +48,20 @@ impl Namespace {
 
     /// A namespace with only the label that the API server gives to each.
     pub fn bare(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            ..Self::default()
-        }
-        .with_name_label()
+        Self::labelled(name, Labels::default())
     }
 
     pub fn read(json: &str) -> Result<Self, FieldError> {
         Ok(parse::<Object<Self, Nothing>>(json)?.metadata.with_name_label())
+    }
+
+    pub fn labelled(name: &str, labels: Labels) -> Self {
+        Self {
+            name: name.to_owned(),
+            labels,
+            ..Self::default()
+        }
+        .with_name_label()
     }
 
     pub fn is_terminating(&self) -> bool {

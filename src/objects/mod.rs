@@ -22,7 +22,7 @@ pub use container::{Container, ContainerResources, VISIBLE_DEVICES};
 pub use kinds::ApiKind;
 pub use label_selector::selector_of;
 pub use parse::{FieldError, Identity, Named, parse, whole_if_it_is, without_position};
-pub use pod::{Layout, Pod, Scheduling, UsherAnnotations};
+pub use pod::{ClaimSource, Layout, Pod, Scheduling, UsherAnnotations};
 pub use pod_json::{Annotations, Owner, PodJson};
 pub use reference::ObjectRef;
 pub use resources::{Amounts, Resources};

@@ -11,7 +11,7 @@ use crate::{
         notice::{Notice, gaps},
     },
     forecast::Manifest,
-    source::load::{Loader, Manifests, Nodes, Wanted},
+    source::load::{Loader, Manifests, Nodes, Wanted, add_companions},
 };
 
 #[derive(Serialize)]
@@ -46,7 +46,7 @@ pub async fn check(
         })
         .await?;
     let namespace = &namespace.unwrap_or(&state.default_namespace).to_owned();
-    state.add_companions(mem::take(&mut manifests.companions), namespace);
+    add_companions(&mut state.snapshot, mem::take(&mut manifests.companions), namespace);
     let mut results = Vec::new();
     for (manifest, document) in &manifests.workloads {
         results.push(check_manifest(

@@ -14,7 +14,7 @@ use crate::{
     forecast::RunningPod,
     objects::{ApiKind, PodCarrier, parse},
     place::Place,
-    source::load::{ClusterState, InventoryPart, Loader, Manifests, Target, Wanted},
+    source::load::{ClusterState, InventoryPart, Loader, Manifests, Target, Wanted, add_companions},
 };
 
 pub struct Explanation {
@@ -44,7 +44,7 @@ pub async fn explain(loader: &Loader, arguments: &[PathBuf], namespace: Option<&
             manifests = Manifests::of_stored(&json)?;
         }
     }
-    state.add_companions(mem::take(&mut manifests.companions), namespace);
+    add_companions(&mut state.snapshot, mem::take(&mut manifests.companions), namespace);
 
     if is_namespace_given && state.inventory.has_seen(ApiKind::NAMESPACE) && !state.snapshot.namespaces.is_empty() {
         state.check_namespace(Some(namespace))?;

@@ -49,13 +49,15 @@ pub enum StandbyMode {
 }
 
 impl Options {
+    pub const ALWAYS_EXEMPT: [&str; 2] = ["kube-system", "kube-node-lease"];
+
     /// The chart sends only labelled pods to `/validate`, and a replica cannot tell how the chart is set.
     pub fn sets_seen_label(&self) -> bool {
         !self.is_from_files || self.standby != StandbyMode::Off
     }
 
     pub fn is_exempt(&self, namespace: &str) -> bool {
-        matches!(namespace, "kube-system" | "kube-node-lease")
+        Self::ALWAYS_EXEMPT.contains(&namespace)
             || self
                 .exempt_namespaces
                 .iter()
@@ -107,6 +109,12 @@ impl Snapshot {
         let selector = &self.options.namespace_selector;
         self.options.is_exempt(namespace)
             || !(selector.0.is_empty() || selector.matches(&self.namespace_or_bare(namespace).namespace.labels))
+    }
+
+    /// Whether its name alone, which anyone who creates it can pick, gives it an exemption or a policy.
+    pub fn has_rule_naming(&self, namespace: &Namespace) -> bool {
+        self.options.is_exempt(&namespace.name)
+            || self.rules.policies.of(namespace).any(|policy| policy.depends_on_name())
     }
 
     pub fn namespace_state(&self, namespace: Namespace) -> NamespaceState {
@@ -168,6 +176,13 @@ impl Snapshot {
             self.hostnames.remove(hostname);
         }
         removed.is_some()
+    }
+
+    /// Of several global defaults, the API server takes the lowest.
+    pub fn find_default_priority(&mut self) {
+        let defaults = self.priority_classes.iter().filter(|(_, class)| class.global_default);
+        let lowest = defaults.min_by_key(|(name, class)| (class.value, *name));
+        self.global_default_priority = lowest.map(|(name, _)| name.as_str().into());
     }
 
     /// Files seldom hold the two classes that every cluster has.

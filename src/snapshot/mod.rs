@@ -25,5 +25,6 @@ pub use partitions::Partitions;
 pub use policy::{Policy, PoolRef, Share};
 pub use pool::{Need, Pool, carries};
 pub use pool_id::{Part, PoolId, PoolSet};
+pub use pools::Pools;
 pub use rules::Rules;
 pub use store::Store;

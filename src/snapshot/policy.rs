@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::{kind::StoredSpec, partitions::Partitions, pool::Pool};
 use crate::{
     api::{
-        Attraction, Broad, DaemonSets, LabelSelector, Match, Mode, PlacementPolicySpec, PolicyToleration,
-        WhenUnavailable, DateTime,
+        Attraction, Broad, DaemonSets, DateTime, LabelSelector, Match, Mode, PlacementPolicySpec, PolicyToleration,
+        WhenUnavailable,
     },
     matching::{Labels, Pattern, Requirement, Selector, Toleration, index, index::Condition},
     objects::{FieldError, Namespace},
@@ -217,7 +217,7 @@ impl Policy {
     }
 
     /// The keys of the namespace labels that name a partition.
-    pub(super) fn partition_keys(&self) -> impl Iterator<Item = &str> {
+    pub fn partition_keys(&self) -> impl Iterator<Item = &str> {
         self.pools.iter().filter_map(|listed| match &listed.share {
             Share::Partition(label) => Some(label.as_str()),
             Share::Whole | Share::AllPartitions => None,
@@ -245,6 +245,15 @@ impl Policy {
             DaemonSets::Only
         };
         self.scope.as_ref().is_some_and(|scope| scope.daemon_sets != left_out)
+    }
+
+    /// `None` if any name will do.
+    pub fn namespace_patterns(&self) -> Option<&[Pattern]> {
+        self.scope.as_ref()?.namespaces.as_deref()
+    }
+
+    pub fn namespace_selector(&self) -> &[Requirement] {
+        self.scope.as_ref().map_or(&[], |scope| &scope.namespace_selector.0)
     }
 
     pub fn pod_selector(&self) -> Option<&Selector> {

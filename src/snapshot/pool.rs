@@ -4,11 +4,17 @@ use std::fmt;
 
 use serde::Deserialize;
 
-use super::kind::StoredSpec;
-use super::pool_id::{Part, PoolId};
-use crate::api::{LabelSelector, Mode, PlacementPoolSpec, PoolTaint};
-use crate::matching::{NodeSet, Pattern, Relation, Requirement, Taint, Toleration, TolerationSet};
-use crate::objects::{FieldError, Node};
+use super::{
+    kind::StoredSpec,
+    pool_id::{Part, PoolId},
+};
+use crate::{
+    api::{LabelSelector, Mode, PlacementPoolSpec, PoolTaint},
+    matching::{
+        Labels, NodeSet, Pattern, Relation, Requirement, Taint, Term, Toleration, TolerationSet, affinity::Allowed,
+    },
+    objects::{FieldError, Node},
+};
 
 #[derive(Debug, Default)]
 pub struct Pool {
@@ -144,6 +150,41 @@ impl Pool {
             Need::Resource(name) => self.resources.iter().any(|pattern| pattern.matches(name)),
             Need::DeviceClass(name) => self.device_classes.iter().any(|pattern| pattern.matches(name)),
         }
+    }
+
+    /// What it is reserved for, as patterns.
+    pub fn reservations(&self) -> impl Iterator<Item = String> {
+        let classes = self
+            .device_classes
+            .iter()
+            .map(|class| Need::DeviceClass(class.as_str()));
+        self.resources
+            .iter()
+            .map(|pattern| Need::Resource(pattern.as_str()))
+            .chain(classes)
+            .map(|need| need.to_string())
+    }
+
+    /// The name of one resource for each of its reservations. A container can ask for a device class by one too.
+    pub fn resource_names(&self) -> impl Iterator<Item = String> {
+        let classes = self
+            .device_classes
+            .iter()
+            .map(|class| [Need::CLASS_PREFIX, class.as_str()].concat());
+        self.resources
+            .iter()
+            .map(|pattern| pattern.as_str().to_owned())
+            .chain(classes)
+            .map(|name| name.replace('*', "x"))
+    }
+
+    pub fn keeps_others_out(&self) -> bool {
+        self.mode == Mode::Enforce && self.is_guarded()
+    }
+
+    /// Whether the other's selector takes in every node that its own does.
+    pub fn lies_within(&self, other: &Self) -> bool {
+        Allowed::by(&Labels::default(), Some(&[Term::of(self.nodes.selector.0.clone())])).lies_within(&other.nodes)
     }
 
     pub fn is_opened_by(&self, tolerations: &TolerationSet<'_>) -> bool {

@@ -44,6 +44,11 @@ impl PoolId {
         Self::new(object, Part::One(value.to_owned()))
     }
 
+    /// Whether it is the other, or all of a pool that the other is a part of.
+    pub fn includes(&self, other: &Self) -> bool {
+        self.object == other.object && (matches!(self.part, Part::Whole | Part::All) || self.part == other.part)
+    }
+
     /// The label's value, if this is one partition.
     pub fn value(&self) -> Option<&str> {
         match &self.part {

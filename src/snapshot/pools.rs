@@ -29,6 +29,7 @@ pub struct Pools {
     owners: HashMap<Taint, BTreeMap<Mode, usize>>,
     resources: Reservations,
     device_classes: Reservations,
+    reserved_in_dry_runs: Vec<String>,
     guarded_modes: BTreeSet<Mode>,
     enforced_taints: BTreeSet<(String, Effect)>,
     taint_keys: HashSet<String>,
@@ -105,7 +106,19 @@ impl Pools {
                 .label_keys
                 .extend(pool.nodes.selector.0.iter().map(|r| r.key.to_string()));
         }
-        Self { all, ..pools }
+        let names: BTreeSet<_> = all
+            .iter()
+            .filter(|pool| pool.mode != Mode::Enforce)
+            .flat_map(|pool| pool.resource_names())
+            .collect();
+        let names = names
+            .into_iter()
+            .filter(|name| pools.reservation(Need::of_resource(name)) != Some(Mode::Enforce));
+        Self {
+            all,
+            reserved_in_dry_runs: names.collect(),
+            ..pools
+        }
     }
 
     pub fn position_of(&self, name: &str) -> Option<usize> {
@@ -193,6 +206,11 @@ impl Pools {
     /// The strictest mode among the pools that are reserved for a device class, if any is.
     pub fn device_reservation(&self) -> Option<Mode> {
         self.device_classes.strictest
+    }
+
+    /// Resources that only pools in `Warn` or `Audit` mode are reserved for.
+    pub fn reserved_in_dry_runs(&self) -> &[String] {
+        &self.reserved_in_dry_runs
     }
 
     pub fn reserved_resources(&self) -> impl Iterator<Item = (&Pattern, Mode)> {

@@ -88,11 +88,7 @@ impl Store {
         if let Some(now) = self.now {
             current.rules.expire(now);
         }
-        // Of several global defaults, the API server takes the lowest.
-        let all = current.priority_classes.iter();
-        let defaults = all.filter(|(_, class)| class.global_default);
-        let lowest = defaults.min_by_key(|(name, class)| (class.value, *name));
-        current.global_default_priority = lowest.map(|(name, _)| name.as_str().into());
+        current.find_default_priority();
         current.clone()
     }
 }

@@ -46,16 +46,10 @@ fn of_pool(listed @ PoolRef { pool, is_opt_in, .. }: &PoolRef) -> PoolView {
     PoolView {
         name: pool.name.clone(),
         nodes: pool.nodes.selector.to_string(),
-        reserved_for: pool.is_reserved().then(|| reservations(pool).collect()),
+        reserved_for: pool.is_reserved().then(|| pool.reservations().collect()),
         without_request: listed.is_without_request.then_some(true),
         opt_in_with: is_opt_in.then(|| pool.tolerations.iter().map(Into::into).collect()),
     }
-}
-
-fn reservations(pool: &Pool) -> impl Iterator<Item = String> {
-    let classes = pool.device_classes.iter();
-    let resources = pool.resources.iter().map(|pattern| pattern.as_str().to_owned());
-    resources.chain(classes.map(|pattern| format!("device class {}", pattern.as_str())))
 }
 
 pub fn summary(policies: &[Arc<Policy>], defaults: &NamespaceDefaults, is_exempt: bool) -> Summary {
@@ -104,7 +98,7 @@ fn with_conditions(policy: &Policy, pool: &Pool, is_own_choice: bool) -> String 
     if is_own_choice {
         conditions.push(format!("tolerate {}", listing(&pool.tolerations)));
     }
-    conditions.extend(reservations(pool).next().map(|first| format!("for {first}")));
+    conditions.extend(pool.reservations().next().map(|first| format!("for {first}")));
     if !policy.matches_pod(&Labels::default(), false) {
         conditions.push("some pods".to_owned());
     }

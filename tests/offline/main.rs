@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed test is a panic")]
 
+mod access;
+mod access_properties;
 mod admission;
 mod audit;
 mod bindings;

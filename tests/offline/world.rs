@@ -39,6 +39,8 @@ pub struct World {
     /// The DaemonSet controller sends the pod.
     pub is_daemon: bool,
     pub pinned_to: Option<&'static str>,
+    /// All but the nodes.
+    pub objects: Vec<Value>,
     pub webhook: Webhook,
     allowed_nodes: OnceLock<Vec<&'static Value>>,
 }
@@ -64,7 +66,8 @@ impl World {
         let either = json!({"firstAvailable": [{"deviceClassName": GPU_CLASS}, {"deviceClassName": "other"}]});
         let claim = json!({"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaim",
             "metadata": {"name": "either", "namespace": "home"}, "spec": {"devices": {"requests": [either]}}});
-        let all = [&pools[..], &policies, &nodes, &[home, away, claim, class.clone()]].concat();
+        let objects = [&pools[..], &policies, &[home, away, claim, class.clone()]].concat();
+        let all = [&objects[..], &nodes].concat();
         let list = json!({"apiVersion": "v1", "kind": "List", "items": all});
         let webhook = webhook_with_annotations(list.to_string().as_bytes()).unwrap();
 
@@ -125,6 +128,7 @@ impl World {
             of_runtime_class,
             is_daemon,
             pinned_to,
+            objects,
             webhook,
             allowed_nodes: OnceLock::new(),
         }

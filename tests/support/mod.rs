@@ -12,6 +12,7 @@ pub mod released;
 pub mod server;
 pub mod teams;
 pub mod universe;
+pub mod witnesses;
 
 use std::{
     sync::atomic::{AtomicBool, Ordering},

@@ -1,5 +1,6 @@
 //! Results as text, HTML and SARIF.
 
+pub mod access;
 pub mod audit;
 pub mod check;
 pub mod diagnostics;
@@ -14,3 +15,4 @@ pub mod progress;
 pub mod rebalance;
 pub mod sarif;
 pub mod taint;
+pub mod test;

@@ -9,11 +9,13 @@ mod overlay;
 mod rule_files;
 mod state;
 mod target;
+mod tests_in_files;
 mod wanted;
 
 pub use loader::Loader;
 pub use manifests::Manifests;
 pub use of_files::{snapshot_of_files, snapshot_of_text};
-pub use state::ClusterState;
+pub use state::{ClusterState, add_companions};
 pub use target::Target;
+pub use tests_in_files::{TestFile, read_tests};
 pub use wanted::{InventoryPart, Nodes, Wanted};

@@ -37,13 +37,17 @@ impl RuleFiles {
 }
 
 /// A misspelt kind or group must not pass for somebody else's resource, and be skipped.
-fn kind_of(document: &Document<'_>) -> Result<Option<Kind>, FieldError> {
+pub(super) fn kind_of(document: &Document<'_>) -> Result<Option<Kind>, FieldError> {
     let group = document.group();
     let has_our_name = [Kind::Pool, Kind::Policy]
         .iter()
         .any(|ours| ours.name() == document.kind);
     match Kind::of(group, &document.kind) {
-        None if group == api::GROUP => Err(FieldError::new("kind", "write PlacementPool or PlacementPolicy")),
+        None if group == api::GROUP && document.kind == api::TEST_KIND => Ok(None),
+        None if group == api::GROUP => Err(FieldError::new(
+            "kind",
+            "write PlacementPool, PlacementPolicy or PlacementTest",
+        )),
         None if has_our_name && (group.is_empty() || group.contains("usher")) => {
             Err(FieldError::new("apiVersion", format!("write {}", api::API_VERSION)))
         }

@@ -43,37 +43,13 @@ impl ClusterState {
         json: &str,
         wanted: &Wanted<'_>,
     ) -> Result<(), FieldError> {
-        if let Some(decoded) = decoded {
-            self.insert(decoded, "default");
+        if let Some(Decoded { kind, metadata, object }) = decoded {
+            self.store
+                .insert(kind.key(metadata.namespace_or("default"), &metadata.name), object);
         }
         wanted
             .inventory_kind(group, kind)
             .map_or(Ok(()), |kind| self.inventory.add(kind, json))
-    }
-
-    fn insert(&mut self, Decoded { kind, metadata, object }: Decoded, default_namespace: &str) {
-        self.store.insert(
-            kind.key(metadata.namespace_or(default_namespace), &metadata.name),
-            object,
-        );
-    }
-
-    /// Claims that come with a workload count. Namespaces and classes count only where the state lacks them.
-    pub fn add_companions(&mut self, companions: Vec<Decoded>, default_namespace: &str) {
-        for decoded in companions {
-            let (known, name) = (&self.snapshot, &decoded.metadata.name);
-            let is_known = match decoded.kind {
-                Kind::Namespace => known.namespaces.contains_key(name),
-                Kind::PriorityClass => known.priority_classes.contains_key(name),
-                Kind::RuntimeClass => known.runtime_classes.contains_key(name),
-                Kind::DeviceClass => known.device_classes.contains_key(name),
-                _ => false,
-            };
-            if !is_known {
-                self.insert(decoded, default_namespace);
-            }
-        }
-        self.snapshot = self.store.snapshot();
     }
 
     pub(super) fn finish(mut self) -> Self {
@@ -139,6 +115,25 @@ impl ClusterState {
         anyhow::ensure!(is_known, "there is no namespace {name:?}; see `kubectl get namespaces`");
         Ok(())
     }
+}
+
+/// Claims that come with a workload count. Namespaces and classes count only where the state lacks them.
+pub fn add_companions(snapshot: &mut Snapshot, companions: Vec<Decoded>, default_namespace: &str) {
+    let known = snapshot.clone();
+    for Decoded { kind, metadata, object } in companions {
+        let name = &metadata.name;
+        let is_known = match kind {
+            Kind::Namespace => known.namespaces.contains_key(name),
+            Kind::PriorityClass => known.priority_classes.contains_key(name),
+            Kind::RuntimeClass => known.runtime_classes.contains_key(name),
+            Kind::DeviceClass => known.device_classes.contains_key(name),
+            _ => false,
+        };
+        if !is_known {
+            snapshot.insert(kind.key(metadata.namespace_or(default_namespace), name), object);
+        }
+    }
+    snapshot.find_default_priority();
 }
 
 #[cfg(test)]

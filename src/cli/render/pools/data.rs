@@ -49,6 +49,7 @@ struct NamespaceData<'a> {
     name: &'a str,
     pods: usize,
     granted: bool,
+    why: Vec<&'a String>,
 }
 
 #[derive(Serialize)]
@@ -91,6 +92,7 @@ fn usage_data<'a>(name: &'a str, usage: &'a Usage<'a>) -> UsageData<'a> {
         name,
         pods,
         granted: usage.granted.contains(name),
+        why: usage.why.get(name).into_iter().flatten().collect(),
     };
     UsageData {
         name,

@@ -13,6 +13,7 @@ use crate::{
 /// Further namespaces on a node share one grey band.
 const MAX_BANDS: usize = 6;
 const MAX_IN_LEGEND: usize = 12;
+const MAX_REASONS_SHOWN: usize = 20;
 const MAX_MISPLACED_SHOWN: usize = 50;
 
 /// Each namespace's place in the order of the page, which picks its colour.
@@ -104,6 +105,15 @@ fn section(name: &str, usage: &Usage<'_>, palette: &Palette<'_>) -> Markup {
                 @if users.len() > MAX_IN_LEGEND { li { "and " (users.len() - MAX_IN_LEGEND) " more" } }
             }
             @if !usage.granted.is_empty() { p { "Granted to " (listing(&usage.granted)) "." } }
+            @if !usage.why.is_empty() {
+                details.why {
+                    summary { "Who may use it, and why" }
+                    @for (namespace, ways) in usage.why.iter().take(MAX_REASONS_SHOWN) {
+                        p { b { (printable(namespace)) } ": " (printable(&listing(ways).joined_by("; ").to_string())) }
+                    }
+                    @if usage.why.len() > MAX_REASONS_SHOWN { p { code { "usher access" } " lists them all." } }
+                }
+            }
             @if misplaced > 0 {
                 details {
                     summary { (counted(misplaced, "misplaced pod")) }

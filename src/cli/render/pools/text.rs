@@ -103,6 +103,10 @@ fn details(out: &mut String, used: &PoolUse<'_>) -> fmt::Result {
                 name.to_owned(),
                 if usage.granted.contains(name) { "yes" } else { "no" }.to_owned(),
                 pods.to_string(),
+                usage
+                    .why
+                    .get(name)
+                    .map_or("-".to_owned(), |ways| listing(ways).joined_by("; ").to_string()),
             ],
         )
     });
@@ -122,7 +126,7 @@ fn details(out: &mut String, used: &PoolUse<'_>) -> fmt::Result {
         .map(|(node, lacking)| (WARNING, [node.name.clone(), format!("the pool's {lacking}")]));
     let tables = [
         table(["NODE", "PODS", "CPU", "MEMORY"], nodes),
-        table(["NAMESPACE", "GRANTED", "PODS"], namespaces),
+        table(["NAMESPACE", "GRANTED", "PODS", "WHY"], namespaces),
         table(["MISPLACED POD", "NODE", "WHY"], misplaced),
         table(["DRIFTED NODE", "LACKS"], drifted),
     ];

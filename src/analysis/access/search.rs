@@ -1,0 +1,448 @@
+//! Tries one namespace's pods on the nodes that they might reach.
+
+use std::{collections::BTreeMap, rc::Rc, sync::Arc};
+
+use foldhash::HashSet;
+
+use super::{
+    probe::{Probe, tolerating},
+    sites::{Site, Sites, id_of},
+    way::{Extent, Opening, Pods, Via, Way, Witness},
+};
+use crate::{
+    analysis::{inventory::objects::Inventory, scheduling::fit},
+    api::{Attraction, Mode, WhenUnavailable},
+    decision::{Context, Role, Verdict},
+    forecast::{Preview, preview},
+    matching::{affinity::Allowed, solve::telling_labels},
+    objects::{Namespace, Node, Pod, Scheduling},
+    snapshot::{Need, Object, Part, Policy, Pool, PoolId, PoolRef, Snapshot},
+};
+
+/// Ten selectors on different labels make this many.
+pub const MAX_KINDS_OF_POD: usize = 1024;
+
+pub struct Searcher<'a> {
+    pub snapshot: &'a Snapshot,
+    sites: Sites<'a>,
+    unguarded: Vec<&'a Arc<Pool>>,
+}
+
+/// One namespace's ways so far, by pool.
+struct Search<'s> {
+    searcher: &'s Searcher<'s>,
+    /// With the namespace, and the objects that its probes name.
+    snapshot: Snapshot,
+    namespace: &'s str,
+    found: BTreeMap<Option<PoolId>, Vec<Way>>,
+    /// The pools that pods of the present sender and labels are known to reach in full.
+    reached: HashSet<(Option<PoolId>, Pods)>,
+}
+
+/// A probe as admission leaves it.
+struct Admitted {
+    pod: Pod,
+    template: Option<Scheduling>,
+    verdict: Verdict,
+}
+
+impl Admitted {
+    fn can_land_on(&self, node: &Node) -> bool {
+        fit::obstacles(&self.pod, node).is_empty()
+            && self
+                .template
+                .as_ref()
+                .is_none_or(|template| fit::is_open(template, node))
+    }
+
+    fn is_confined(&self) -> bool {
+        self.verdict.attraction == Attraction::Required && !self.verdict.chosen.is_empty()
+    }
+
+    /// Each entry for the pool, with its policy.
+    fn entries_for<'a>(&'a self, pool: &'a Pool) -> impl Iterator<Item = (&'a Arc<Policy>, &'a PoolRef)> {
+        self.verdict.policies.iter().flat_map(move |policy| {
+            policy
+                .pools
+                .iter()
+                .filter(move |entry| entry.pool.id.includes(&pool.id))
+                .map(move |entry| (policy, entry))
+        })
+    }
+}
+
+impl<'a> Searcher<'a> {
+    pub fn new(snapshot: &'a Snapshot, inventory: &Inventory, former: &[Arc<Pool>]) -> Self {
+        let unguarded = snapshot
+            .rules
+            .pools
+            .iter()
+            .filter(|pool| !pool.keeps_others_out())
+            .collect();
+        Self {
+            snapshot,
+            sites: Sites::new(snapshot, inventory, former),
+            unguarded,
+        }
+    }
+
+    /// `None` if its policies tell too many kinds of pod apart.
+    pub fn ways_of(&self, namespace: &Namespace) -> Option<Vec<Way>> {
+        let (mut snapshot, name) = (self.snapshot.clone(), &namespace.name);
+        snapshot.insert(name.clone(), Object::Namespace(namespace.clone()));
+        let policies = snapshot.bound_policies_of(&snapshot.namespace_or_bare(name));
+        let mut search = Search {
+            searcher: self,
+            snapshot,
+            namespace: name,
+            found: BTreeMap::new(),
+            reached: HashSet::default(),
+        };
+        if self.snapshot.options.is_exempt(name) {
+            search.open_all(&Probe::default(), Via::Exemption, None, Some(Opening::Installation));
+        } else if search.snapshot.leaves_alone(name) {
+            search.open_all(&Probe::default(), Via::Unguarded, None, Some(Opening::Unwatched));
+        } else {
+            for is_daemon_set in [false, true] {
+                let selectors: Vec<_> = policies
+                    .iter()
+                    .filter(|policy| policy.is_for(is_daemon_set))
+                    .filter_map(|policy| policy.pod_selector())
+                    .collect();
+                for labels in telling_labels(&selectors, "any-other-value", MAX_KINDS_OF_POD)? {
+                    let matching: Vec<_> = policies
+                        .iter()
+                        .filter(|policy| policy.matches_pod(&labels, is_daemon_set))
+                        .cloned()
+                        .collect();
+                    search.try_kind(
+                        &Probe {
+                            is_daemon_set,
+                            labels,
+                            ..Probe::default()
+                        },
+                        &matching,
+                    );
+                }
+            }
+        }
+        Some(search.found.into_values().flatten().collect())
+    }
+}
+
+impl Search<'_> {
+    fn add(&mut self, way: Way) {
+        if way.extent == Extent::All && way.opening != Some(Opening::Outage) {
+            self.reached.insert((way.pool.clone(), way.pods()));
+        }
+        let whole = way.pool.as_ref().map(|id| PoolId::new(&id.object, Part::Whole));
+        let is_needless = [&whole, &way.pool]
+            .into_iter()
+            .filter_map(|id| self.found.get(id))
+            .flatten()
+            .any(|known| known.makes_needless(&way));
+        if !is_needless {
+            let of_pool = self.found.entry(way.pool.clone()).or_default();
+            of_pool.retain(|known| !way.makes_needless(known));
+            of_pool.push(way);
+        }
+    }
+
+    /// For pods that Usher leaves alone.
+    fn open_all(&mut self, probe: &Probe, via: Via, policy: Option<&Arc<Policy>>, opening: Option<Opening>) {
+        let Searcher { snapshot, sites, .. } = self.searcher;
+        for pool in snapshot.rules.pools.iter().map(|pool| Some(&**pool)).chain([None]) {
+            let site = sites
+                .known(pool)
+                .first()
+                .cloned()
+                .or_else(|| sites.possible(pool, None, &Scheduling::default()).into_iter().next());
+            if let Some(site) = site {
+                self.add(Way {
+                    pool: pool.map(id_of),
+                    via,
+                    policy: policy.cloned(),
+                    opening,
+                    through: None,
+                    extent: Extent::All,
+                    witness: unplaced(probe, site),
+                });
+            }
+        }
+    }
+
+    fn admit(&mut self, probe: &Probe, node: Option<&Node>) -> Option<Admitted> {
+        probe.prepare(&mut self.snapshot, self.namespace, node);
+        let role = if probe.is_daemon_set {
+            Role::DaemonTemplate
+        } else {
+            Role::Ordinary
+        };
+        let Preview {
+            admitted,
+            template,
+            verdict,
+            ..
+        } = preview(Context::new(&self.snapshot, self.namespace, role), probe.pod());
+        verdict.violations.is_empty().then_some(Admitted {
+            pod: admitted,
+            template,
+            verdict,
+        })
+    }
+
+    /// Tries the pods of one sender that match the same policies.
+    fn try_kind(&mut self, kind: &Probe, policies: &[Arc<Policy>]) {
+        self.reached.clear();
+        if policies.iter().any(|policy| policy.is_exempt) {
+            return policies
+                .iter()
+                .filter(|policy| policy.is_exempt)
+                .for_each(|policy| self.open_all(kind, Via::Exemption, Some(policy), None));
+        }
+        let Searcher {
+            snapshot,
+            sites,
+            unguarded,
+        } = self.searcher;
+        for (probe, aim) in kind.choices(policies, &snapshot.rules.pools) {
+            let Some(admitted) = self.admit(&probe, None) else {
+                continue;
+            };
+            // What it may tolerate counts too, since it is not given the tolerations of all its pools.
+            let mut within_reach = admitted.pod.scheduling.clone();
+            within_reach.tolerations.extend(
+                admitted
+                    .verdict
+                    .granted
+                    .iter()
+                    .flat_map(|pool| pool.tolerations.clone()),
+            );
+            let opened = snapshot
+                .rules
+                .pools
+                .opened_by(&within_reach.tolerations.iter().collect(), Pool::keeps_others_out);
+            let allowed = Allowed::by(&within_reach.node_selector, within_reach.required.as_deref());
+            let pools = admitted
+                .verdict
+                .granted
+                .iter()
+                .chain(opened)
+                .chain(unguarded.iter().copied())
+                .map(|pool| Some(&**pool));
+            for pool in pools.chain([None]) {
+                let is_aim = pool.is_some_and(|pool| Some(&pool.id) == aim);
+                let id = pool.map(id_of);
+                let is_done = |search: &Self| {
+                    [Pods::Any, Pods::like(&probe)]
+                        .iter()
+                        .any(|&pods| search.reached.contains(&(id.clone(), pods)))
+                };
+                if (is_done(self) && !is_aim) || pool.is_some_and(|pool| !allowed.may_overlap(&pool.nodes)) {
+                    continue;
+                }
+                // Another of its pools can be what lets it past the node's taints.
+                let is_key =
+                    |own: &&Arc<Pool>| own.is_guarded() && pool.is_some_and(|pool| pool.id.object != own.id.object);
+                let also_in = [None]
+                    .into_iter()
+                    .chain(admitted.verdict.granted.iter().filter(is_key).map(|own| Some(&**own)));
+                let possible = also_in.flat_map(|other| sites.possible(pool, other, &within_reach));
+                for site in sites.known(pool).iter().cloned().chain(possible) {
+                    if self.try_site(&probe, &admitted, &site) && is_done(self) {
+                        break;
+                    }
+                }
+            }
+            for site in &sites.drifted {
+                self.try_site(&probe, &admitted, site);
+            }
+            if probe == *kind && !kind.is_daemon_set {
+                self.try_outage(kind, &admitted);
+            }
+        }
+    }
+
+    fn try_site(&mut self, probe: &Probe, admitted: &Admitted, site: &Rc<Site>) -> bool {
+        let node = &site.node;
+        if admitted.can_land_on(node) {
+            self.add_ways(probe.clone(), admitted, site);
+            return true;
+        }
+        if admitted.pod.scheduling.selects(&node.name, &node.labels) {
+            for aimed in probe.aimed_at(site, &admitted.pod.scheduling, self.searcher.snapshot) {
+                if let Some(admitted) = self
+                    .admit(&aimed, Some(node))
+                    .filter(|admitted| admitted.can_land_on(node))
+                {
+                    self.add_ways(aimed, &admitted, site);
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// The API server then admits it with no placement, on the nodes that no enforced pool guards.
+    fn try_outage(&mut self, probe: &Probe, admitted: &Admitted) {
+        let mut enforced = admitted
+            .verdict
+            .policies
+            .iter()
+            .filter(|policy| policy.mode == Mode::Enforce);
+        let waiver = enforced
+            .find(|policy| policy.when_unavailable.is_some())
+            .filter(|policy| policy.when_unavailable == Some(WhenUnavailable::AdmitUnplaced));
+        let Searcher { sites, unguarded, .. } = self.searcher;
+        let unplaced_pod = Scheduling {
+            node_selector: admitted.pod.scheduling.node_selector.clone(),
+            ..Scheduling::default()
+        };
+        for pool in unguarded
+            .iter()
+            .map(|&pool| Some(&**pool))
+            .chain([None])
+            .take_while(|_| waiver.is_some() && admitted.is_confined())
+        {
+            let mut open = sites.possible(pool, None, &unplaced_pod).into_iter();
+            if let Some(site) = open.find(|site| !site.pools.iter().any(|pool| pool.keeps_others_out())) {
+                self.add(Way {
+                    pool: pool.map(id_of),
+                    via: Via::Unguarded,
+                    policy: waiver.cloned(),
+                    opening: Some(Opening::Outage),
+                    through: None,
+                    extent: Extent::All,
+                    witness: unplaced(probe, site),
+                });
+            }
+        }
+    }
+
+    /// Says, for each pool of the node, why the pod has got there.
+    fn add_ways(&mut self, probe: Probe, admitted: &Admitted, site: &Rc<Site>) {
+        let (witness, verdict) = (
+            Rc::new(Witness {
+                probe,
+                site: site.clone(),
+            }),
+            &admitted.verdict,
+        );
+        let way = |pool, via, policy: Option<&Arc<Policy>>| Way {
+            pool,
+            via,
+            policy: policy.cloned(),
+            opening: None,
+            through: None,
+            extent: Extent::All,
+            witness: witness.clone(),
+        };
+        let first_policy_of = |pool: &Pool| admitted.entries_for(pool).map(|(policy, _)| policy.clone()).next();
+        if site.pools.is_empty() {
+            let policy = verdict
+                .chosen
+                .first()
+                .and_then(|pool| first_policy_of(pool))
+                .filter(|policy| policy.attraction != Attraction::Required);
+            let opening = policy
+                .as_ref()
+                .map_or(Opening::Unconfined, |policy| Opening::Attraction(policy.attraction));
+            self.add(Way {
+                opening: Some(opening),
+                ..way(None, Via::Unguarded, policy.as_ref())
+            });
+        }
+        // The pool that brings the pod here, or else one that lets it past a taint.
+        let carrier = if admitted.is_confined() {
+            verdict.chosen.iter().find(|pool| pool.selects(&site.node))
+        } else {
+            verdict.granted.iter().find(|pool| {
+                pool.is_guarded()
+                    && pool.selects(&site.node)
+                    && pool
+                        .blocking_taints()
+                        .all(|own| site.node.taints.iter().any(|taint| taint.key == own.key))
+            })
+        };
+        for (position, pool) in site.pools.iter().enumerate() {
+            let id = Some(id_of(pool));
+            let is_among = |pools: &[Arc<Pool>]| pools.iter().any(|own| own.id.includes(&pool.id));
+            let shared = |other: &Pool| {
+                if pool.lies_within(other) {
+                    Extent::All
+                } else {
+                    Extent::SharedWith(id_of(other))
+                }
+            };
+            if is_among(&verdict.granted) {
+                let extent = carrier
+                    .filter(|_| admitted.is_confined() && !is_among(&verdict.chosen))
+                    .map_or(Extent::All, |other| shared(other));
+                for (policy, entry) in admitted.entries_for(pool) {
+                    if let Some(via) = via_of(&witness.probe, policy, entry) {
+                        let id = if extent == Extent::All {
+                            Some(id_of(&entry.pool))
+                        } else {
+                            id.clone()
+                        };
+                        self.add(Way {
+                            extent: extent.clone(),
+                            ..way(id, via, Some(policy))
+                        });
+                    }
+                }
+            } else if let Some(other) = carrier {
+                self.add(Way {
+                    through: Some(id_of(other)),
+                    extent: shared(other),
+                    ..way(id, Via::OtherPool, first_policy_of(other).as_ref())
+                });
+            } else {
+                let (opening, extent) = match pool.mode {
+                    _ if site.is_of_former_pool && position == 0 => {
+                        (Opening::FormerPool, Extent::Nodes(site.known.clone()))
+                    }
+                    _ if !pool.is_guarded() => (Opening::NoBlockingTaint, Extent::All),
+                    Mode::Enforce => (Opening::Drift, Extent::Nodes(site.known.clone())),
+                    mode => (Opening::Mode(mode), Extent::All),
+                };
+                self.add(Way {
+                    opening: Some(opening),
+                    extent,
+                    ..way(id, Via::Unguarded, None)
+                });
+            }
+        }
+    }
+}
+
+/// `None` if the pod owes the pool to another entry alone.
+fn via_of(probe: &Probe, policy: &Policy, entry: &PoolRef) -> Option<Via> {
+    let is_asked_for = probe
+        .wish
+        .as_deref()
+        .map(Need::DeviceClass)
+        .into_iter()
+        .chain(probe.requests.iter().map(|name| Need::of_resource(name)))
+        .any(|need| entry.pool.is_reserved_for(need));
+    Some(if probe.is_daemon_set {
+        Via::DaemonSet
+    } else if entry.pool.is_reserved() && !is_asked_for {
+        entry.is_without_request.then_some(Via::Helper)?
+    } else if probe.asks_for_something() {
+        Via::Resource
+    } else if entry.is_opt_in || policy.mode != Mode::Enforce || probe.opts_in() {
+        Via::OptIn
+    } else {
+        Via::Default
+    })
+}
+
+fn unplaced(probe: &Probe, site: Rc<Site>) -> Rc<Witness> {
+    let blocking = site.node.taints.iter().filter(|taint| taint.is_blocking());
+    let probe = Probe {
+        tolerations: blocking.map(|taint| tolerating(taint, None)).collect(),
+        ..probe.clone()
+    };
+    Rc::new(Witness { probe, site })
+}
