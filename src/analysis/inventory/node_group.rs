@@ -78,6 +78,15 @@ struct TemplateSpec {
     taints: Option<Vec<Taint>>,
     startup_taints: Option<Vec<Taint>>,
     requirements: Option<Vec<Requirement>>,
+    node_class_ref: Option<NodeClass>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NodeClass {
+    group: String,
+    kind: String,
+    name: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -121,6 +130,9 @@ impl NodeGroup {
                 .map(|one| (one.key.as_str(), one.values[0].as_str()))
                 .chain([(LABEL, &*metadata.name)]),
         );
+        if let Some(NodeClass { group, kind, name }) = of_nodes.node_class_ref.filter(|class| !class.group.is_empty()) {
+            labels.extend([(&*format!("{group}/{}", kind.to_lowercase()), &*name)]);
+        }
         // A manifest has no conditions.
         let is_ready = status
             .conditions

@@ -76,14 +76,16 @@ pub fn says_spot(key: &str, value: &str) -> bool {
 
 /// A label whose value Karpenter picks to suit the pod, though the NodePool does not name it.
 pub fn is_chosen_at_launch(key: &str) -> bool {
-    const KEYS: [&str; 10] = [
+    const KEYS: [&str; 12] = [
         "kubernetes.io/arch",
         "kubernetes.io/os",
-        "beta.kubernetes.io/*",
-        "node.kubernetes.io/*",
-        "topology.*",
-        "failure-domain.*",
-        "karpenter.sh/*",
+        "node.kubernetes.io/instance-type",
+        "node.kubernetes.io/windows-build",
+        "topology.kubernetes.io/zone",
+        "topology.kubernetes.io/region",
+        "topology.k8s.aws/zone-id",
+        "karpenter.sh/capacity-type",
+        "karpenter.sh/reservation-id",
         "karpenter.k8s.aws/*",
         "karpenter.azure.com/*",
         "eks.amazonaws.com/instance-*",
