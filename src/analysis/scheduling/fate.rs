@@ -61,6 +61,8 @@ pub enum Reason {
     Gated,
     #[error("it finds a place only if the pods leave in a lucky order")]
     Order,
+    #[error("its node is unreachable, so no kubelet confirms that it has stopped")]
+    NodeUnreachable,
     #[error("it is being deleted already")]
     Terminating,
     #[error("it comes back from the template's newer revision")]

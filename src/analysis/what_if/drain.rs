@@ -13,7 +13,8 @@ use crate::{
             mover::{Mover, in_queue_order},
         },
     },
-    forecast::{Lost, RunningPod},
+    api::Mode,
+    forecast::{Forecast, Lost, RunningPod},
     matching::{Effect, Taint},
     objects::{ApiKind, Node},
     progress::Progress,
@@ -63,6 +64,7 @@ pub fn drain<'a>(snapshot: &Snapshot, inventory: &'a Inventory, nodes: &[&Node],
             .map(|node| cordoned.get(&node.name).unwrap_or(node))
     };
     let mut ledger = Ledger::new(&inventory.budgets, &inventory.pods);
+    let mut forecaster = inventory.forecaster(snapshot, Mode::Enforce);
     let (mut fates, mut flags) = (Vec::new(), BTreeSet::new());
     for running in pods_on(inventory, nodes) {
         let (is_mirror, is_of_daemon_set) = (running.pod.claims_to_be_mirror, running.is_made_by(ApiKind::DAEMON_SET));
@@ -80,6 +82,13 @@ pub fn drain<'a>(snapshot: &Snapshot, inventory: &'a Inventory, nodes: &[&Node],
             flags.insert("--force");
         }
         let fate = match fate::tie_to_node(snapshot, running) {
+            // Its successor is made only once it has gone, and so after the cordon.
+            None if running.pod.is_terminating
+                && running.is_made_by(ApiKind::STATEFUL_SET)
+                && matches!(forecaster.successor(running), Forecast::Known(_)) =>
+            {
+                Fate::new(Outcome::Unknown, Reason::Terminating)
+            }
             _ if running.pod.is_terminating => continue,
             None => continue,
             Some(tie) if is_spared => Fate::new(Outcome::Stays, tie),
@@ -114,7 +123,18 @@ pub fn drain<'a>(snapshot: &Snapshot, inventory: &'a Inventory, nodes: &[&Node],
             }
         }
     }
+    for (running, fate) in pods.iter().zip(&mut moved) {
+        if fate.outcome == Outcome::Moves && confirms_no_deletion(&cordoned[&running.pod.node_name]) {
+            *fate = Fate::new(Outcome::Unknown, Reason::NodeUnreachable);
+        }
+    }
     fates.extend(pods.into_iter().zip(moved));
     fates.sort_by_key(|(running, fate)| (fate.outcome, running.pod.id()));
     Drain { fates, flags }
+}
+
+/// With the taint `out-of-service`, Kubernetes deletes the pods without their kubelet.
+fn confirms_no_deletion(node: &Node) -> bool {
+    let has = |key| node.taints.iter().any(|taint| taint.key == key);
+    has(Taint::UNREACHABLE) && !has("node.kubernetes.io/out-of-service")
 }
