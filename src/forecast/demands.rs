@@ -40,6 +40,10 @@ pub enum Doubt {
     VolumeInUse(String),
     #[error("its admission, for want of the right to get its owner and create pods as a dry run")]
     NotTried,
+    #[error("a quota that refuses the dry run, and is none of the ResourceQuotas that Usher has read")]
+    OtherQuota,
+    #[error("its admission, since a dry run cannot pass for a DaemonSet's pod")]
+    NotOfDaemonSet,
     #[error("what other webhooks make of it, since a full quota refuses the dry run")]
     OtherWebhooks,
     #[error("the {0}, which you may not list")]
@@ -56,7 +60,7 @@ impl Demands {
     }
 
     /// Other webhooks add to a pod what its template lacks, and a running pod shows that.
-    pub(super) fn add_those_of(&mut self, sibling: &Self) {
+    pub fn add_those_of(&mut self, sibling: &Self) {
         self.requests = larger_of(&self.requests, &sibling.requests);
         for port in &sibling.host_ports {
             if !self.host_ports.contains(port) {

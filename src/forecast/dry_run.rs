@@ -8,7 +8,7 @@ use super::{
     stateful_set::Revision,
 };
 use crate::{
-    api::SEEN_LABEL,
+    api::{SEEN_LABEL, SHOW_LABEL},
     matching::Labels,
     objects::{ApiKind, ObjectRef, PodCarrier},
 };
@@ -104,7 +104,7 @@ fn build(object: &Value, carrier: PodCarrier, name: &str, added_labels: &Labels)
     spec.insert("volumes".to_owned(), volumes.into());
     let mut labels = of_template["labels"].as_object().cloned().unwrap_or_default();
     labels.extend(added_labels.iter().map(|(key, value)| (key.to_owned(), value.into())));
-    labels.remove(SEEN_LABEL);
+    labels.retain(|key, _| key != SEEN_LABEL && key != SHOW_LABEL);
     let metadata = json!({"generateName": "dry-run-", "labels": labels, "annotations": of_template["annotations"]});
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
 }

@@ -20,7 +20,7 @@ use crate::{
     api::Mode,
     decision::{Context, Role},
     matching::{Labels, Toleration},
-    objects::{ApiKind, parse},
+    objects::{ApiKind, ObjectRef, parse},
     snapshot::Snapshot,
 };
 
@@ -55,7 +55,7 @@ impl<'a> Forecaster<'a> {
             (Some(owner), Revision::Same | Revision::New) => self.beside(owner, running, false),
             _ => self.resubmitted(running, Role::of_stored(&self.snapshot.options, &running.pod)),
         };
-        let next = self.tried(running, NextPod { revision, ..next });
+        let next = self.tried(|| running.reference(), NextPod { revision, ..next });
         match self.is_remade(running, owner) {
             Ok(()) if revision == Revision::Other => Forecast::None(Unknown::OtherRevision.into(), next),
             Ok(()) => Forecast::Known(next),
@@ -90,7 +90,7 @@ impl<'a> Forecaster<'a> {
     /// What `kubectl rollout restart` on its Deployment would make.
     pub fn after_restart(&mut self, deployment: &'a Workload, running: &RunningPod) -> NextPod<'a> {
         let next = self.beside(deployment, running, true);
-        self.tried(running, next)
+        self.tried(|| running.reference(), next)
     }
 
     /// The stored pod, sent again as it is. Usher takes back what it once added, and decides anew.
@@ -107,7 +107,7 @@ impl<'a> Forecaster<'a> {
     /// For a workload with no pod to go by.
     pub fn of_template(&self, workload: &Workload) -> NextPod<'a> {
         let (made, preview) = self.make(workload, &Labels::default(), ResourcePlugin::Off);
-        self.next_pod(&made, preview, true)
+        self.tried(|| workload.name().clone(), self.next_pod(&made, preview, true))
     }
 
     /// The pod with this admitted spec, as the scheduler will see it, and the tolerations that it owes to the plugin.
@@ -192,11 +192,11 @@ impl<'a> Forecaster<'a> {
     }
 
     /// What the API server has made of the successor counts for more than any prediction.
-    fn tried(&self, running: &RunningPod, mut next: NextPod<'a>) -> NextPod<'a> {
+    fn tried(&self, subject: impl FnOnce() -> ObjectRef, mut next: NextPod<'a>) -> NextPod<'a> {
         if self.sources.trials.is_empty() {
             return next;
         }
-        next.trial = self.sources.trials.get(&running.reference()).map(AsRef::as_ref);
+        next.trial = self.sources.trials.get(&subject()).map(AsRef::as_ref);
         if let Some(Trial::Admitted(admitted) | Trial::OverQuota(admitted)) = next.trial {
             (next.demands, next.charge) = (admitted.demands.clone(), admitted.charge.clone());
             next.priority = PodPriority::of(admitted, self.snapshot);

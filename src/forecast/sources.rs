@@ -22,7 +22,7 @@ pub struct Sources {
     pub limit_ranges: LimitRanges,
     /// The kinds of workload that a cluster has listed in full, so that one that is not here is gone.
     pub listed_in_full: Vec<ApiKind>,
-    /// By the pod whose successor was tried.
+    /// By the pod whose successor was tried, or by the workload.
     pub trials: HashMap<ObjectRef, Rc<Trial>>,
 }
 

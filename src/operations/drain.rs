@@ -31,14 +31,15 @@ pub async fn try_successors(loader: &Loader, state: &mut ClusterState, nodes: &[
         };
         let key = source.key();
         if !answers.contains_key(&key) {
-            let trial = match try_successor(cluster, &running.pod.namespace, &source).await? {
+            let trial = match try_successor(cluster, &state.inventory, &running.pod.namespace, &source).await? {
                 Tried::Answered(trial) => Some(trial),
                 Tried::Failed(error) => Some(Trial::Refused(error.cause())),
                 Tried::NotPermitted(_) => Some(Trial::Inconclusive(Doubt::NotTried)),
                 Tried::QuotaFull => others_may_change_pods(cluster)
                     .await
                     .then_some(Trial::Inconclusive(Doubt::OtherWebhooks)),
-                Tried::NoSource => None,
+                Tried::DeniedByUsher(message) => Some(Trial::Refused(message)),
+                Tried::NoSource => Some(Trial::Refused("its owner is gone".to_owned())),
             };
             answers.insert(key.clone(), trial.map(Rc::new));
         }

@@ -383,9 +383,9 @@ fn a_volume_that_the_pool_cannot_reach_or_attach_holds_its_pod() {
 fn a_node_pool_is_offered_only_if_karpenter_would_grow_it() {
     let group = node_pool(
         "more",
-        "{spec: {requirements: [{key: dedicated, operator: Exists}, {key: topology.kubernetes.io/zone, operator: In, values: [one, two]}], taints: [{key: dedicated, value: team-a, effect: NoSchedule}]}}",
+        "{spec: {nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}, requirements: [{key: dedicated, operator: Exists}, {key: topology.kubernetes.io/zone, operator: In, values: [one, two]}], taints: [{key: dedicated, value: team-a, effect: NoSchedule}]}}",
     );
-    let offered = |zone, position, change| {
+    let offered = |zone, position, change: &str| {
         let objects = changed(
             [vec![group.clone()], set_with_volume_in(zone)].concat(),
             &[position],
@@ -410,6 +410,20 @@ fn a_node_pool_is_offered_only_if_karpenter_would_grow_it() {
         )
     );
     assert!(!offered("two", 1, &not_here));
+    for label in [
+        "topology.example.com/rack",
+        "node.kubernetes.io/lifecycle",
+        "karpenter.k8s.aws/ec2nodeclass",
+    ] {
+        assert!(
+            !offered(
+                "two",
+                1,
+                &format!("spec: {{template: {{spec: {{nodeSelector: {{{label}: other}}}}}}}}")
+            ),
+            "{label}"
+        );
+    }
     assert_eq!(
         with_objects("pools team-a -o json", &[group], "").json()["pools"][0]["nodePools"],
         json!(["more"])
@@ -432,4 +446,50 @@ fn a_command_that_lacks_what_its_answer_rests_on_does_not_answer() {
     alone(&objects).could_not_run(&["hold no nodes"]);
     alone(&and(objects.clone(), &[&node("plain", "", &[])])).could_not_run(&["hold no placementpools"]);
     expect("rebalance --namespace-selector team=b", &objects, "", "");
+}
+
+#[test]
+fn a_drain_is_unknown_where_a_pod_does_not_go_at_once() {
+    let set = || misplaced("StatefulSet", 1, "{}");
+    expect(
+        DRAIN,
+        &changed(set(), &[1], "metadata: {deletionTimestamp: '2020-01-01T00:00:00Z'}"),
+        "unknown",
+        "being deleted",
+    );
+    let dead = |more: &str| node("plain", "", &["node.kubernetes.io/unreachable", more]);
+    expect(DRAIN, &and(set(), &[&dead("other")]), "unknown", "unreachable");
+    expect(
+        DRAIN,
+        &and(set(), &[&dead("node.kubernetes.io/out-of-service")]),
+        "moves",
+        "",
+    );
+}
+
+#[test]
+fn a_daemon_set_is_restarted_only_if_its_next_pods_can_start() {
+    let asking = "containers: [{name: c, resources: {requests: {cpu: 2}}}]";
+    let quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: team-a}, spec: {hard: {cpu: 3}}}";
+    let small = |name| {
+        format!(
+            "{{apiVersion: v1, kind: Node, metadata: {{name: {name}, labels: {{dedicated: team-a}}}}, status: {{allocatable: {{cpu: 1, pods: 9}}}}}}"
+        )
+    };
+    for (more, action, words) in [
+        (&[][..], "restart", "stored template"),
+        (&[quota], "keep", "too little cpu"),
+        (&[&small("a-east"), &small("a-west")], "keep", "no node takes"),
+    ] {
+        let plan = with_objects(
+            "rebalance --restart -o json",
+            &and(misplaced("DaemonSet", 1, asking), more),
+            "",
+        )
+        .json();
+        assert!(
+            plan["workloads"][0]["action"] == action && plan["workloads"].to_string().contains(words),
+            "{plan}"
+        );
+    }
 }

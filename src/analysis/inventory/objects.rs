@@ -10,7 +10,7 @@ use super::{
     budgets::Budgets,
     node_group,
     node_group::{NodeGroup, NodeWish},
-    quotas::Quotas,
+    quotas::{QuotaLedger, QuotaShare, Quotas},
     unseen::Unseen,
     volume_limits::VolumeLimits,
     well_known,
@@ -131,6 +131,12 @@ impl Inventory {
             self.allocatable.insert(node.metadata.name, allocatable);
         }
         Ok(())
+    }
+
+    pub fn has_full_quota_for(&self, new: &RunningPod) -> bool {
+        QuotaLedger::new(&self.quotas, self.pods_in(&new.pod.namespace))
+            .refusal(QuotaShare::of_stored(new))
+            .is_some()
     }
 
     pub fn has_seen(&self, kind: ApiKind) -> bool {

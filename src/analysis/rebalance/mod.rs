@@ -8,6 +8,6 @@ mod step;
 
 pub use keep::KeepReason;
 pub use plan::{Plan, plan, step_for};
-pub use restarts::{Restart, RestartCause};
+pub use restarts::{Restart, RestartCause, restarts};
 pub use scope::{Leave, Scope};
 pub use step::{Action, Step};

@@ -7,10 +7,16 @@ use super::{
     scope::{Leave, Scope},
 };
 use crate::{
-    analysis::{inventory::objects::Inventory, scheduling::node_index::NodeIndex},
+    analysis::{
+        inventory::{
+            objects::Inventory,
+            quotas::{QuotaLedger, QuotaShare},
+        },
+        scheduling::{occupant::Applicant, scheduler::Scheduler},
+    },
     api::Mode,
     decision,
-    forecast::{Rollout, RunningPod, Workload},
+    forecast::{NextPod, Rollout, RunningPod, Workload},
     objects::{ApiKind, ObjectRef},
     snapshot::Snapshot,
 };
@@ -47,9 +53,9 @@ pub fn restarts(snapshot: &Snapshot, inventory: &Inventory, scope: &Scope<'_>, l
         }
     }
     let forecaster = inventory.forecaster(snapshot, Mode::Enforce);
-    let nodes = NodeIndex::new(snapshot.nodes_by_name());
+    let mut room = None;
     let restart = |(name, (workload, cause)): (&ObjectRef, (&Workload, _))| {
-        let next = forecaster.of_template(workload);
+        let mut next = forecaster.of_template(workload);
         if !scope.includes_workload(&name.namespace, &next) {
             return None;
         }
@@ -59,12 +65,15 @@ pub fn restarts(snapshot: &Snapshot, inventory: &Inventory, scope: &Scope<'_>, l
         let is_outdated = cause == RestartCause::OutdatedTemplate;
         let mut obstacle = next.rejection().map(KeepReason::Denied);
         if is_outdated {
-            let has_no_node =
-                ready > 0 && !nodes.has_open_node(next.preview.template.as_ref().unwrap_or(next.scheduling()));
             obstacle = obstacle
                 .or_else(|| KeepReason::for_restart(workload, ready))
-                .or_else(|| has_no_node.then_some(KeepReason::RestartStopsService("no node is open to its next pods")))
                 .or_else(|| pods.iter().find_map(|running| KeepReason::for_plea(running, leave)));
+            if obstacle.is_none() && ready > 0 {
+                let scheduler =
+                    room.get_or_insert_with(|| Scheduler::new(snapshot, inventory, snapshot.nodes_by_name()));
+                obstacle = KeepReason::for_admission(&next)
+                    .or_else(|| obstacle_to_next_pods(scheduler, inventory, &pods, &mut next));
+            }
         }
         let is_rollout = is_outdated
             || (pods.is_empty() && matches!(workload.rollout, Some(Rollout::Rolling { .. } | Rollout::Recreate)));
@@ -77,4 +86,47 @@ pub fn restarts(snapshot: &Snapshot, inventory: &Inventory, scope: &Scope<'_>, l
         })
     };
     due.into_iter().filter_map(restart).collect()
+}
+
+/// A DaemonSet's controller deletes its pods whether or not the next can start.
+fn obstacle_to_next_pods(
+    scheduler: &mut Scheduler<'_>,
+    inventory: &Inventory,
+    pods: &[&RunningPod],
+    next: &mut NextPod<'_>,
+) -> Option<KeepReason> {
+    if next.trial.is_none() {
+        next.demands.add_those_of(&pods.first()?.demands);
+    }
+    let (pod, doubts) = (Applicant::of(next), scheduler.doubts(Applicant::of(next)));
+    if !doubts.is_empty() {
+        return Some(KeepReason::FitUnknown(doubts));
+    }
+    let mut quotas = QuotaLedger::new(&inventory.quotas, inventory.pods_in(&pod.pod.namespace));
+    for running in pods {
+        scheduler.evict(running);
+        quotas.give_back(QuotaShare::of_stored(running));
+    }
+    let (fitting, full) = scheduler.by_fit(pod, next.preview.template.as_ref().unwrap_or(next.scheduling()));
+    for running in pods {
+        scheduler.keep(running);
+    }
+    if fitting.is_empty() {
+        return Some(KeepReason::RestartStopsService("no node takes its next pods"));
+    }
+    if pods
+        .iter()
+        .any(|running| running.is_ready && full.contains(&*running.pod.node_name))
+    {
+        return Some(KeepReason::RestartStopsService(
+            "a node that it runs on has no room for its next pod",
+        ));
+    }
+    (0..fitting.len())
+        .find_map(|_| {
+            let refusal = quotas.refusal(QuotaShare::of(next));
+            quotas.take(QuotaShare::of(next));
+            refusal
+        })
+        .map(KeepReason::Quota)
 }

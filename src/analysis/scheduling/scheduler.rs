@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{
     fit,
@@ -13,7 +13,7 @@ use crate::{
     analysis::inventory::{node_group, objects::Inventory, well_known},
     forecast::{Doubt, RunningPod, Volume},
     matching::{Labels, PreferredTerm, Term, Toleration},
-    objects::{Node, Pod, Resources},
+    objects::{Node, Pod, Resources, Scheduling},
     snapshot::Snapshot,
     text::{Listing, listing},
 };
@@ -149,6 +149,17 @@ impl<'a> Scheduler<'a> {
             choices.too_large.insert(pod.demands.requests.clone(), self.freed.len());
         }
         Err(choices.why_none(occupancy, pod, &volumes))
+    }
+
+    /// The names of the nodes that are open to the template: those that take the pod, and those that do not.
+    pub fn by_fit(&mut self, pod: Applicant<'_>, template: &Scheduling) -> (HashSet<&'a str>, HashSet<&'a str>) {
+        let (volumes, occupancy) = (self.occupancy.prepare(pod), &self.occupancy);
+        let fits = |node: &&Node| {
+            occupancy.lacking(pod.demands, node).next().is_none() && occupancy.misfit(pod, &volumes, node).is_none()
+        };
+        let (fitting, full): (Vec<_>, Vec<_>) = occupancy.index.open_nodes(template).partition(fits);
+        let names = |nodes: Vec<&'a Node>| nodes.into_iter().map(|node| &*node.name).collect();
+        (names(fitting), names(full))
     }
 
     /// For a pod that `find` has just refused: takes the fewest and least important pods off one node, and returns both.

@@ -30,6 +30,7 @@ use crate::{
 
 /// A budget's status follows the replacement that has just become ready by a moment.
 const BUDGET_LAG: Duration = Duration::from_secs(10);
+const SLOW_LISTING: Duration = Duration::from_secs(2);
 
 pub struct Evictor<'a, A> {
     pub cluster: &'a A,
@@ -183,7 +184,7 @@ impl<A: ClusterApi> Evictor<'_, A> {
 
     /// A yes counts only for a node that has just been read, with its pods.
     async fn decide_on_fresh_node(&mut self, step: &Step) -> Result<Step, NotMoved> {
-        // A new pod of any namespace can have anti-affinity to this one. Looking for it takes a tenth of the time at most.
+        // A new pod of any namespace can have anti-affinity to this one. Where listing is slow, it takes a tenth of the time.
         let start = Instant::now();
         if start >= self.next_listing
             || self
@@ -195,7 +196,9 @@ impl<A: ClusterApi> Evictor<'_, A> {
         {
             let pods = self.cluster.pods(PodsOf::Cluster).await?;
             self.state.refresh(|_| true, &of_kind(ApiKind::POD, pods))?;
-            self.next_listing = start + start.elapsed() * 10;
+            if start.elapsed() > SLOW_LISTING {
+                self.next_listing = start + start.elapsed() * 10;
+            }
         }
         let mut fresh = HashSet::default();
         loop {
@@ -263,18 +266,16 @@ impl<A: ClusterApi> Evictor<'_, A> {
         };
         let source =
             SuccessorSource::of(&state.inventory.sources, self.running(step)?, is_restart).ok_or_else(no_owner)?;
-        let trial = match try_successor(self.cluster, namespace, &source).await? {
+        let trial = match try_successor(self.cluster, &state.inventory, namespace, &source).await? {
             Tried::NoSource => return Err(no_owner()),
-            Tried::Answered(Trial::OverQuota(_)) if is_restart || !state.inventory.has_seen(ApiKind::QUOTA) => {
+            Tried::Answered(Trial::OverQuota(_)) if is_restart => {
                 Trial::Refused("it would exceed a ResourceQuota".to_owned())
             }
             Tried::QuotaFull => return Err(NotMoved::All(not_as_planned(namespace))),
             Tried::Answered(trial) => trial,
+            Tried::DeniedByUsher(message) => Trial::Refused(message),
             Tried::Failed(error) | Tried::NotPermitted(error) => {
-                return Err(NotMoved::All(format!(
-                    "a dry run of a replacement in namespace {namespace} failed: {}",
-                    error.cause()
-                )));
+                return Err(NotMoved::dry_run_failed(namespace, &error));
             }
         };
         if let Trial::Admitted(admitted) | Trial::OverQuota(admitted) = &trial {

@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::{
     analysis::rebalance::{KeepReason, Plan, Step},
     objects::ObjectRef,
+    source::cluster::ClusterError,
 };
 
 pub struct Rebalanced {
@@ -51,6 +52,15 @@ pub enum NotMoved {
 impl<E: Into<anyhow::Error>> From<E> for NotMoved {
     fn from(error: E) -> Self {
         Self::All(format!("{:#}", error.into()))
+    }
+}
+
+impl NotMoved {
+    pub(super) fn dry_run_failed(namespace: &str, error: &ClusterError) -> Self {
+        Self::All(format!(
+            "a dry run of a replacement in namespace {namespace} failed: {}",
+            error.cause()
+        ))
     }
 }
 

@@ -1,22 +1,24 @@
 //! Restarts a workload, and waits for its pods.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::{
     arrival::POLL,
+    evictor::Evictor,
     outcome::{Ending, Eviction, NotMoved},
 };
 use crate::{
-    analysis::rebalance::{Restart, RestartCause},
+    analysis::rebalance::{Restart, Scope, restarts},
     api::Mode,
     decision,
-    forecast::Workload,
-    objects::{ApiKind, PodCarrier},
-    operations::cluster_api::ClusterApi,
+    forecast::{Doubt, Trial, Workload, pod_for_dry_run},
+    objects::{ApiKind, PodCarrier, parse},
+    operations::{
+        cluster_api::ClusterApi,
+        trial::{Tried, try_pod},
+    },
     source::load::ClusterState,
 };
 
@@ -31,13 +33,69 @@ pub fn restart_patch(is_rollout: bool) -> Value {
     }
 }
 
-pub async fn restart(
-    cluster: &impl ClusterApi,
-    state: &ClusterState,
-    planned: &Restart,
-    timeout: Duration,
-) -> Result<Eviction, NotMoved> {
+/// Decides the restart again, with the workload and its pods as they are now, and its next pod as a dry run returns it.
+async fn check<A: ClusterApi>(evictor: &mut Evictor<'_, A>, planned: &Restart) -> Result<Restart, NotMoved> {
     let (kind, name) = (planned.kind, &planned.workload);
+    let json = evictor
+        .cluster
+        .object(kind, &name.namespace, &name.name)
+        .await?
+        .ok_or(NotMoved::Pod(Ending::Gone, String::new()))?;
+    evictor.state.inventory.add(kind, &json)?;
+    evictor.refresh_namespace(&name.namespace).await?;
+    let mut pod = pod_for_dry_run(
+        &parse(&json)?,
+        PodCarrier::of(kind.group, kind.name).unwrap_or_default(),
+    );
+    let is_daemon_set = kind == ApiKind::DAEMON_SET;
+    if is_daemon_set {
+        // Usher takes it for an ordinary pod, which may not go where the DaemonSet does.
+        json_patch::merge(
+            &mut pod["spec"],
+            &json!({"tolerations": null, "nodeSelector": null, "affinity": {"nodeAffinity": null}, "priorityClassName": null}),
+        );
+    }
+    let ClusterState {
+        snapshot, inventory, ..
+    } = &mut evictor.state;
+    let trial = match try_pod(evictor.cluster, inventory, &name.namespace, pod).await? {
+        Tried::Answered(trial) => trial,
+        Tried::DeniedByUsher(_) if is_daemon_set => Trial::Inconclusive(Doubt::NotOfDaemonSet),
+        Tried::DeniedByUsher(message) => Trial::Refused(message),
+        Tried::QuotaFull | Tried::NoSource => Trial::Inconclusive(Doubt::OtherWebhooks),
+        Tried::Failed(error) | Tried::NotPermitted(error) => {
+            return Err(NotMoved::dry_run_failed(&name.namespace, &error));
+        }
+    };
+    inventory.sources.trials.insert(name.clone(), trial.into());
+    let due = restarts(
+        snapshot,
+        inventory,
+        &Scope::new(snapshot, Some(&name.namespace), None)?,
+        evictor.leave,
+    );
+    inventory.sources.trials.clear();
+    match due.into_iter().find(|one| one.workload == *name) {
+        Some(Restart {
+            obstacle: Some(reason), ..
+        }) => Err(NotMoved::Kept(reason)),
+        Some(restart) => Ok(restart),
+        None => Err(NotMoved::Pod(
+            Ending::Replaced,
+            "It no longer needs a restart.".to_owned(),
+        )),
+    }
+}
+
+pub async fn restart<A: ClusterApi>(evictor: &mut Evictor<'_, A>, planned: &Restart) -> Result<Eviction, NotMoved> {
+    let (cluster, timeout) = (evictor.cluster, evictor.timeout);
+    if !cluster.may_be_answering().await {
+        return Err(NotMoved::All(
+            "the API server does not reach Usher; see `usher status`".to_owned(),
+        ));
+    }
+    let planned = &check(evictor, planned).await?;
+    let (kind, name, state) = (planned.kind, &planned.workload, &evictor.state);
     let read = async || {
         anyhow::Ok(match cluster.object(kind, &name.namespace, &name.name).await? {
             Some(json) => Workload::read(kind, &json)?,
@@ -45,14 +103,7 @@ pub async fn restart(
         })
     };
     let workload = read().await?.ok_or(NotMoved::Pod(Ending::Gone, String::new()))?;
-    if planned.cause == RestartCause::Outage && !workload.lacks_pods {
-        return Ok(Eviction::new(Ending::Replaced, "It has made its pods by itself."));
-    }
-    if !cluster.may_be_answering().await {
-        return Err(NotMoved::All(
-            "the API server does not reach Usher; see `usher status`".to_owned(),
-        ));
-    }
+
     let patch = restart_patch(planned.is_rollout);
     if kind == ApiKind::DAEMON_SET && planned.is_rollout {
         let template = PodCarrier::DaemonSet.read_pod(&cluster.change(kind, name, &patch, true).await?.to_string())?;
@@ -79,7 +130,7 @@ pub async fn restart(
             return Ok(Eviction::new(
                 Ending::Restarted,
                 format!(
-                    "the pods of {name} did not come within {}s; see `usher explain`",
+                    "the pods of {name} did not come within {}s; see its events, and `usher explain`",
                     timeout.as_secs()
                 ),
             ));

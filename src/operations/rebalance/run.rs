@@ -171,7 +171,8 @@ impl<A: ClusterApi> Run<'_, A> {
             .filter(|one| one.cause == cause && one.obstacle.is_none())
         {
             self.progress.remark(&format!("Restarting {}.", planned.workload));
-            let ending = match restart(self.evictor.cluster, &self.evictor.state, planned, self.pace.timeout).await {
+            let ending = match restart(&mut self.evictor, planned).await {
+                Err(NotMoved::Kept(reason)) => Eviction::new(Ending::Skipped, format!("{reason}.")),
                 Err(NotMoved::Pod(result, message)) => Eviction::new(result, message),
                 result => result?,
             };
