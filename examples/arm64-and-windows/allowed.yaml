@@ -1,5 +1,4 @@
 # It says nothing about its platform.
-# Lands on: amd64-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -10,7 +9,6 @@ spec:
     - {name: web, image: busybox}
 ---
 # It selects all the labels of the pool arm64, and Usher adds the toleration.
-# Lands on: arm64-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -22,7 +20,6 @@ spec:
     - {name: cache, image: busybox}
 ---
 # A toleration opts in too, in place of amd64.
-# Lands on: arm64-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -35,7 +32,6 @@ spec:
     - {name: proxy, image: busybox}
 ---
 # spec.os is enough for Windows.
-# Lands on: windows-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -47,7 +43,6 @@ spec:
     - {name: ledger, image: busybox}
 ---
 # A DaemonSet adds each pool that it tolerates.
-# Lands on: amd64-1, arm64-1
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

@@ -1,5 +1,4 @@
 # It selects only one of the pool's two labels, so it has not opted in.
-# Denied: conflicting-affinity
 apiVersion: v1
 kind: Pod
 metadata:
@@ -11,7 +10,6 @@ spec:
     - {name: half, image: busybox}
 ---
 # No policy grants this namespace the Windows pool.
-# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:

@@ -1,5 +1,4 @@
 # A toleration that names its key, and opens no pool, is fine.
-# Lands on: general-1, general-2
 apiVersion: v1
 kind: Pod
 metadata:
@@ -12,7 +11,6 @@ spec:
     - {name: web, image: nginx}
 ---
 # Its pods lose the wildcard.
-# Lands on: general-1
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -31,7 +29,6 @@ spec:
         - {name: dashboard, image: nginx}
 ---
 # On the allow-list. Usher shortens it to 600 seconds.
-# Lands on: general-1
 apiVersion: v1
 kind: Pod
 metadata:

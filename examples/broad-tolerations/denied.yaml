@@ -1,6 +1,5 @@
 # No key: it tolerates every taint, cordons included. Since that opens the database pool, the
 # denial names pool-not-granted too.
-# Denied: broad-toleration
 apiVersion: v1
 kind: Pod
 metadata:
@@ -13,7 +12,6 @@ spec:
     - {name: anywhere, image: nginx}
 ---
 # An effect does not make up for the key.
-# Denied: broad-toleration
 apiVersion: v1
 kind: Pod
 metadata:
@@ -26,7 +24,6 @@ spec:
     - {name: no-eviction, image: nginx}
 ---
 # It has a key, but any value of that key includes the database pool's.
-# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:
@@ -39,7 +36,6 @@ spec:
     - {name: any-value, image: nginx}
 ---
 # Not on the allow-list.
-# Denied: toleration-not-allowed
 apiVersion: v1
 kind: Pod
 metadata:
@@ -52,7 +48,6 @@ spec:
     - {name: unlisted, image: nginx}
 ---
 # With no effect it also tolerates NoExecute, and cannot carry the seconds that would limit it.
-# Denied: toleration-too-long
 apiVersion: v1
 kind: Pod
 metadata:

@@ -1,5 +1,4 @@
 # It opts in, and Usher adds the affinity that holds it there.
-# Lands on: control-plane-1
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -15,7 +14,6 @@ spec:
         - {name: etcd-backup, image: busybox}
 ---
 # The namespace's other pods stay on the workers.
-# Lands on: worker-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -26,7 +24,6 @@ spec:
     - {name: dashboard, image: nginx}
 ---
 # Exempt: the toleration works as in plain Kubernetes, and attracts nothing.
-# Lands on: control-plane-1, worker-1
 apiVersion: v1
 kind: Pod
 metadata:

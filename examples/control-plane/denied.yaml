@@ -1,5 +1,4 @@
 # The Deployment is stored with a warning, and its pods are denied.
-# Denied: pool-not-granted
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -18,7 +17,6 @@ spec:
         - {name: web, image: nginx}
 ---
 # Plain Kubernetes would run this pod there, with no toleration.
-# Denied: node-not-allowed
 apiVersion: v1
 kind: Pod
 metadata:

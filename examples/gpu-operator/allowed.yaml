@@ -1,5 +1,4 @@
 # It is exempt, so it must tolerate every taint of the GPU nodes itself.
-# Lands on: gpu-1, gpu-vision-1
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -20,7 +19,6 @@ spec:
         - {name: device-plugin, image: busybox}
 ---
 # It names its node and asks for no GPU.
-# Lands on: gpu-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -36,7 +34,6 @@ spec:
     - {name: cuda-validator, image: busybox}
 ---
 # The same on a node in two pools.
-# Lands on: gpu-vision-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -52,7 +49,6 @@ spec:
     - {name: cuda-validator-2, image: busybox}
 ---
 # This one asks for a GPU.
-# Lands on: gpu-vision-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -71,7 +67,6 @@ spec:
         limits: {nvidia.com/gpu: 1}
 ---
 # The operator itself stays off the GPU nodes.
-# Lands on: general-1
 apiVersion: apps/v1
 kind: Deployment
 metadata:

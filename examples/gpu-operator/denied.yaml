@@ -1,5 +1,4 @@
 # A tenant cannot do as the validator does.
-# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:

@@ -1,5 +1,4 @@
 # Asking for a GPU is enough.
-# Lands on: gpu-1
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -16,7 +15,6 @@ spec:
             limits: {nvidia.com/gpu: 1}
 ---
 # Kubernetes adds no toleration of the GPU taint for a MIG slice. Usher does.
-# Lands on: mig-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -30,7 +28,6 @@ spec:
         limits: {nvidia.com/mig-1g.10gb: 1}
 ---
 # Usher reads the claim template to learn the device class.
-# Lands on: dra-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -46,7 +43,6 @@ spec:
         claims: [{name: gpu}]
 ---
 # No GPU, so no GPU node.
-# Lands on: general-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -58,7 +54,6 @@ spec:
 ---
 # Kubernetes' ExtendedResourceToleration tolerates the GPU taint even for zero GPUs.
 # Usher adds the affinity that keeps this pod out of all three pools.
-# Lands on: general-1
 apiVersion: v1
 kind: Pod
 metadata:

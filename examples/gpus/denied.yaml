@@ -1,5 +1,4 @@
 # It tolerates the GPU taint and asks for no GPU.
-# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:
@@ -12,7 +11,6 @@ spec:
     - {name: squatter, image: nginx}
 ---
 # No policy grants this namespace a GPU pool.
-# Denied: no-pool-for-resource
 apiVersion: v1
 kind: Pod
 metadata:

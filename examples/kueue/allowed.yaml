@@ -1,5 +1,4 @@
 # A Job as Kueue leaves it once it has chosen the spot flavor.
-# Lands on: spot-1
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -17,7 +16,6 @@ spec:
         - {name: render, image: busybox}
 ---
 # A flavor needs no tolerations of its own, since Usher adds them.
-# Lands on: on-demand-1
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -33,7 +31,6 @@ spec:
         - {name: report, image: busybox}
 ---
 # With no selector yet, every flavor is open, and so are the untainted nodes.
-# Lands on: general-1, on-demand-1, spot-1
 apiVersion: v1
 kind: Pod
 metadata:

@@ -1,5 +1,4 @@
 # A flavor cannot grant a pool that the policy does not list.
-# Denied: pool-not-granted
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -1,5 +1,4 @@
 # Exempt, so its wildcard stays.
-# Lands on: general-1, gpu-1, team-a-1, team-b-1
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -18,7 +17,6 @@ spec:
         - {name: log-shipper, image: busybox}
 ---
 # Usher places the template, since the DaemonSet controller picks nodes from it.
-# Lands on: team-a-1
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -35,7 +33,6 @@ spec:
         - {name: cache, image: redis}
 ---
 # A DaemonSet also spreads to each granted pool that it tolerates, and needs no GPU for that.
-# Lands on: gpu-1, team-a-1
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

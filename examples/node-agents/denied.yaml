@@ -1,5 +1,4 @@
 # The exemption is for DaemonSets alone.
-# Denied: pool-not-granted
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -18,7 +17,6 @@ spec:
         - {name: dashboard, image: nginx}
 ---
 # Being a DaemonSet is no exemption. The denial names pool-not-granted too.
-# Denied: broad-toleration
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

@@ -1,5 +1,4 @@
 # Its namespace has owner=red, so it goes to teams/red.
-# Lands on: red-1, red-2
 apiVersion: v1
 kind: Pod
 metadata:
@@ -10,7 +9,6 @@ spec:
     - {name: web, image: nginx}
 ---
 # The same policy sends this one to teams/blue.
-# Lands on: blue-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -21,7 +19,6 @@ spec:
     - {name: index, image: nginx}
 ---
 # Its namespace has no owner, so it gets no partition.
-# Lands on: general-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -32,7 +29,6 @@ spec:
     - {name: scratch, image: nginx}
 ---
 # It is granted every partition.
-# Lands on: blue-1, red-1, red-2
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

@@ -1,5 +1,4 @@
 # Another team's toleration.
-# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:
@@ -12,7 +11,6 @@ spec:
     - {name: trespass, image: nginx}
 ---
 # A partition is guarded before it has any nodes.
-# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:
@@ -25,7 +23,6 @@ spec:
     - {name: early, image: nginx}
 ---
 # With no value, it tolerates every partition.
-# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:
@@ -38,7 +35,6 @@ spec:
     - {name: everywhere, image: nginx}
 ---
 # Another team's node, by name.
-# Denied: node-not-allowed
 apiVersion: v1
 kind: Pod
 metadata:

@@ -1,5 +1,4 @@
 # It says nothing of nodes. Usher adds the toleration and the node affinity.
-# Lands on: team-a-1
 apiVersion: v1
 kind: Pod
 metadata:

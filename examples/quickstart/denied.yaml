@@ -1,5 +1,4 @@
 # With no key, this toleration would open every tainted node in the cluster.
-# Denied: broad-toleration
 apiVersion: v1
 kind: Pod
 metadata:

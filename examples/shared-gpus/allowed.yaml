@@ -1,5 +1,4 @@
 # The common GPU node and its own team's, but neither spot nor the other team's.
-# Lands on: gpu-1, gpu-vision-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -13,7 +12,6 @@ spec:
         limits: {nvidia.com/gpu: 1}
 ---
 # A toleration adds the spot GPU node.
-# Lands on: gpu-1, gpu-spot-1, gpu-vision-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -29,7 +27,6 @@ spec:
         limits: {nvidia.com/gpu: 1}
 ---
 # A selector opts in too, and keeps the pod to spot.
-# Lands on: gpu-spot-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -44,7 +41,6 @@ spec:
         limits: {nvidia.com/gpu: 1}
 ---
 # This namespace has spot without optIn.
-# Lands on: gpu-1, gpu-speech-1, gpu-spot-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -58,7 +54,6 @@ spec:
         limits: {nvidia.com/gpu: 1}
 ---
 # With no GPU it stays off the team's GPU node.
-# Lands on: vision-1
 apiVersion: v1
 kind: Pod
 metadata:

@@ -1,5 +1,4 @@
 # A GPU does not open another team's nodes.
-# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:
@@ -15,7 +14,6 @@ spec:
         limits: {nvidia.com/gpu: 1}
 ---
 # It tolerates the GPU taint and asks for no GPU.
-# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:

@@ -1,5 +1,4 @@
 # The scheduler prefers spot-1, and may use the others.
-# Lands on: general-1, on-demand-1, spot-1
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -13,7 +12,6 @@ spec:
         - {name: report, image: busybox}
 ---
 # The scheduler prefers spot-1, and never leaves the two pools.
-# Lands on: on-demand-1, spot-1
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -27,7 +25,6 @@ spec:
         - {name: build, image: busybox}
 ---
 # It has not opted in.
-# Lands on: on-demand-1
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -44,7 +41,6 @@ spec:
         - {name: web, image: nginx}
 ---
 # It opts in, and goes to spot in place of on-demand.
-# Lands on: spot-1
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -63,7 +59,6 @@ spec:
         - {name: thumbnails, image: nginx}
 ---
 # A selector opts in too, and Usher adds the toleration.
-# Lands on: spot-1
 apiVersion: v1
 kind: Pod
 metadata:

@@ -1,5 +1,4 @@
 # Opting in works only where a policy offers the pool.
-# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:

@@ -1,5 +1,4 @@
 # It names its node and tolerates nothing. Usher adds the toleration.
-# Lands on: billing-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -12,7 +11,6 @@ spec:
     - {name: make-folder, image: busybox}
 ---
 # withoutRequest lets it onto a GPU node with no GPU.
-# Lands on: gpu-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -25,7 +23,6 @@ spec:
     - {name: back-up, image: busybox}
 ---
 # It selects a host name, and copies that node's taints.
-# Lands on: gpu-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -40,7 +37,6 @@ spec:
     - {name: init-volume, image: busybox}
 ---
 # A node in no pool stays open to helpers.
-# Lands on: general-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -53,7 +49,6 @@ spec:
     - {name: clean-up, image: busybox}
 ---
 # It has opted in to nothing.
-# Lands on: general-1
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -1,5 +1,4 @@
 # The tenant's policy lists the GPU pool without withoutRequest.
-# Denied: node-not-allowed
 apiVersion: v1
 kind: Pod
 metadata:
@@ -11,7 +10,6 @@ spec:
     - {name: copy, image: busybox}
 ---
 # A toleration with no key needs `broad: Remove` in the policy.
-# Denied: broad-toleration
 apiVersion: v1
 kind: Pod
 metadata:

@@ -1,5 +1,4 @@
 # The Deployment stays as written. Its pods are placed as they are created.
-# Lands on: team-a-1, team-a-2
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -16,7 +15,6 @@ spec:
         - {name: web, image: nginx}
 ---
 # A pod's own selector still holds, within the pool.
-# Lands on: team-a-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -28,7 +26,6 @@ spec:
     - {name: cache, image: redis}
 ---
 # Two pools: the scheduler may use either.
-# Lands on: overflow-1, team-b-1
 apiVersion: v1
 kind: Pod
 metadata:
@@ -39,7 +36,6 @@ spec:
     - {name: api, image: nginx}
 ---
 # No policy matches, so nothing is added.
-# Lands on: general-1
 apiVersion: v1
 kind: Pod
 metadata:

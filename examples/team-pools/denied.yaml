@@ -1,5 +1,4 @@
 # Another team's toleration.
-# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:
@@ -12,7 +11,6 @@ spec:
     - {name: trespass, image: nginx}
 ---
 # A pool keeps out pods that no policy matches, too.
-# Denied: pool-not-granted
 apiVersion: v1
 kind: Pod
 metadata:
@@ -25,7 +23,6 @@ spec:
     - {name: trespass, image: nginx}
 ---
 # No node can be in both pools, so this pod would be Pending for ever.
-# Denied: conflicting-affinity
 apiVersion: v1
 kind: Pod
 metadata:
@@ -37,7 +34,6 @@ spec:
     - {name: torn, image: nginx}
 ---
 # Naming a node skips the scheduler, and with it every NoSchedule taint.
-# Denied: node-not-allowed
 apiVersion: v1
 kind: Pod
 metadata:

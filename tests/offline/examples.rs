@@ -1,42 +1,38 @@
-//! Runs every example, against the expectations in its comments.
+//! Runs every example.
 
 use std::fs;
 
-use crate::support::{each, items, process::usher};
+use serde_json::Value;
+
+use crate::support::{each, items, process::usher, yaml};
 
 #[test]
-fn every_example_does_what_its_comments_say() {
-    let folders: Vec<_> = fs::read_dir("examples")
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.is_dir())
-        .collect();
-    assert!(folders.len() >= 4);
-    for folder in folders.iter().map(|folder| folder.display()) {
-        for (file, marker, status) in [("allowed", "# Lands on: ", 0), ("denied", "# Denied: ", 1)] {
-            let path = format!("{folder}/{file}.yaml");
-            let manifests = fs::read_to_string(&path).unwrap();
-            let expected: Vec<_> = manifests.lines().filter_map(|line| line.strip_prefix(marker)).collect();
-            let output = usher(&format!("explain --from {folder}/cluster.yaml -o json {path}"), "");
-            let results = output.json()["results"].take();
-            assert_eq!((output.code, items(&results).len()), (status, expected.len()), "{path}");
-
-            for (result, expected) in items(&results).iter().zip(expected) {
-                let fitting = each(
-                    items(&result["nodes"]).iter().filter(|node| node["fits"] != false),
-                    "/name",
-                );
-                let codes = each(items(&result["violations"]), "/code");
-                assert!(
-                    if status == 0 {
-                        fitting.join(", ") == expected
-                    } else {
-                        codes.contains(&expected)
-                    },
-                    "{path}: {result}"
-                );
-            }
-        }
+fn every_example_passes_its_test_and_its_pods_land_where_they_should() {
+    let expected = yaml(include_str!("../cases/example-nodes.yaml"));
+    assert_eq!(
+        fs::read_dir("examples").unwrap().count(),
+        expected.as_object().unwrap().len()
+    );
+    for (name, nodes) in expected.as_object().unwrap() {
+        let run = |command: &str| {
+            usher(&format!("{command} --from examples/{name}/cluster.yaml -o json"), "")
+                .succeeded()
+                .json()
+        };
+        assert!(items(&run(&format!("test examples/{name}"))["checks"]).len() >= 2);
+        let results = run(&format!("explain examples/{name}/allowed.yaml"));
+        let fitting = |result: &Value| {
+            each(
+                items(&result["nodes"]).iter().filter(|node| node["fits"] != false),
+                "/name",
+            )
+            .join(", ")
+        };
+        assert_eq!(
+            items(&results["results"]).iter().map(fitting).collect::<Value>(),
+            *nodes,
+            "{name}"
+        );
     }
 }
 
