@@ -123,7 +123,7 @@ impl Runner<'_> {
         };
         let pool_at =
             |part: &str, name: &str| access::pool_named(name, &[snapshot]).map_err(|message| error(part, message));
-        let pools_at = |part: &str, names: &[String]| {
+        let each_pool = |part: &str, names: &[String]| {
             names
                 .iter()
                 .enumerate()
@@ -134,7 +134,7 @@ impl Runner<'_> {
             Assertion::OnlyFrom { pool, namespaces } => told(&self.rows.only_from(&pool_at("pool", pool)?, namespaces)),
             Assertion::OnlyOn { namespace, pools } => {
                 access::check_namespace(namespace, &[snapshot]).map_err(|message| error("namespace", message))?;
-                told(&self.rows.only_on(namespace, &pools_at("onlyOn", pools)?))
+                told(&self.rows.only_on(namespace, &each_pool("onlyOn", pools)?))
             }
             Assertion::Of {
                 manifest,
@@ -143,7 +143,7 @@ impl Runner<'_> {
                 outcome,
             } => {
                 match outcome {
-                    Expected::Pools(pools) => drop(pools_at("pools", pools)?),
+                    Expected::Pools(pools) => drop(each_pool("pools", pools)?),
                     Expected::Denied(code) if !Code::VARIANTS.contains(code) => {
                         return Err(error(
                             "denied",

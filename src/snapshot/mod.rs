@@ -23,7 +23,7 @@ pub use controller::DaemonSetController;
 pub use kind::{Kind, Object, StoredSpec};
 pub use partitions::Partitions;
 pub use policy::{Policy, PoolRef, Share};
-pub use pool::{Need, Pool, carries};
+pub use pool::{Need, Partitioning, Pool, carries};
 pub use pool_id::{Part, PoolId, PoolSet};
 pub use pools::Pools;
 pub use rules::Rules;

@@ -271,6 +271,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .spec.expiresAt
+      name: Expires
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -299,6 +302,12 @@ spec:
                 default: false
                 description: Leaves the matching pods alone, whatever other policies say. Needs a namespace criterion and the mode Enforce, and takes no other setting.
                 type: boolean
+              expiresAt:
+                description: From this time on the policy counts as deleted, as in 2030-01-31T18:00:00Z.
+                format: date-time
+                maxLength: 40
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                type: string
               match:
                 description: The pods that the policy is for. All that is given must hold; with nothing given, it matches every pod.
                 properties:
@@ -636,7 +645,7 @@ spec:
             description: What Usher sees of the policy.
             properties:
               conditions:
-                description: Ready is False for an invalid policy, a missing pool, or a pool that nobody can opt in to.
+                description: Ready is False for an invalid or expired policy, a missing pool, or a pool that nobody can opt in to.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -748,6 +757,9 @@ spec:
                     exempt:
                       description: Usher leaves these pods alone.
                       type: boolean
+                    expiresAt:
+                      description: When it stops counting.
+                      type: string
                     limits:
                       description: What it allows of tolerations and priority classes.
                       items:

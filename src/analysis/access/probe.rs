@@ -115,6 +115,29 @@ impl Probe {
             .collect()
     }
 
+    /// Itself, and what could get the namespace's default tolerations past an allow list that denies it for them.
+    pub fn with_excuses(self, defaults: &[Toleration], snapshot: &Snapshot) -> Vec<Self> {
+        let mut all = vec![self.clone()];
+        if !defaults.is_empty() {
+            let keys = defaults.iter().map(|one| one.key.clone());
+            let named = Self {
+                named_resources: keys.filter(|key| names::is_extended_resource(key)).collect(),
+                ..self
+            };
+            let classes: BTreeSet<_> = snapshot
+                .runtime_classes
+                .keys()
+                .cloned()
+                .chain([String::new()])
+                .collect();
+            all.extend(classes.into_iter().map(|runtime_class| Self {
+                runtime_class,
+                ..named.clone()
+            }));
+        }
+        all
+    }
+
     /// What it could add to get onto the node, the plainest first. `admitted` is what it has without that.
     pub fn aimed_at(&self, site: &Site, admitted: &Scheduling, snapshot: &Snapshot) -> Vec<Self> {
         let shut: Vec<_> = site
@@ -143,7 +166,7 @@ impl Probe {
             .filter(|key| names::is_extended_resource(key))
             .collect();
         senders.extend(senders.clone().into_iter().map(|probe| Self {
-            named_resources: named.clone(),
+            named_resources: [&self.named_resources[..], &named].concat(),
             ..probe
         }));
         // A class's tolerations pass an allow list.

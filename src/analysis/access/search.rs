@@ -205,6 +205,7 @@ impl Search<'_> {
             sites,
             unguarded,
         } = self.searcher;
+        let namespace = self.snapshot.namespace_or_bare(self.namespace);
         for (probe, aim) in kind.choices(policies, &snapshot.rules.pools) {
             let Some(admitted) = self.admit(&probe, None) else {
                 continue;

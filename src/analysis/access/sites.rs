@@ -1,19 +1,14 @@
 //! The nodes that stand for all of a pool's: those that the state has, and those that its pools describe.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    rc::Rc,
-    sync::Arc,
-};
+use std::{collections::BTreeMap, rc::Rc, sync::Arc};
 
-use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
 
 use crate::{
     analysis::inventory::objects::Inventory,
-    matching::{Labels, Operator, Relation, Requirement, Taint, Term, Toleration, solve::labels_meeting},
+    matching::{Labels, Operator, Relation, Requirement, Taint, Term, solve::labels_meeting},
     objects::{Node, Scheduling},
-    snapshot::{Part, Partitions, Pool, PoolId, Pools, Snapshot},
+    snapshot::{Part, Partitioning, Partitions, Pool, PoolId, Pools, Snapshot},
 };
 
 /// A label's value that nothing names. As a partition it stands for every one.
@@ -179,10 +174,22 @@ impl<'a> Sites<'a> {
                 .iter()
                 .map(|(key, value)| Requirement::equals(key, value)),
         );
+        let tolerated: Vec<_> = self
+            .partitioning(pool)
+            .into_iter()
+            .flat_map(|by| {
+                let naming = pod
+                    .tolerations
+                    .iter()
+                    .filter(|one| Some(&one.key) == by.taint.as_ref() && *one.operator() == Operator::Equal);
+                naming.map(|one| Requirement::equals(&by.label, &one.value))
+            })
+            .collect();
         let (mut found, any) = (Vec::new(), vec![Term::default()]);
         for term in pod.required.as_ref().unwrap_or(&any) {
             let wanted = [&shared[..], &term.expressions].concat();
-            for wanted in self.by_partition(pool, wanted, &pod.tolerations) {
+            for partition in [None].into_iter().chain(tolerated.iter().map(Some)) {
+                let wanted: Vec<_> = wanted.iter().chain(partition).cloned().collect();
                 self.explore(
                     pool,
                     &wanted,
@@ -195,35 +202,11 @@ impl<'a> Sites<'a> {
         found
     }
 
-    /// The requirements with each partition that they or the tolerations name, after one for all the others.
-    fn by_partition(
-        &self,
-        pool: Option<&Pool>,
-        wanted: Vec<Requirement>,
-        tolerations: &[Toleration],
-    ) -> Vec<Vec<Requirement>> {
-        let Some(by) = pool.and_then(|pool| self.pools.named(&pool.id.object)?.partitioning.as_ref()) else {
-            return vec![wanted];
-        };
-        let listed = wanted
-            .iter()
-            .filter(|one| one.key == by.label && one.operator == Relation::In)
-            .flat_map(|one| &one.values);
-        let tolerated = tolerations
-            .iter()
-            .filter(|one| Some(&one.key) == by.taint.as_ref() && *one.operator() == Operator::Equal);
-        let named: BTreeSet<_> = listed
-            .map(CompactString::as_str)
-            .chain(tolerated.map(|one| &*one.value))
-            .collect();
-        [UNNAMED]
-            .into_iter()
-            .chain(named)
-            .map(|value| [&wanted[..], &[Requirement::equals(&by.label, value)]].concat())
-            .collect()
+    fn partitioning(&self, pool: Option<&Pool>) -> Option<&'a Partitioning> {
+        self.pools.named(&pool?.id.object)?.partitioning.as_ref()
     }
 
-    /// Each further pool that takes the node in is first left, and then kept.
+    /// Each partition that is named is tried. Each further pool that takes the node in is first left, and then kept.
     fn explore<'p>(
         &'p self,
         pool: Option<&Pool>,
@@ -235,6 +218,26 @@ impl<'a> Sites<'a> {
         let Some(labels) = labels_meeting(wanted, UNNAMED).filter(|_| *steps > 0) else {
             return;
         };
+        let on_label = self.partitioning(pool).into_iter().flat_map(|by| {
+            wanted
+                .iter()
+                .filter(|one| one.key == by.label && one.operator == Relation::In)
+        });
+        if let Some(list) = on_label
+            .min_by_key(|list| list.values.len())
+            .filter(|list| list.values.len() > 1)
+        {
+            for value in &list.values {
+                self.explore(
+                    pool,
+                    &[wanted, &[Requirement::equals(&list.key, value)]].concat(),
+                    kept,
+                    found,
+                    steps,
+                );
+            }
+            return;
+        }
         *steps -= 1;
         let node = Node {
             labels,

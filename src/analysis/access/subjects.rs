@@ -38,7 +38,7 @@ pub struct Subjects<'a> {
     snapshots: &'a [&'a Snapshot],
     pub filler: String,
     /// The values that the rules name for each label of namespaces.
-    named: BTreeMap<&'a str, BTreeSet<&'a str>>,
+    label_values: BTreeMap<&'a str, BTreeSet<&'a str>>,
     names: BTreeSet<String>,
     samples: Vec<Subject>,
 }
@@ -64,12 +64,12 @@ impl<'a> Subjects<'a> {
     /// `further` are more names and patterns that the samples must be told apart from.
     pub fn new(snapshots: &'a [&'a Snapshot], further: &[Pattern]) -> Self {
         let options = &snapshots[0].options;
-        let mut named = BTreeMap::<_, BTreeSet<_>>::new();
+        let mut label_values = BTreeMap::<_, BTreeSet<_>>::new();
         for requirement in policies(snapshots)
             .flat_map(|policy| policy.namespace_selector())
             .chain(&options.namespace_selector.0)
         {
-            named
+            label_values
                 .entry(requirement.key.as_str())
                 .or_default()
                 .extend(requirement.values.iter().map(CompactString::as_str));
@@ -77,7 +77,7 @@ impl<'a> Subjects<'a> {
         for entry in policies(snapshots).flat_map(|policy| &policy.pools) {
             if let (Share::Partition(label), Some(by)) = (&entry.share, &entry.pool.partitioning) {
                 let on_label = entry.pool.nodes.selector.0.iter().filter(|one| one.key == by.label);
-                named
+                label_values
                     .entry(label)
                     .or_default()
                     .extend(on_label.flat_map(|one| &one.values).map(CompactString::as_str));
@@ -94,7 +94,7 @@ impl<'a> Subjects<'a> {
             .clone()
             .filter(|text| !text.contains('*'))
             .chain(Options::ALWAYS_EXEMPT)
-            .chain(named.get(Namespace::NAME_LABEL).into_iter().flatten().copied());
+            .chain(label_values.get(Namespace::NAME_LABEL).into_iter().flatten().copied());
         let existing = snapshots
             .iter()
             .flat_map(|snapshot| snapshot.namespaces.keys())
@@ -104,13 +104,13 @@ impl<'a> Subjects<'a> {
             names
                 .iter()
                 .map(String::as_str)
-                .chain(named.values().flatten().copied())
+                .chain(label_values.values().flatten().copied())
                 .any(|name| name.contains(filler))
         };
         let mut subjects = Self {
             filler: filler(patterns, is_taken),
             snapshots,
-            named,
+            label_values,
             names,
             samples: Vec::new(),
         };
@@ -155,10 +155,8 @@ impl<'a> Subjects<'a> {
         let is_unlabelled =
             namespace == self.unlisted(&namespace.name) || namespace == Namespace::bare(&namespace.name);
         let exists = self.snapshots[0].namespaces.contains_key(&namespace.name);
-        if !exists
-            && !(pattern.is_exact() && is_unlabelled)
-            && policy.is_none_or(|policy| policy.matches_namespace(&namespace))
-        {
+        let has_own_row = exists || (pattern.is_exact() && is_unlabelled);
+        if !has_own_row && policy.is_none_or(|policy| policy.matches_namespace(&namespace)) {
             let needs_label = !is_unlabelled
                 && policy.is_none_or(|policy| policy.namespace_patterns().is_none() || pattern.is_exact());
             let rule = Rule {
@@ -267,7 +265,7 @@ impl<'a> Subjects<'a> {
                 Some(list) => list.values.iter().map(CompactString::as_str).collect(),
                 None => [&*self.filler]
                     .into_iter()
-                    .chain(self.named.get(key).into_iter().flatten().copied())
+                    .chain(self.label_values.get(key).into_iter().flatten().copied())
                     .collect(),
             };
             let with_value = values

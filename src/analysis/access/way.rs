@@ -137,9 +137,10 @@ impl Way {
         let is_alike = self.policy_name() == other.policy_name() && self.policy.is_some()
             || (self.via == Via::Unguarded && other.via >= Via::OtherPool)
             || (self.via, self.opening) == (other.via, other.opening) && self.policy.is_none();
+        let plainness = |way: &Self| (way.via, way.witness.probe.asks_for_something());
         // A helper is one more way than a request, not a wider one.
         let is_own_way = other.via == Via::Resource && matches!(self.via, Via::Helper | Via::Unguarded);
-        is_alike && !is_own_way && self.covers(other) && (self.via <= other.via || !other.covers(self))
+        is_alike && !is_own_way && self.covers(other) && (plainness(self) <= plainness(other) || !other.covers(self))
     }
 
     /// Why it is open, and what a pod must meet to take it.

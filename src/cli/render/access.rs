@@ -92,7 +92,7 @@ impl Shown<'_> {
                 } else {
                     paint(HEADING, title)
                 };
-                text += &format!("{title}\n{}", self.table(rows, style));
+                text.extend([&title, "\n", &self.table(rows, style)]);
             }
             text + match (gained, lost) {
                 ([], []) => "Nobody gains or loses access to any nodes.\n",
@@ -139,10 +139,10 @@ impl Shown<'_> {
             output::table(HEADER, lines.into_iter().map(|cells| (style, cells)))
         };
         if hidden > 0 {
-            text += &format!(
-                "And {} more. Name a pool or a namespace, or use `-o json`.\n\n",
-                counted(hidden, "line")
-            );
+            text.extend([
+                &counted(hidden, "more line"),
+                " left out. Name a pool or a namespace, or use `-o json`.\n\n",
+            ]);
         }
         text
     }
@@ -191,8 +191,15 @@ impl Shown<'_> {
                 .extend(pools);
         }
         let or_dash = |text: String| if text.is_empty() { "-".to_owned() } else { text };
-        let line =
-            |((namespaces, via, policy, conditions), pools): ((Vec<_>, Via, Option<&str>, Vec<String>), Vec<_>)| {
+
+        // A cut must not hide the ways that no policy grants.
+        let mut lines: Vec<_> = by_line.into_iter().collect();
+        if lines.len() > MAX_LINES {
+            lines.sort_by_key(|((_, via, ..), _)| Reverse(*via));
+        }
+        lines
+            .into_iter()
+            .map(|((namespaces, via, policy, conditions), pools)| {
                 [
                     named(&pools),
                     named(&namespaces),
@@ -200,13 +207,8 @@ impl Shown<'_> {
                     policy.unwrap_or("-").to_owned(),
                     or_dash(conditions.join("; ")),
                 ]
-            };
-        // What a cut would hide last is what nobody has written down.
-        let mut lines: Vec<_> = by_line.into_iter().collect();
-        if lines.len() > MAX_LINES {
-            lines.sort_by_key(|((_, via, ..), _)| Reverse(*via));
-        }
-        lines.into_iter().map(line).collect()
+            })
+            .collect()
     }
 }
 
