@@ -11,9 +11,22 @@ import time
 
 from .lab import Lab, Settings
 from .report import BenchmarkError, Table, machine, progress
-from .suites import abuse, apiserver, audit, bindings, growth, hostile, scale, soak, standby, standby_scale, throughput
+from .suites import (
+    abuse,
+    access,
+    apiserver,
+    audit,
+    bindings,
+    growth,
+    hostile,
+    scale,
+    soak,
+    standby,
+    standby_scale,
+    throughput,
+)
 
-MODULES = (throughput, apiserver, scale, standby, standby_scale, bindings, abuse, hostile, audit, growth, soak)
+MODULES = (throughput, apiserver, scale, standby, standby_scale, bindings, abuse, hostile, audit, growth, access, soak)
 SUITES = {module.__name__.rpartition(".")[2].replace("_", "-"): module for module in MODULES}
 QUICK = Settings(rounds=1, seconds=1, creations=50, size=0.05, soak_seconds=20)
 EPILOG = """
