@@ -207,7 +207,10 @@ impl Search<'_> {
         } = self.searcher;
         let namespace = self.snapshot.namespace_or_bare(self.namespace);
         for (probe, aim) in kind.choices(policies, &snapshot.rules.pools) {
-            let Some(admitted) = self.admit(&probe, None) else {
+            let mut spellings = probe
+                .with_excuses(&namespace.defaults.default_tolerations, snapshot)
+                .into_iter();
+            let Some((admitted, probe)) = spellings.find_map(|probe| Some((self.admit(&probe, None)?, probe))) else {
                 continue;
             };
             // What it may tolerate counts too, since it is not given the tolerations of all its pools.
