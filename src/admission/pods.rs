@@ -7,11 +7,10 @@ use super::{
     view::{Lookup, Unavailable, View},
 };
 use crate::{
-    decision::{
-        self, Code, Context, Role,
-        outcome::patch::{self, PriorityFields},
-    },
-    forecast::{self, Preview},
+    decision,
+    decision::{Code, Context, Role, outcome::patch},
+    forecast,
+    forecast::Preview,
     objects::{Pod, PodCarrier, Scheduling, Search, parse, size},
 };
 
@@ -55,7 +54,7 @@ pub fn respond_to_harmless_update(
         Hook::Mutate => {
             let restored = decision::restore(&context, old, new, request.is_apply());
             Response {
-                patch: patch::between(new, &restored, PodCarrier::Pod, PriorityFields::Keep),
+                patch: patch::between(new, &restored, PodCarrier::Pod, None),
                 ..Response::default()
             }
         }
@@ -101,9 +100,9 @@ fn place(context: &Context<'_>, sent: &Pod, to_place: &Pod, carrier: PodCarrier)
         return (Response::default(), None);
     }
     let placement = decision::mutate(context, to_place);
-    let priority = PriorityFields::of(context.snapshot, &placement.scheduling);
+
     let response = Response {
-        patch: placement.patch(sent, carrier, priority),
+        patch: placement.patch(sent, carrier, context.snapshot),
         ..Response::warning(placement.removals)
     };
     (response, Some(placement.scheduling))

@@ -163,8 +163,8 @@ pub fn lacking_objects<'a>(context: &'a Context<'a>, pod: &'a Pod) -> Vec<(Kind,
     {
         lacking.push((Kind::Node, node));
     }
-    if !pod.runtime_class.is_empty() && context.runtime_class(pod).is_none() {
-        lacking.push((Kind::RuntimeClass, &pod.runtime_class));
+    if !pod.scheduling.runtime_class.is_empty() && context.runtime_class(pod).is_none() {
+        lacking.push((Kind::RuntimeClass, &pod.scheduling.runtime_class));
     }
     if !lacking.is_empty() {
         let policies = context.matching_policies(pod);

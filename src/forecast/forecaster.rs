@@ -169,7 +169,7 @@ impl<'a> Forecaster<'a> {
 
     /// Adds default resources, the runtime class's overhead and the plugin's tolerations, and returns those.
     fn complete(&self, next: &mut RunningPod, plugin: ResourcePlugin<'_>) -> Vec<Toleration> {
-        let class = self.snapshot.runtime_classes.get(&next.pod.runtime_class);
+        let class = self.snapshot.runtime_classes.get(&next.pod.scheduling.runtime_class);
         next.complete(
             &self.sources.limit_ranges.defaults(&next.pod.namespace),
             class.map(AsRef::as_ref),

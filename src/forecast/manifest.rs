@@ -9,10 +9,7 @@ use super::{
     workload::Workload,
 };
 use crate::{
-    decision::{
-        Cause, Context, Field, Role, Violation,
-        outcome::{patch, patch::PriorityFields},
-    },
+    decision::{Cause, Context, Field, Role, Violation, outcome::patch},
     matching::Toleration,
     objects::{
         ApiKind, FieldError, FoundSpec, Identity, Named, Node, ObjectRef, Pod, PodCarrier, Scheduling, parse, size,
@@ -67,7 +64,7 @@ impl Manifest {
     pub fn may_need_nodes(&self) -> bool {
         let scheduling = &self.pod.scheduling;
         let mut terms = scheduling.required.iter().flatten();
-        !self.pod.runtime_class.is_empty()
+        !self.pod.scheduling.runtime_class.is_empty()
             || scheduling.node_selector.contains_key(Node::HOSTNAME_LABEL)
             || terms.any(|term| {
                 !term.fields.is_empty() || term.expressions.iter().any(|one| one.key == Node::HOSTNAME_LABEL)
@@ -161,12 +158,7 @@ impl Manifest {
     /// The whole spec, as it would be stored.
     pub fn admitted_spec(&self, snapshot: &Snapshot, admitted: &Scheduling) -> anyhow::Result<PodSpec> {
         let (json, carrier) = self.source();
-        let patch = patch::between(
-            &self.pod,
-            admitted,
-            PodCarrier::Pod,
-            PriorityFields::of(snapshot, admitted),
-        );
+        let patch = patch::between(&self.pod, admitted, PodCarrier::Pod, Some(snapshot));
         let mut spec = PodSpec::of(json, carrier)?;
         spec.patch(&patch)?;
         spec.copy_limits_to_requests()?;

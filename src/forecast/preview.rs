@@ -36,7 +36,8 @@ pub fn preview(mut context: Context<'_>, mut pod: Pod) -> Preview<'_> {
             .node_selector
             .iter()
             .find(|&(key, value)| own.get(key).is_some_and(|own| own != value))?;
-        let cause = Cause::ConflictsWithRuntimeClass(Requirement::equals(key, demanded), pod.runtime_class.clone());
+        let cause =
+            Cause::ConflictsWithRuntimeClass(Requirement::equals(key, demanded), pod.scheduling.runtime_class.clone());
         Some(Violation::new(Field::NodeSelector, cause))
     });
     if context.role == Role::DaemonTemplate {

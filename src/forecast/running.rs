@@ -86,13 +86,9 @@ impl TryFrom<PodJson<Vec<PodVolume>, PodStatus>> for RunningPod {
         let (priority, preemption_policy) = (spec.priority, spec.preemption_policy.clone().map(String::from));
         let runs_once = matches!(spec.restart_policy.as_deref(), Some("Never" | "OnFailure"));
         let (has_deadline, has_own_users) = (spec.active_deadline_seconds.is_some(), spec.host_users == Some(false));
-        let has_own_scheduler = spec
-            .scheduler_name
-            .as_ref()
-            .is_some_and(|name| !name.is_empty() && name != "default-scheduler");
 
         let pod = Pod::from(json);
-        let mut doubts = doubts_about(&pod, has_own_scheduler, has_own_users);
+        let mut doubts = doubts_about(&pod, has_own_users);
         doubts.extend(volumes.iter().filter_map(PodVolume::doubt));
         doubts.dedup();
         let time_of = |text: &Option<CompactString>| text.as_deref()?.parse().ok();
@@ -141,7 +137,7 @@ impl TryFrom<PodJson<Vec<PodVolume>, PodStatus>> for RunningPod {
     }
 }
 
-fn doubts_about(pod: &Pod, has_own_scheduler: bool, has_own_users: bool) -> Vec<Doubt> {
+fn doubts_about(pod: &Pod, has_own_users: bool) -> Vec<Doubt> {
     let has_restart_rules = pod
         .containers
         .iter()
@@ -149,7 +145,7 @@ fn doubts_about(pod: &Pod, has_own_scheduler: bool, has_own_users: bool) -> Vec<
         .any(|container| container.has_restart_rules);
     let all = [
         (!pod.claims.is_empty(), Doubt::Devices),
-        (has_own_scheduler, Doubt::OtherScheduler),
+        (!pod.scheduling.scheduler.is_empty(), Doubt::OtherScheduler),
         (pod.has_scheduling_group, Doubt::SchedulingGroup),
         (
             has_restart_rules || (pod.host_network && has_own_users),

@@ -25,7 +25,7 @@ pub struct Pod {
     pub os: CompactString,
     pub node_name: String,
     pub host_network: bool,
-    pub runtime_class: String,
+
     pub containers: Vec<Container>,
     pub init_containers: Vec<Container>,
     /// `spec.resources`.
@@ -44,6 +44,9 @@ pub struct Scheduling {
     pub required: Option<Vec<Term>>,
     pub preferred: Vec<PreferredTerm>,
     pub priority_class: String,
+    pub runtime_class: String,
+    /// Empty for the default one.
+    pub scheduler: String,
     pub annotations: UsherAnnotations,
 }
 
@@ -86,6 +89,7 @@ pub struct Layout {
     pub unknown_node_affinity: bool,
     pub priority: bool,
     pub preemption_policy: bool,
+    pub overhead: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -119,6 +123,8 @@ impl Pod {
 }
 
 impl Scheduling {
+    pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
+
     /// Whether the node meets the `nodeSelector` and the required affinity.
     pub fn selects(&self, node_name: &str, labels: &Labels) -> bool {
         let is_met = |terms: &Vec<Term>| terms.iter().any(|term| term.matches(node_name, labels));

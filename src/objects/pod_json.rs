@@ -115,7 +115,7 @@ pub struct SpecJson<Volumes> {
     pub restart_policy: Option<CompactString>,
     pub active_deadline_seconds: Option<IgnoredAny>,
     pub host_users: Option<bool>,
-    pub scheduler_name: Option<CompactString>,
+    scheduler_name: Option<CompactString>,
     scheduling_group: Option<IgnoredAny>,
 }
 
@@ -200,6 +200,7 @@ impl<Volumes: Default, Status> From<PodJson<Volumes, Status>> for Pod {
             unknown_node_affinity: of_nodes.is_some_and(|a| !a.unknown.is_empty()),
             priority: spec.priority.is_some(),
             preemption_policy: spec.preemption_policy.is_some(),
+            overhead: spec.overhead.is_some(),
         };
         let Annotations {
             added,
@@ -233,7 +234,7 @@ impl<Volumes: Default, Status> From<PodJson<Volumes, Status>> for Pod {
             os: spec.os.and_then(|os| os.name).unwrap_or_default(),
             node_name: spec.node_name.unwrap_or_default(),
             host_network: spec.host_network.unwrap_or_default(),
-            runtime_class: spec.runtime_class_name.unwrap_or_default(),
+
             containers: spec.containers.unwrap_or_default(),
             init_containers: spec.init_containers.unwrap_or_default(),
             shared_resources: spec.resources.unwrap_or_default(),
@@ -244,6 +245,12 @@ impl<Volumes: Default, Status> From<PodJson<Volumes, Status>> for Pod {
                 required: affinity.required.map(|r| r.node_selector_terms.unwrap_or_default()),
                 preferred: affinity.preferred.unwrap_or_default(),
                 priority_class: spec.priority_class_name.unwrap_or_default(),
+                runtime_class: spec.runtime_class_name.unwrap_or_default(),
+                scheduler: spec
+                    .scheduler_name
+                    .filter(|name| name != Scheduling::DEFAULT_SCHEDULER)
+                    .unwrap_or_default()
+                    .into(),
                 annotations: UsherAnnotations {
                     added,
                     policies,

@@ -35,6 +35,7 @@ pub struct Probe {
     pub tolerations: Vec<Toleration>,
     pub selects: Option<Term>,
     pub runtime_class: String,
+    pub scheduler: String,
     pub node_name: String,
 }
 
@@ -236,7 +237,6 @@ impl Probe {
             labels: self.labels.clone(),
             os: self.os.into(),
             node_name: self.node_name.clone(),
-            runtime_class: self.runtime_class.clone(),
             containers: vec![container],
             claims: self
                 .wish
@@ -247,6 +247,8 @@ impl Probe {
                 })
                 .collect(),
             scheduling: Scheduling {
+                runtime_class: self.runtime_class.clone(),
+                scheduler: self.scheduler.clone(),
                 tolerations: self.tolerations.clone(),
                 required: self.selects.clone().map(|term| vec![term]),
                 ..Scheduling::default()
@@ -261,7 +263,11 @@ impl Probe {
         for (name, count) in self.amounts() {
             spec["containers"][0]["resources"]["limits"][name] = count.into();
         }
-        for (field, name) in [("nodeName", &self.node_name), ("runtimeClassName", &self.runtime_class)] {
+        for (field, name) in [
+            ("nodeName", &self.node_name),
+            ("runtimeClassName", &self.runtime_class),
+            ("schedulerName", &self.scheduler),
+        ] {
             if !name.is_empty() {
                 spec[field] = json!(name);
             }

@@ -39,7 +39,7 @@ pub fn check_manifest(
 }
 
 fn missing_classes(snapshot: &Snapshot, pod: &Pod, spec_path: &str) -> Vec<Warning> {
-    let (runtime, priority) = (&pod.runtime_class, &pod.scheduling.priority_class);
+    let (runtime, priority) = (&pod.scheduling.runtime_class, &pod.scheduling.priority_class);
     let named = [
         (
             Field::RuntimeClass,

@@ -1,23 +1,20 @@
 //! What `check` shows.
 
-use std::{
-    fmt::{self, Write},
-    time::Duration,
-};
+use std::{fmt, fmt::Write, time::Duration};
 
 use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 
 use super::{
-    diagnostics,
-    output::{self, BAD, GOOD, HEADING, WARNING, paint, remark},
+    diagnostics, output,
+    output::{BAD, GOOD, HEADING, WARNING, paint, remark},
 };
 use crate::{
     analysis::check::{
         checked::{Checked, Located},
         notice::Notice,
     },
-    decision::outcome::patch::{self, PriorityFields},
+    decision::outcome::patch,
     objects::{Pod, PodCarrier, Scheduling},
     text::{counted, listing, printable},
 };
@@ -113,7 +110,7 @@ fn as_yaml(scheduling: &Scheduling) -> anyhow::Result<String> {
     let mut pod = json!({});
     json_patch::patch(
         &mut pod,
-        &patch::between(&Pod::default(), scheduling, PodCarrier::Pod, PriorityFields::Keep),
+        &patch::between(&Pod::default(), scheduling, PodCarrier::Pod, None),
     )?;
     output::yaml(&pod["spec"])
 }

@@ -85,7 +85,10 @@ impl<'a> Context<'a> {
     }
 
     pub fn runtime_class(&self, pod: &Pod) -> Option<&'a RuntimeClass> {
-        self.snapshot.runtime_classes.get(&pod.runtime_class).map(Arc::as_ref)
+        self.snapshot
+            .runtime_classes
+            .get(&pod.scheduling.runtime_class)
+            .map(Arc::as_ref)
     }
 
     pub fn matching_policies(&self, pod: &Pod) -> Vec<Arc<Policy>> {

@@ -160,7 +160,7 @@ fn runtime_elsewhere(effective: &EffectivePolicy<'_>, choice: &Choice<'_>, pod: 
         .node_selector
         .retain(|key, _| !class.node_selector.contains_key(key));
     let pools = listing(choice.pools().map(|pool| &pool.name));
-    let concern = Concern::RuntimeElsewhere(effective.pod.runtime_class.clone(), pools);
+    let concern = Concern::RuntimeElsewhere(effective.pod.scheduling.runtime_class.clone(), pools);
     selects_a_node(snapshot, &without)?.then(|| Advice::new(Field::RuntimeClass, concern))
 }
 

@@ -7,35 +7,20 @@ use json_patch::{
     AddOperation, Patch, PatchOperation, RemoveOperation,
     jsonptr::{Pointer, PointerBuf},
 };
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{
     api::SEEN_LABEL,
     matching::Labels,
-    objects::{Layout, Pod, PodCarrier, PriorityClass, Scheduling},
+    objects::{Layout, Pod, PodCarrier, Scheduling},
     snapshot::Snapshot,
 };
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
-/// What becomes of `priority` and `preemptionPolicy` if the class changes. They must match it, and the
-/// API server fills them in only after the first round of webhooks.
-#[derive(Clone, Copy)]
-pub enum PriorityFields<'a> {
-    Keep,
-    Remove,
-    Set(&'a PriorityClass),
-}
-
-impl<'a> PriorityFields<'a> {
-    pub fn of(snapshot: &'a Snapshot, pod: &Scheduling) -> Self {
-        let class = snapshot.priority_classes.get(&pod.priority_class);
-        class.map_or(Self::Remove, |class| Self::Set(class))
-    }
-}
-
-pub fn between(pod: &Pod, after: &Scheduling, carrier: PodCarrier, priority: PriorityFields<'_>) -> Patch {
+/// With `classes`, the fields that must match a class follow it. The API server fills them in only after the first round of webhooks.
+pub fn between(pod: &Pod, after: &Scheduling, carrier: PodCarrier, classes: Option<&Snapshot>) -> Patch {
     let (before, has) = (&pod.scheduling, pod.layout);
     let mut patch = Builder {
         root: Pointer::from_static(carrier.pointer()),
@@ -53,16 +38,16 @@ pub fn between(pod: &Pod, after: &Scheduling, carrier: PodCarrier, priority: Pri
 
     if before.priority_class != after.priority_class {
         patch.add(&["spec", "priorityClassName"], json!(after.priority_class));
-        match priority {
-            PriorityFields::Keep => {}
-            PriorityFields::Remove => {
+        match classes.map(|snapshot| snapshot.priority_classes.get(&after.priority_class)) {
+            None => {}
+            Some(None) => {
                 for (field, is_there) in [("priority", has.priority), ("preemptionPolicy", has.preemption_policy)] {
                     if is_there {
                         patch.remove(&["spec", field]);
                     }
                 }
             }
-            PriorityFields::Set(class) => {
+            Some(Some(class)) => {
                 let policy = class.preemption_policy.as_deref().unwrap_or("PreemptLowerPriority");
                 patch.add(&["spec", "priority"], class.value.into());
                 patch.add(&["spec", "preemptionPolicy"], policy.into());
@@ -70,6 +55,21 @@ pub fn between(pod: &Pod, after: &Scheduling, carrier: PodCarrier, priority: Pri
         }
     }
 
+    if before.runtime_class != after.runtime_class {
+        patch.runtime_class(
+            &after.runtime_class,
+            has,
+            classes.filter(|_| carrier == PodCarrier::Pod),
+        );
+    }
+    if before.scheduler != after.scheduler {
+        let name = if after.scheduler.is_empty() {
+            Scheduling::DEFAULT_SCHEDULER
+        } else {
+            &after.scheduler
+        };
+        patch.add(&["spec", "schedulerName"], name.into());
+    }
     let pairs = before.annotations.by_key().into_iter().zip(after.annotations.by_key());
     let changed = pairs
         .filter(|(old, new)| old != new)
@@ -125,6 +125,24 @@ impl Builder {
         for item in appended {
             self.add(&[path, &["-"]].concat(), json!(item));
         }
+    }
+
+    fn runtime_class(&mut self, name: &str, has: Layout, classes: Option<&Snapshot>) {
+        let mut fields = vec![("runtimeClassName", (!name.is_empty()).then(|| name.into()))];
+        if let Some(snapshot) = classes {
+            let amounts = snapshot
+                .runtime_classes
+                .get(name)
+                .into_iter()
+                .flat_map(|class| class.overhead.iter());
+            let overhead: Map<_, _> = amounts
+                .map(|(resource, amount)| (resource.to_owned(), amount.to_string().into()))
+                .collect();
+            if has.overhead || !overhead.is_empty() {
+                fields.push(("overhead", (!overhead.is_empty()).then(|| overhead.into())));
+            }
+        }
+        self.set_fields(&["spec"], [true, true], fields);
     }
 
     fn node_affinity(&mut self, before: &Scheduling, after: &Scheduling, has: Layout) {

@@ -2,10 +2,11 @@
 
 use json_patch::Patch;
 
-use super::patch::{self, PriorityFields};
+use super::patch;
 use crate::{
     decision::{inputs::record::Record, steps::tolerations::Removal},
     objects::{Pod, PodCarrier, Scheduling},
+    snapshot::Snapshot,
 };
 
 pub struct Placement {
@@ -28,7 +29,7 @@ impl Placement {
     }
 
     /// Turns the pod as it was sent into the placed one.
-    pub fn patch(&self, sent: &Pod, carrier: PodCarrier, priority: PriorityFields<'_>) -> Patch {
-        patch::between(sent, &self.scheduling, carrier, priority)
+    pub fn patch(&self, sent: &Pod, carrier: PodCarrier, snapshot: &Snapshot) -> Patch {
+        patch::between(sent, &self.scheduling, carrier, Some(snapshot))
     }
 }
