@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{Mode, PROPOSED_LABEL, PlacementPolicySpec, PlacementPoolSpec, Spec},
-    decision::{Cause, Field, Violation, terms_needed},
+    decision::{Cause, Field, Violation, disagreeing_pools, terms_needed},
     matching::Labels,
     objects::{FieldError, Named, parse},
     snapshot::{Kind, Object, Policy, Pool, Snapshot, StoredSpec},
@@ -71,7 +71,11 @@ pub fn respond(change: &RuleChange, view: &View<'_>) -> Result<Response, Unavail
             let cause = Cause::InvalidRule(error.message.clone());
             Ok(Response::denial(Violation::new(Field::of_error(error), cause)))
         }
-        RuleChange::ValidPool(pool) => Ok(Response::warning(warn_mode::of_pool(snapshot, pool))),
+        RuleChange::ValidPool(pool) => Ok(Response::warning(
+            missing_class(pool, view)?
+                .into_iter()
+                .chain(warn_mode::of_pool(snapshot, pool)),
+        )),
         RuleChange::ValidPolicy {
             name,
             spec,
@@ -99,6 +103,17 @@ pub fn respond(change: &RuleChange, view: &View<'_>) -> Result<Response, Unavail
     }
 }
 
+fn missing_class(pool: &Pool, view: &View<'_>) -> Result<Option<String>, Unavailable> {
+    let class = &pool.requires.runtime_class;
+    if class.is_empty() || view.snapshot()?.runtime_classes.contains_key(class) {
+        return Ok(None);
+    }
+    view.require([Lookup::new(Kind::RuntimeClass, "", class)])?;
+    Ok(Some(format!(
+        "spec.requires.runtimeClassName is {class:?}, and no such RuntimeClass exists. Create it: in Enforce mode Kubernetes denies the pool's pods until then."
+    )))
+}
+
 fn policy_warnings(policy: &Policy, view: &View<'_>) -> Result<Vec<String>, Unavailable> {
     let snapshot = view.snapshot()?;
     let pools = policy
@@ -119,6 +134,7 @@ fn policy_warnings(policy: &Policy, view: &View<'_>) -> Result<Vec<String>, Unav
         .map(Cause::ListsTooManyPools)
         .into_iter()
         .chain(policy.idle_pools.iter().cloned().map(Cause::NoPartitionNamed))
+        .chain(disagreeing_pools(policy).map(|(first, other)| Cause::ListsDisagreeingPools(first, other)))
         .chain(missing);
     let of_class = class.map(|class| {
         format!(

@@ -12,8 +12,19 @@ use crate::{
 pub fn of_pool(snapshot: &Snapshot, new: &Pool) -> Option<String> {
     let denies_as_much = |old: &Arc<Pool>| {
         old.mode == Mode::Enforce
-            && (&old.partitioning, &old.taints, &old.resources, &old.device_classes)
-                == (&new.partitioning, &new.taints, &new.resources, &new.device_classes)
+            && (
+                &old.partitioning,
+                &old.taints,
+                &old.resources,
+                &old.device_classes,
+                &old.requires,
+            ) == (
+                &new.partitioning,
+                &new.taints,
+                &new.resources,
+                &new.device_classes,
+                &new.requires,
+            )
     };
     if new.mode != Mode::Enforce
         || !new.is_guarded()

@@ -38,6 +38,10 @@ pub enum Fault {
          class, or change the default."
     )]
     MissingPriorityClass(String),
+    #[error(
+        "The RuntimeClass {0:?} that it requires does not exist, so Kubernetes denies the pods that get it. Create the class."
+    )]
+    MissingRuntimeClass(String),
     #[error("It expired at {0}, and counts as deleted. Delete it, or give it a later expiresAt.")]
     Expired(Timestamp),
 }
@@ -51,6 +55,7 @@ impl Fault {
             Self::MissingPools(_) => ("MissingPool", "missing-pool"),
             Self::OptInImpossible(_) => ("OptInImpossible", "opt-in-impossible"),
             Self::MissingPriorityClass(_) => ("MissingPriorityClass", "missing-priority-class"),
+            Self::MissingRuntimeClass(_) => ("MissingRuntimeClass", "missing-runtime-class"),
             Self::NoPartition(_) => ("NoPartition", "no-partition"),
             Self::Expired(_) => ("Expired", "expired-policy"),
             Self::TooManyPools(_) => ("TooManyPools", "too-complex"),
@@ -58,14 +63,17 @@ impl Fault {
     }
 }
 
-pub fn pool_fault(pool: &Pool) -> Option<Fault> {
+pub fn pool_fault(snapshot: &Snapshot, pool: &Pool) -> Option<Fault> {
+    let class = &pool.requires.runtime_class;
     match pool.error.clone() {
         Some(error) if pool.is_broken && pool.is_guarded() && pool.mode == Mode::Enforce => {
             Some(Fault::NeverReadable(error, "fails closed: nobody is granted it"))
         }
         Some(error) if pool.is_broken => Some(Fault::NeverReadable(error, "fails open: it keeps no pod out")),
         Some(error) => Some(Fault::Unreadable(error)),
-        None => (!pool.nodes.is_satisfiable()).then_some(Fault::ImpossibleSelector),
+        None if !pool.nodes.is_satisfiable() => Some(Fault::ImpossibleSelector),
+        None => (!class.is_empty() && !snapshot.runtime_classes.contains_key(class))
+            .then(|| Fault::MissingRuntimeClass(class.clone())),
     }
 }
 
@@ -125,14 +133,16 @@ fn ready(faults: &[Fault], expires_at: Option<Timestamp>) -> Condition {
     }
 }
 
-/// Works the pools' statuses out, if a pool or a node has changed since the last call.
+/// Works the pools' statuses out, if a pool, a node or a RuntimeClass has changed since the last call.
 #[derive(Default)]
 pub struct PoolHealth(Snapshot);
 
 impl PoolHealth {
     pub fn update(&mut self, snapshot: &Snapshot) -> Vec<(String, PoolStatus)> {
         let before = mem::replace(&mut self.0, snapshot.clone());
-        let is_same = Arc::ptr_eq(&before.rules.pools, &snapshot.rules.pools) && before.nodes.ptr_eq(&snapshot.nodes);
+        let is_same = Arc::ptr_eq(&before.rules.pools, &snapshot.rules.pools)
+            && before.nodes.ptr_eq(&snapshot.nodes)
+            && before.runtime_classes.ptr_eq(&snapshot.runtime_classes);
         if is_same { Vec::new() } else { of_pools(snapshot) }
     }
 }
@@ -151,7 +161,7 @@ fn of_pools(snapshot: &Snapshot) -> Vec<(String, PoolStatus)> {
             let drifted = members.drifted.iter().map(|(node, _)| node.name.as_str()).collect();
             let drift = "These nodes have only the pool's labels or only its taints";
             let conditions = vec![
-                ready(pool_fault(pool).as_slice(), None),
+                ready(pool_fault(snapshot, pool).as_slice(), None),
                 found("Drifted", "HalfMarkedNodes", &drifted, drift, " Run `usher audit`."),
                 found(
                     "Overlapping",

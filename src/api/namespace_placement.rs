@@ -81,6 +81,8 @@ pub struct PoolView {
     pub reserved_for: Option<Vec<String>>,
     /// A pod that asks for none of those goes there too, if it opts in.
     pub without_request: Option<bool>,
+    /// The runtime class and the scheduler that its pods get, and may not change.
+    pub requires: Option<String>,
     /// Only a pod with these tolerations goes there, or one that selects its nodes.
     pub opt_in_with: Option<Vec<PodToleration>>,
 }

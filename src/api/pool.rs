@@ -8,17 +8,18 @@ use super::{
     parts::{LabelSelector, Mode, PoolTaint},
     spec::{Spec, at_most, require},
     status::PoolStatus,
-    text::{Key, NamePattern, ResourcePattern},
+    text::{Key, NamePattern, ObjectName, ResourcePattern},
 };
 use crate::{
     matching::{Taint, wire::nullable},
-    objects::FieldError,
+    objects::{FieldError, Scheduling},
 };
 
 const SELECTOR_RULE: &str = "give at least one label or expression; an empty selector would take in every node";
 const GUARD_RULE: &str = "reservedFor needs a NoSchedule or NoExecute taint to keep other pods out";
 const RESERVATION_RULE: &str = "list at least one resource or device class, or remove reservedFor";
 
+const SCHEDULER_RULE: &str = "default-scheduler counts as none; name another, or remove the field";
 const PARTITION_RULE: &str =
     "name the key of one of the pool's taints, and give that taint no value: each partition has its own";
 
@@ -71,6 +72,18 @@ pub struct PlacementPoolSpec {
     pub mode: Mode,
     /// Divides the pool by the values of a node label. Each partition is guarded and granted as a pool of its own.
     pub partition: Option<Partition>,
+    /// What a pod must carry to run in the pool. Usher gives it to the pool's pods that name no other, and keeps the rest out.
+    pub requires: Option<PoolRequires>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{"rule": "!has(self.schedulerName) || self.schedulerName != 'default-scheduler'", "fieldPath": ".schedulerName", "message": SCHEDULER_RULE}]))]
+pub struct PoolRequires {
+    /// The RuntimeClass of the pool's pods, such as gvisor or nvidia.
+    pub runtime_class_name: Option<ObjectName>,
+    /// Their scheduler. It is not asked of DaemonSets or helpers, and no other pod may name its node.
+    pub scheduler_name: Option<ObjectName>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -116,6 +129,15 @@ impl Spec for PlacementPoolSpec {
             let is_open = named.peek().is_some() && named.all(|taint| taint.value.is_empty());
             require(is_open, "spec.partition.taint", PARTITION_RULE)?;
         }
+        let scheduler = self
+            .requires
+            .as_ref()
+            .and_then(|requires| requires.scheduler_name.as_deref());
+        require(
+            scheduler != Some(Scheduling::DEFAULT_SCHEDULER),
+            "spec.requires.schedulerName",
+            SCHEDULER_RULE,
+        )?;
         let Some(reservation) = &self.reserved_for else {
             return Ok(());
         };

@@ -113,6 +113,10 @@ pub struct RequiredPlacement {
     pub preferred: Vec<Preference>,
     /// The class for a pod that names none.
     pub priority_class: Option<String>,
+    /// The runtime class that the pod must have. Only Usher sets it.
+    pub runtime_class: Option<String>,
+    /// The same for its scheduler.
+    pub scheduler: Option<String>,
     /// The values of these keys in the annotation kube-usher.io/added, as JSON: requirements, preferred, and copies for each entry of terms.
     pub record: BTreeMap<String, String>,
 }

@@ -46,6 +46,14 @@ pub fn validate_binding(context: &Context<'_>, node_name: &str) -> Verdict {
             };
             found.push((pool.mode, cause));
         }
+        for pool in pools
+            .guarding(node)
+            .filter(|pool| !pool.requires.is_empty() && pool.selects(node))
+        {
+            if found.iter().all(|(mode, _)| *mode > pool.mode) {
+                found.push((pool.mode, Cause::BindsPastRequirement(node.name.clone(), pool.clone())));
+            }
+        }
     } else if let Some(mode) = pools.guarded_modes().next() {
         // The node may yet join, in any pool.
         found.push((mode, Cause::BindsToUnknownNode(node_name.to_owned())));

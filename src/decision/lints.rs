@@ -1,12 +1,12 @@
 //! What keeps a policy's pools from being chosen as its author meant.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::inputs::{entitlements::Entitlements, settings::Entry};
 use crate::{
     api::Attraction,
     matching::{Effect, Pattern, Toleration, affinity::MAX_TERMS, merge::merge},
-    snapshot::{Policy, Pool},
+    snapshot::{Policy, Pool, PoolRef},
 };
 
 /// The `optIn` pools that no taint sets apart from what the policy gives each pod that could use them.
@@ -44,15 +44,30 @@ pub fn terms_needed(policy: &Policy) -> Option<usize> {
     if policy.attraction != Attraction::Required || policy.pools.len() <= MAX_TERMS {
         return None;
     }
-    // A pod goes to all the ordinary pools, or to all that are reserved for its need.
-    let mut chosen_together = BTreeMap::<_, Vec<_>>::new();
-    for listed in policy.pools.iter().filter(|listed| !listed.is_opt_in) {
-        let pool = &listed.pool;
+
+    let counts = chosen_together(policy).map(|pools| merge(pools.iter().map(|pool| &pool.nodes)).len());
+    counts.max().filter(|&most| most > MAX_TERMS)
+}
+
+/// The first two that a pod would go to together, and that require different values.
+pub fn disagreeing_pools(policy: &Policy) -> Option<(Arc<Pool>, Arc<Pool>)> {
+    chosen_together(policy).find_map(|mut pools| {
+        pools.retain(|pool| !pool.requires.is_empty());
+        let mut pairs = (0..pools.len()).flat_map(|later| (0..later).map(move |earlier| (earlier, later)));
+        let (earlier, later) =
+            pairs.find(|&(earlier, later)| !pools[earlier].requires.agrees_with(&pools[later].requires))?;
+        Some((pools[earlier].clone(), pools[later].clone()))
+    })
+}
+
+/// A pod goes to all the ordinary pools, or to all that are reserved for its need.
+fn chosen_together(policy: &Policy) -> impl Iterator<Item = Vec<&Arc<Pool>>> {
+    let mut by_need = BTreeMap::<_, Vec<_>>::new();
+    for PoolRef { pool, .. } in policy.pools.iter().filter(|listed| !listed.is_opt_in) {
         let needs = pool.resources.iter().chain(&pool.device_classes).map(Some);
         for need in needs.chain((!pool.is_reserved()).then_some(None)) {
-            chosen_together.entry(need).or_default().push(&pool.nodes);
+            by_need.entry(need).or_default().push(pool);
         }
     }
-    let counts = chosen_together.into_values().map(|sets| merge(sets).len());
-    counts.max().filter(|&most| most > MAX_TERMS)
+    by_need.into_values()
 }

@@ -35,7 +35,7 @@ pub use inputs::{
     limits::{Limit, Limits},
     needs::MAX_NEEDS,
 };
-pub use lints::{pools_closed_to_opting_in, terms_needed};
+pub use lints::{disagreeing_pools, pools_closed_to_opting_in, terms_needed};
 pub use mutate::{is_too_large, mutate};
 pub use namespace_change::validate_namespace;
 pub use outcome::{change::Change, verdict::Verdict};

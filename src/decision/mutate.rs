@@ -16,7 +16,7 @@ use super::{
         attraction,
         choice::Choice,
         fence::Constraints,
-        injection, pinned, priority,
+        injection, pinned, priority, requirements,
         tolerations::{self, Removal},
     },
 };
@@ -116,8 +116,9 @@ pub fn place(effective: &EffectivePolicy<'_>, mut scheduling: Scheduling, mut re
     let choice = Choice::new(effective, &scheduling.tolerations);
     injection::add_tolerations(effective, &choice, &mut scheduling.tolerations, &mut record);
     record.node_selector = scheduling.node_selector.fill_in(&context.defaults().node_selector);
+    requirements::add_values(effective, &choice, &mut scheduling, &mut record);
     if pinned::takes_affinity(effective, &pod.scheduling) {
-        let constraints = Constraints::new(effective, &choice, &scheduling.tolerations);
+        let constraints = Constraints::new(effective, &choice, &scheduling);
         attraction::add_affinity(&choice, &constraints, &mut scheduling, &mut record);
     }
     if context.role.is_daemon() {

@@ -30,6 +30,12 @@ pub fn restore(context: &Context<'_>, old: &Pod, new: &Pod, is_apply: bool) -> S
         restored.node_selector.clone_from(&stored.node_selector);
     }
 
+    if restored.runtime_class == own.runtime_class {
+        restored.runtime_class.clone_from(&stored.runtime_class);
+    }
+    if restored.scheduler == own.scheduler {
+        restored.scheduler.clone_from(&stored.scheduler);
+    }
     let policies = context.matching_policies(new);
     let policies = if context.is_exempt(&policies) {
         Vec::new()

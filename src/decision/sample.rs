@@ -5,18 +5,18 @@
 
 use std::sync::Arc;
 
-use super::inputs::context::Context;
-use super::inputs::effective::EffectivePolicy;
-use super::inputs::opt_in::ByToleration;
-use super::outcome::placement::Placement;
-use super::steps::allow_lists::Occasion;
-use super::steps::choice::Choice;
-use super::steps::fence::Constraints;
-use super::steps::tolerations;
-use super::{mutate, validate};
-use crate::matching::Toleration;
-use crate::objects::{Pod, Scheduling};
-use crate::snapshot::{Policy, Pool};
+use super::{
+    inputs::{context::Context, effective::EffectivePolicy, opt_in::ByToleration},
+    mutate,
+    outcome::placement::Placement,
+    steps::{allow_lists::Occasion, choice::Choice, fence::Constraints, tolerations},
+    validate,
+};
+use crate::{
+    matching::Toleration,
+    objects::{Pod, Scheduling},
+    snapshot::{Policy, Pool, Requires},
+};
 
 pub struct SampleDecision<'a> {
     pub effective: EffectivePolicy<'a>,
@@ -37,6 +37,9 @@ impl<'a> SampleDecision<'a> {
         if names_unlisted_pool(&effective, &placement.scheduling) {
             effective.hides_unlisted_pools = true;
             placement = mutate::run_steps(&effective);
+            if names_unlisted_pool(&effective, &placement.scheduling) {
+                return None;
+            }
         }
         let placed = &placement.scheduling;
         if !validate::run_steps(&effective, placed).violations.is_empty() {
@@ -44,7 +47,7 @@ impl<'a> SampleDecision<'a> {
         }
         Some(Self {
             chosen: Choice::of_placed(&effective, placed).pools().collect(),
-            fences: foreign_pools(&effective, &placed.tolerations),
+            fences: closed_pools(&effective, placed, &placed.tolerations),
             effective,
             placement,
         })
@@ -52,15 +55,15 @@ impl<'a> SampleDecision<'a> {
 
     /// Whether a pod with the sample's placement and these tolerations needs nothing else.
     pub fn permits(&self, tolerations: &[Toleration]) -> bool {
-        foreign_pools(&self.effective, tolerations) == self.fences
+        closed_pools(&self.effective, &self.placement.scheduling, tolerations) == self.fences
             && self.effective.partitions_left_out().is_none()
             && self.keeps_choice(tolerations)
     }
 
-    /// Whether a pod with these tolerations and no affinity stays out of every guarded pool but the chosen.
+    /// Whether a pod with these tolerations and no affinity stays out of every guarded pool but the chosen ones that require nothing.
     pub fn permits_unplaced(&self, tolerations: &[Toleration]) -> bool {
         let in_time = tolerations.iter().chain(&self.effective.entitlements.for_resources);
-        let is_other = |pool: &Pool| self.chosen.iter().all(|own| own.id != pool.id);
+        let is_other = |pool: &Pool| !pool.requires.is_empty() || self.chosen.iter().all(|own| own.id != pool.id);
         self.effective.pools_opened_by(in_time, is_other).is_empty()
             && self.effective.partitions_left_out().is_none()
             && self.keeps_choice(tolerations)
@@ -69,10 +72,11 @@ impl<'a> SampleDecision<'a> {
     /// Selecting a pool adds it to the chosen ones, which takes no node away unless it brings a fence.
     pub fn selecting_only_widens(&self) -> bool {
         let listed = self.effective.settings.entries.iter();
-        let selectable = listed.filter(|entry| entry.is_opt_in || entry.is_without_request);
+        let mut selectable = listed.filter(|entry| entry.is_opt_in || entry.is_without_request);
         let mut all = self.placement.scheduling.tolerations.clone();
-        all.extend(selectable.flat_map(|entry| &entry.pool.tolerations).cloned());
-        foreign_pools(&self.effective, &all) == self.fences
+        all.extend(selectable.clone().flat_map(|entry| &entry.pool.tolerations).cloned());
+        !selectable.any(|entry| !entry.pool.requires.is_empty())
+            && closed_pools(&self.effective, &self.placement.scheduling, &all) == self.fences
     }
 
     /// Whether mutation leaves the sample as it is, with any tolerations, selector and affinity.
@@ -92,6 +96,7 @@ impl<'a> SampleDecision<'a> {
             && entitlements.injected.is_empty()
             && context.defaults().node_selector.is_empty()
             && !may_be_fenced
+            && entitlements.granted.iter().all(|pool| pool.requires.is_empty())
     }
 
     pub fn is_too_long(&self, toleration: &Toleration) -> bool {
@@ -120,7 +125,7 @@ impl<'a> SampleDecision<'a> {
 /// Whether a fence around a pool that no policy of the sample lists has added to its affinity.
 fn names_unlisted_pool(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> bool {
     let choice = Choice::of_placed(effective, placed);
-    let all = Constraints::new(effective, &choice, &placed.tolerations);
+    let all = Constraints::new(effective, &choice, placed);
 
     let bare = Scheduling {
         node_selector: placed.node_selector.clone(),
@@ -130,9 +135,11 @@ fn names_unlisted_pool(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> 
     all.narrow(&bare).ok() != own.narrow(&bare).ok()
 }
 
-fn foreign_pools(effective: &EffectivePolicy<'_>, tolerations: &[Toleration]) -> usize {
+/// How many of the pools that these tolerations open the sample may not use.
+fn closed_pools(effective: &EffectivePolicy<'_>, placed: &Scheduling, tolerations: &[Toleration]) -> usize {
     let in_time = tolerations.iter().chain(&effective.entitlements.for_resources);
-    effective.foreign_pools_opened_by(in_time).len()
+    effective.foreign_pools_opened_by(in_time.clone()).len()
+        + effective.unmet_pools_opened_by(in_time, &Requires::of(placed)).len()
 }
 
 /// For each pool that a pod goes to only by tolerating it, the tolerations that do so.

@@ -10,14 +10,14 @@ use super::{
     steps::{
         allow_lists::Occasion,
         fence::Constraints,
-        injection,
-        tolerations::{self, Blame, Faults},
+        injection, tolerations,
+        tolerations::{Blame, Faults},
     },
 };
 use crate::{
     matching::{Toleration, TolerationDuration, TolerationSet},
     objects::{Pod, defaults},
-    snapshot::Pool,
+    snapshot::{Pool, Requires},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,6 +160,19 @@ fn unfenced_pool(effective: &EffectivePolicy<'_>, changes: &[Option<TolerationCh
         .filter(|(_, change)| **change == Some(TolerationChange::Added));
     let permitted: TolerationSet<'_> = added.map(|(own, _)| own).filter(|own| !blame.falls_on(own)).collect();
     let opener_of = |pool: &Pool| pool.blocking_taints().find_map(|taint| permitted.opener_of(taint));
+    for pool in effective.unmet_pools_opened_by(all, &Requires::of(scheduling)) {
+        let mut fence = Constraints::default();
+        fence.add_fence_for_requirement(pool);
+        if let Some(opener) = opener_of(pool)
+            && effective.can_reach(pool)
+            && !fence.are_met_by(scheduling).unwrap_or(false)
+        {
+            return Some((
+                all.iter().position(|own| ptr::eq(own, opener))?,
+                Cause::OpensUnmetPool(pool.clone()),
+            ));
+        }
+    }
     let mut pools = effective.foreign_pools_opened_by(all);
     pools.retain(|pool| opener_of(pool).is_some() && effective.can_reach(pool));
 

@@ -2,6 +2,8 @@
 //!
 //! It trusts nothing that mutation left behind, so another webhook cannot undo a guarantee.
 
+use std::collections::BTreeSet;
+
 use super::{
     denial::{
         cause::{Addition, Cause},
@@ -12,7 +14,8 @@ use super::{
     mutate,
     outcome::{advice, change, verdict::Verdict},
     steps::{
-        allow_lists::Occasion, attraction, choice::Choice, fence::Constraints, injection, pinned, priority, tolerations,
+        allow_lists::Occasion, attraction, choice::Choice, fence::Constraints, injection, pinned, priority,
+        requirements, tolerations,
     },
     update,
 };
@@ -76,7 +79,7 @@ pub fn validate_update(context: &Context<'_>, old: &Pod, new: &Pod) -> Verdict {
 
 pub fn run_steps(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Verdict {
     let choice = Choice::of_placed(effective, pod);
-    let constraints = Constraints::new(effective, &choice, &pod.tolerations);
+    let constraints = Constraints::new(effective, &choice, pod);
 
     let mut violations = unreadable_rules(effective);
     for policy in &effective.settings.enforced {
@@ -97,10 +100,14 @@ pub fn run_steps(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Verdict {
     violations.extend(effective.partitions_left_out());
     violations.extend(choice.validate(effective));
     violations.extend(attraction::validate_selector(effective.context, &pod.node_selector));
-    if pinned::takes_affinity(effective, pod) {
-        violations.extend(attraction::validate_affinity(effective, pod, &constraints));
+    violations.extend(requirements::validate(effective, &choice, pod));
+    // The fences of a pod that has none of its pools would only repeat that.
+    if choice.unmet.is_none() {
+        if pinned::takes_affinity(effective, pod) {
+            violations.extend(attraction::validate_affinity(effective, pod, &constraints));
+        }
+        violations.extend(pinned::validate(effective, pod, &constraints));
     }
-    violations.extend(pinned::validate(effective, pod, &constraints));
     violations.extend(priority::validate(effective, &pod.priority_class));
     if let Some(lacking) = injection::first_lacking(effective, &choice, &pod.tolerations) {
         let cause = Cause::NotPlaced(Addition::Toleration(lacking.clone()));
@@ -165,6 +172,17 @@ pub fn lacking_objects<'a>(context: &'a Context<'a>, pod: &'a Pod) -> Vec<(Kind,
     }
     if !pod.scheduling.runtime_class.is_empty() && context.runtime_class(pod).is_none() {
         lacking.push((Kind::RuntimeClass, &pod.scheduling.runtime_class));
+    }
+    if context.snapshot.rules.pools.requiring_modes().next().is_some() {
+        let namespace = context.snapshot.namespace_or_bare(context.namespace());
+        let policies = context.snapshot.policies_of(&namespace);
+        let classes = policies
+            .flat_map(|policy| &policy.pools)
+            .map(|listed| listed.pool.requires.runtime_class.as_str());
+        let missing: BTreeSet<_> = classes
+            .filter(|name| !name.is_empty() && !context.snapshot.runtime_classes.contains_key(*name))
+            .collect();
+        lacking.extend(missing.into_iter().map(|name| (Kind::RuntimeClass, name)));
     }
     if !lacking.is_empty() {
         let policies = context.matching_policies(pod);

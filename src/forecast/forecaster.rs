@@ -180,11 +180,19 @@ impl<'a> Forecaster<'a> {
     }
 
     fn next_pod(&self, like: &RunningPod, preview: Rc<Preview<'a>>, is_from_template: bool) -> NextPod<'a> {
+        let admitted = &preview.admitted.scheduling;
+        let (demands, charge) = like.as_admitted(
+            admitted,
+            self.snapshot
+                .runtime_classes
+                .get(&admitted.runtime_class)
+                .map(AsRef::as_ref),
+        );
         NextPod {
             preview,
             trial: None,
-            demands: like.demands.clone(),
-            charge: like.charge.clone(),
+            demands,
+            charge,
             priority: PodPriority::of(like, self.snapshot),
             is_from_template,
             revision: Revision::Same,

@@ -30,16 +30,7 @@ pub fn preview(mut context: Context<'_>, mut pod: Pod) -> Preview<'_> {
     let mut removals = Vec::new();
     let mut submitted = pod.clone();
     let mut template = None;
-    let conflict = runtime_class.and_then(|class| {
-        let own = &pod.scheduling.node_selector;
-        let (key, demanded) = class
-            .node_selector
-            .iter()
-            .find(|&(key, value)| own.get(key).is_some_and(|own| own != value))?;
-        let cause =
-            Cause::ConflictsWithRuntimeClass(Requirement::equals(key, demanded), pod.scheduling.runtime_class.clone());
-        Some(Violation::new(Field::NodeSelector, cause))
-    });
+
     if context.role == Role::DaemonTemplate {
         let placement = mutate(&context, &pod);
         pod.scheduling = placement.scheduling;
@@ -51,7 +42,8 @@ pub fn preview(mut context: Context<'_>, mut pod: Pod) -> Preview<'_> {
     }
     add_plugin_defaults(&mut submitted, runtime_class, default_priority);
     for _pass in 0..2 {
-        add_plugin_defaults(&mut pod, runtime_class, default_priority);
+        let class = context.runtime_class(&pod);
+        add_plugin_defaults(&mut pod, class, default_priority);
         let placement = mutate(&context, &pod);
         removals.extend(placement.removals);
         if pod.scheduling == placement.scheduling {
@@ -61,7 +53,7 @@ pub fn preview(mut context: Context<'_>, mut pod: Pod) -> Preview<'_> {
     }
     removals.dedup();
     let mut verdict = validate(&context, &pod);
-    verdict.violations.extend(conflict);
+    verdict.violations.extend(conflict_with_class(&context, &pod));
     Preview {
         verdict,
         template,
@@ -135,4 +127,16 @@ impl Preview<'_> {
         let removals = self.removals.iter().map(Removal::to_string);
         removals.chain(self.verdict.warnings(spec_path)).collect()
     }
+}
+
+fn conflict_with_class(context: &Context<'_>, pod: &Pod) -> Option<Violation> {
+    let own = &pod.scheduling.node_selector;
+    let (key, demanded) = context
+        .runtime_class(pod)?
+        .node_selector
+        .iter()
+        .find(|&(key, value)| own.get(key).is_some_and(|own| own != value))?;
+    let cause =
+        Cause::ConflictsWithRuntimeClass(Requirement::equals(key, demanded), pod.scheduling.runtime_class.clone());
+    Some(Violation::new(Field::NodeSelector, cause))
 }

@@ -1,6 +1,9 @@
 //! A pod that exists, with what the scheduler and its owner know of it.
 
-use std::sync::Arc;
+use std::{
+    ops::{Add, Sub},
+    sync::Arc,
+};
 
 use compact_str::CompactString;
 use jiff::Timestamp;
@@ -16,11 +19,11 @@ use super::{
     peers::PeerRules,
     pod_status::PodStatus,
     pod_volumes::{LocalData, PodVolume},
-    requests::{Resize, combine, requests},
+    requests::{Resize, combine, larger_of, limits, requests},
 };
 use crate::{
     matching::Quantity,
-    objects::{Amounts, ApiKind, Container, FieldError, ObjectRef, Pod, PodJson, Resources, RuntimeClass},
+    objects::{Amounts, ApiKind, Container, FieldError, ObjectRef, Pod, PodJson, Resources, RuntimeClass, Scheduling},
 };
 
 #[derive(Clone, Debug, Deserialize)]
@@ -194,9 +197,36 @@ impl RunningPod {
             limits.extend(container.resources.limits.iter());
             (container.resources.requests, container.resources.limits) = (requests.into(), limits.into());
         }
-        let overhead = self.overhead.as_ref().or(class.map(|class| &class.overhead));
+        self.overhead = self
+            .overhead
+            .take()
+            .or_else(|| class.map(|class| class.overhead.clone()));
+        let overhead = self.overhead.as_ref();
         self.demands.requests = requests(&self.pod, overhead, &Resize::default());
         self.charge = Charge::of(&self.pod, overhead, self.charge.has_deadline);
+    }
+
+    /// Its demands and charge once Usher has set or taken back its runtime class and scheduler.
+    pub(super) fn as_admitted(&self, admitted: &Scheduling, class: Option<&RuntimeClass>) -> (Demands, Charge) {
+        let (mut demands, mut charge) = (self.demands.clone(), self.charge.clone());
+        if admitted.runtime_class != self.pod.scheduling.runtime_class {
+            let mut amounts: Amounts<'_> = self.demands.requests.iter().collect();
+            combine(&mut amounts, self.overhead.iter().flat_map(Resources::iter), Sub::sub);
+            combine(
+                &mut amounts,
+                class.iter().flat_map(|class| class.overhead.iter()),
+                Add::add,
+            );
+            demands.requests = amounts.into();
+            charge.limits = larger_of(&charge.limits, &limits(&self.pod, class.map(|class| &class.overhead)));
+        }
+        if admitted.scheduler != self.pod.scheduling.scheduler {
+            demands.doubts.retain(|doubt| *doubt != Doubt::OtherScheduler);
+            demands
+                .doubts
+                .extend((!admitted.scheduler.is_empty()).then_some(Doubt::OtherScheduler));
+        }
+        (demands, charge)
     }
 
     /// One container with the largest of each amount is all that a decision needs, and takes less memory.

@@ -14,6 +14,7 @@ mod policy;
 mod pool;
 mod pool_id;
 mod pools;
+mod requires;
 mod rules;
 mod store;
 
@@ -26,5 +27,6 @@ pub use policy::{Policy, PoolRef, Share};
 pub use pool::{Need, Partitioning, Pool, carries};
 pub use pool_id::{Part, PoolId, PoolSet};
 pub use pools::Pools;
+pub use requires::Requires;
 pub use rules::Rules;
 pub use store::Store;

@@ -89,6 +89,7 @@ fn derive(pool: &Pool, id: PoolId, nodes: NodeSet) -> Pool {
         nodes,
         resources: pool.resources.clone(),
         device_classes: pool.device_classes.clone(),
+        requires: pool.requires.clone(),
         error: None,
         is_broken: false,
         partitioning: None,

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::{
     kind::StoredSpec,
     pool_id::{Part, PoolId},
+    requires::Requires,
 };
 use crate::{
     api::{LabelSelector, Mode, PlacementPoolSpec, PoolTaint},
@@ -30,6 +31,7 @@ pub struct Pool {
     pub nodes: NodeSet,
     pub resources: Vec<Pattern>,
     pub device_classes: Vec<Pattern>,
+    pub requires: Requires,
     pub error: Option<FieldError>,
     /// No version of it was ever readable. Its readable taints guard it, and it is never granted.
     pub is_broken: bool,
@@ -100,6 +102,14 @@ impl Pool {
                     pool.partitioning = Some(Partitioning { label, taint });
                 }
                 pool.nodes = NodeSet::new(selector);
+                if let Some(requires) = &spec.requires {
+                    let [runtime_class, scheduler] = [&requires.runtime_class_name, &requires.scheduler_name]
+                        .map(|name| name.as_deref().unwrap_or_default().to_owned());
+                    pool.requires = Requires {
+                        runtime_class,
+                        scheduler,
+                    };
+                }
                 if let Some(reserved) = &spec.reserved_for {
                     pool.resources = Pattern::all(reserved.resources.as_deref().unwrap_or_default());
                     pool.device_classes = Pattern::all(reserved.device_classes.as_deref().unwrap_or_default());

@@ -30,6 +30,10 @@ pub struct Pools {
     resources: Reservations,
     device_classes: Reservations,
     reserved_in_dry_runs: Vec<String>,
+    /// The modes that some pool with a requirement is in, and the names that are required.
+    requiring_modes: BTreeSet<Mode>,
+    required_classes: HashSet<String>,
+    required_schedulers: HashSet<String>,
     guarded_modes: BTreeSet<Mode>,
     enforced_taints: BTreeSet<(String, Effect)>,
     taint_keys: HashSet<String>,
@@ -98,6 +102,11 @@ impl Pools {
                 if pool.mode == Mode::Enforce {
                     pools.enforced_taints.insert((taint.key.clone(), taint.effect.clone()));
                 }
+            }
+            if !pool.requires.is_empty() {
+                pools.requiring_modes.insert(pool.mode);
+                pools.required_classes.insert(pool.requires.runtime_class.clone());
+                pools.required_schedulers.insert(pool.requires.scheduler.clone());
             }
             pools
                 .taint_keys
@@ -229,6 +238,18 @@ impl Pools {
     /// The modes that some guarded pool is in.
     pub fn guarded_modes(&self) -> impl Iterator<Item = Mode> {
         self.guarded_modes.iter().copied()
+    }
+
+    pub fn requiring_modes(&self) -> impl Iterator<Item = Mode> {
+        self.requiring_modes.iter().copied()
+    }
+
+    pub fn require_class(&self, name: &str) -> bool {
+        self.required_classes.contains(name)
+    }
+
+    pub fn require_scheduler(&self, name: &str) -> bool {
+        self.required_schedulers.contains(name)
     }
 
     pub fn uses_taint_key(&self, key: &str) -> bool {

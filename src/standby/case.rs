@@ -40,11 +40,10 @@ impl Cases<'_> {
         let mut permitted = self.extended(own, |all| self.decided.permits_unplaced(all));
         // Nobody is there to shorten these.
         permitted.extend(defaults::node_failure_tolerations(defaults::LONGEST_DEFAULT_SECONDS));
-        let RequiredPlacement {
-            mut tolerations,
-            node_selector,
-            ..
-        } = self.placement();
+        let (mut tolerations, node_selector) = (
+            self.placement().tolerations,
+            self.decided.effective.context.defaults().node_selector.to_map(),
+        );
         for added in &mut tolerations {
             added.rule = TolerationRule::Waived;
         }
@@ -79,7 +78,9 @@ impl Cases<'_> {
                 patterns.chain(default_class).map(str::to_owned).collect()
             }),
             // The kubelet ignores NoSchedule taints, and the API server does not know the node's.
-            may_name_node: !self.guarded.has_enforced_pool && placement.terms.is_empty(),
+            may_name_node: !self.guarded.has_enforced_pool
+                && placement.terms.is_empty()
+                && placement.scheduler.is_none(),
             may_select: !placement.pools.is_empty() && self.decided.selecting_only_widens(),
             opt_in: published(self.opt_in()),
             placement,
@@ -189,6 +190,7 @@ impl Cases<'_> {
             record,
             ..
         } = &self.decided.placement;
+        let stated = |name: &String| Some(name.clone()).filter(|name| !name.is_empty());
         let requirements = |all: &[Requirement]| all.iter().map(Into::into).collect();
 
         let preferred = placed.preferred.iter().map(|term| Preference {
@@ -208,7 +210,9 @@ impl Cases<'_> {
             node_selector: placed.node_selector.to_map(),
             terms: sets.iter().map(|set| requirements(&set.selector.0)).collect(),
             preferred: preferred.collect(),
-            priority_class: Some(placed.priority_class.clone()).filter(|class| !class.is_empty()),
+            priority_class: stated(&placed.priority_class),
+            runtime_class: stated(&placed.runtime_class),
+            scheduler: stated(&placed.scheduler),
             record: record.published_parts(),
         }
     }

@@ -186,6 +186,7 @@ fn concerns_all(before: &Snapshot, now: &Snapshot) -> bool {
     !Arc::ptr_eq(&before.rules.pools, &now.rules.pools)
         || !before.rules.policies.select_by_the_same_keys(&now.rules.policies)
         || !before.device_classes.ptr_eq(&now.device_classes)
+        || !before.runtime_classes.ptr_eq(&now.runtime_classes)
         || before.global_default_priority != now.global_default_priority
 }
 

@@ -1,6 +1,9 @@
 //! All the cases of one namespace.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{
     case::Cases,
@@ -13,10 +16,11 @@ use crate::{
         Mode, WhenUnavailable,
         standby::{Case, Exemption, RequiredPlacement, StandbyRules},
     },
-    decision::{self, Context, Role, SampleDecision},
+    decision,
+    decision::{Context, Role, SampleDecision},
     matching::{Effect, Toleration},
     objects::Node,
-    snapshot::{Policy, Snapshot},
+    snapshot::{Policy, Requires, Snapshot},
 };
 
 const SENDERS: [(Role, &str); 2] = [(Role::Ordinary, "Other"), (Role::Daemon, "DaemonSet")];
@@ -24,6 +28,7 @@ const SENDERS: [(Role, &str); 2] = [(Role::Ordinary, "Other"), (Role::Daemon, "D
 const MAX_COMBINATIONS: usize = 32;
 const MAX_SAMPLES: usize = 16;
 const MAX_OPT_INS: usize = 8;
+const MAX_REQUIREMENTS: usize = 4;
 const MAX_SELECTABLE: usize = 128;
 const MAX_CASE_BYTES: usize = 128 * 1024;
 
@@ -150,15 +155,40 @@ fn cases_of(
 
     let mut cases = Vec::new();
     let mut seen = Vec::new();
-    for own in variants.chain(everything) {
+    let variants: Vec<_> = variants.chain(everything).collect();
+    // A pod that names a pool's values itself can have other pools than one that names none.
+    let required: BTreeSet<_> = policies
+        .iter()
+        .flat_map(|policy| &policy.pools)
+        .map(|listed| &listed.pool.requires)
+        .collect();
+    let none = Requires::default();
+    let all_values = [&none].into_iter().chain(
+        required
+            .into_iter()
+            .filter(|values| !values.is_empty())
+            .take(MAX_REQUIREMENTS),
+    );
+    for (values, own) in all_values.flat_map(|values| variants.iter().map(move |own| (values, own))) {
         let is_keyless = own.iter().any(|toleration| toleration.key.is_empty());
         let mut pod = sample.pod.clone();
-        pod.scheduling.tolerations.clone_from(&own);
+        pod.scheduling.tolerations.clone_from(own);
+        (pod.scheduling.runtime_class, pod.scheduling.scheduler) =
+            (values.runtime_class.clone(), values.scheduler.clone());
+        if let Some(class) = context.runtime_class(&pod) {
+            pod.scheduling.node_selector.clone_from(&class.node_selector);
+            pod.scheduling.tolerations.extend_from_slice(&class.tolerations);
+        }
         let Some(decided) = SampleDecision::of(context, &pod, policies) else {
             continue;
         };
         let placed = &decided.placement.scheduling;
-        let outcome = (placed.annotations.pools.clone(), placed.required.clone(), is_keyless);
+        let outcome = (
+            placed.annotations.pools.clone(),
+            placed.required.clone(),
+            is_keyless,
+            Requires::of(placed),
+        );
         // `broad: Remove` drops a toleration, and a pod that has it would not be admitted unchanged.
         if seen.contains(&outcome) || !own.iter().all(|one| placed.tolerations.contains(one)) {
             continue;

@@ -70,5 +70,10 @@ fn fate_of(listed: &PoolRef, policy: &Policy, verdict: &Verdict) -> String {
     } else {
         "granted"
     };
-    format!("pool {}: {fate}", listed.pool.name)
+    let requires = if listed.pool.requires.is_empty() {
+        String::new()
+    } else {
+        format!("; it requires {}", listed.pool.requires)
+    };
+    format!("pool {}: {fate}{requires}", listed.pool.name)
 }

@@ -47,6 +47,7 @@ fn of_pool(listed @ PoolRef { pool, is_opt_in, .. }: &PoolRef) -> PoolView {
         name: pool.name.clone(),
         nodes: pool.nodes.selector.to_string(),
         reserved_for: pool.is_reserved().then(|| pool.reservations().collect()),
+        requires: (!pool.requires.is_empty()).then(|| pool.requires.to_string()),
         without_request: listed.is_without_request.then_some(true),
         opt_in_with: is_opt_in.then(|| pool.tolerations.iter().map(Into::into).collect()),
     }
@@ -99,6 +100,7 @@ fn with_conditions(policy: &Policy, pool: &Pool, is_own_choice: bool) -> String 
         conditions.push(format!("tolerate {}", listing(&pool.tolerations)));
     }
     conditions.extend(pool.reservations().next().map(|first| format!("for {first}")));
+    conditions.extend((!pool.requires.is_empty()).then(|| format!("with {}", pool.requires)));
     if !policy.matches_pod(&Labels::default(), false) {
         conditions.push("some pods".to_owned());
     }
@@ -123,7 +125,15 @@ pub fn contributions_of(policy: &PolicyView) -> Vec<String> {
         } else {
             ""
         };
-        brings.push(format!("pool {} ({}){reserved}{opt_in}", pool.name, pool.nodes));
+        let requires = pool
+            .requires
+            .as_ref()
+            .map(|values| format!(", with {values}"))
+            .unwrap_or_default();
+        brings.push(format!(
+            "pool {} ({}){reserved}{opt_in}{requires}",
+            pool.name, pool.nodes
+        ));
     }
     brings.extend(policy.limits.iter().flatten().cloned());
     brings.extend(policy.expires_at.iter().map(|time| format!("expires at {time}")));

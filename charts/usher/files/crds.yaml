@@ -118,6 +118,24 @@ spec:
                 required:
                 - nodeLabel
                 type: object
+              requires:
+                description: What a pod must carry to run in the pool. Usher gives it to the pool's pods that name no other, and keeps the rest out.
+                properties:
+                  runtimeClassName:
+                    description: The RuntimeClass of the pool's pods, such as gvisor or nvidia.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  schedulerName:
+                    description: Their scheduler. It is not asked of DaemonSets or helpers, and no other pod may name its node.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .schedulerName
+                  message: default-scheduler counts as none; name another, or remove the field
+                  rule: "!has(self.schedulerName) || self.schedulerName != 'default-scheduler'"
               reservedFor:
                 description: Keeps the pool for pods that ask for one of these resources or device classes, such as GPUs. Needs a blocking taint.
                 properties:
@@ -806,6 +824,9 @@ spec:
                               - value
                               type: object
                             type: array
+                          requires:
+                            description: The runtime class and the scheduler that its pods get, and may not change.
+                            type: string
                           reservedFor:
                             description: Only a pod that asks for one of these goes there.
                             items:
@@ -998,6 +1019,12 @@ spec:
                                 type: string
                               description: "The values of these keys in the annotation kube-usher.io/added, as JSON: requirements, preferred, and copies for each entry of terms."
                               type: object
+                            runtimeClass:
+                              description: The runtime class that the pod must have. Only Usher sets it.
+                              type: string
+                            scheduler:
+                              description: The same for its scheduler.
+                              type: string
                             terms:
                               description: The required node affinity. With no terms, any node will do.
                               items:

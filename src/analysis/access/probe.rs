@@ -110,10 +110,37 @@ impl Probe {
         } else {
             &[""]
         };
-        systems
-            .iter()
-            .flat_map(|&os| all.iter().map(move |(probe, aim)| (Self { os, ..probe.clone() }, *aim)))
-            .collect()
+        // With a value of its own it passes over the pools that require another, and past the fence of one that is not its own.
+        let tolerations = listed()
+            .flat_map(|entry| &entry.pool.tolerations)
+            .chain(policies.iter().flat_map(|policy| &policy.inject))
+            .collect();
+        let requiring = listed()
+            .map(|entry| &entry.pool)
+            .chain(pools.opened_by(&tolerations, |pool| !pool.requires.is_empty()));
+        let (classes, schedulers): (BTreeSet<_>, BTreeSet<_>) = requiring
+            .map(|pool| (&*pool.requires.runtime_class, &*pool.requires.scheduler))
+            .chain([("", "")])
+            .unzip();
+        let mut varied = Vec::new();
+        for (os, class, scheduler) in systems.iter().flat_map(|os| {
+            classes
+                .iter()
+                .flat_map(|class| schedulers.iter().map(|scheduler| (*os, *class, *scheduler)))
+        }) {
+            varied.extend(all.iter().map(|(probe, aim)| {
+                (
+                    Self {
+                        os,
+                        runtime_class: class.to_owned(),
+                        scheduler: scheduler.to_owned(),
+                        ..probe.clone()
+                    },
+                    *aim,
+                )
+            }));
+        }
+        varied
     }
 
     /// Itself, and what could get the namespace's default tolerations past an allow list that denies it for them.
@@ -175,7 +202,10 @@ impl Probe {
             .runtime_classes
             .iter()
             .filter(|(_, class)| shut.iter().any(|taint| tolerates(&class.tolerations, taint)));
-        let classes: BTreeSet<_> = classes.map(|(name, _)| name).collect();
+        let classes: BTreeSet<_> = classes
+            .map(|(name, _)| name)
+            .filter(|_| self.runtime_class.is_empty())
+            .collect();
         senders.extend(classes.into_iter().map(|name| Self {
             runtime_class: name.clone(),
             ..self.clone()

@@ -188,6 +188,15 @@ impl Way {
                 .chain(probe.wish.as_deref().map(Need::DeviceClass));
             all.push(format!("pods that ask for {}", listing(needs)));
         }
+        if let Some(pool) =
+            own.filter(|pool| pool.mode == Mode::Enforce && !matches!(self.via, Via::Exemption | Via::Unguarded))
+        {
+            let mut asked = pool.requires.clone();
+            if matches!(self.via, Via::Helper | Via::DaemonSet) {
+                asked.scheduler.clear();
+            }
+            all.extend((!asked.is_empty()).then(|| format!("with {asked}")));
+        }
         if !probe.os.is_empty() {
             all.push(format!("pods for {}", probe.os));
         }

@@ -15,11 +15,11 @@ use crate::{
     },
     api::Mode,
     decision,
-    decision::{Change, Role},
+    decision::{Change, Context, EffectivePolicy, Role},
     forecast::{Forecaster, NextPod, RunningPod, Volume},
     objects::{Node, ObjectRef, Pod, PodCarrier},
     progress::Progress,
-    snapshot::{Kind, Need, Pool, Snapshot},
+    snapshot::{Kind, Need, Pool, Requires, Snapshot},
 };
 
 /// Pools and policies count whatever their mode, since an audit asks what enforcing would do.
@@ -110,6 +110,7 @@ pub fn of_workloads(
         {
             problems.push(Problem::NoGpuOnGpuNode(node.name.clone()));
         }
+        problems.extend(node.and_then(|node| unmet_requirement(snapshot, running, node)));
         for problem in problems {
             report(&running.workload, problem, Some(&running.pod.name));
         }
@@ -142,6 +143,24 @@ fn changes<'a>(
         changes.retain(|change| !change.is_of_required_affinity());
     }
     changes
+}
+
+/// A stored pod does not show whether it once named its node, so only its values count.
+fn unmet_requirement(snapshot: &Snapshot, running: &RunningPod, node: &Node) -> Option<Problem> {
+    snapshot.rules.pools.requiring_modes().next()?;
+    let pod = &running.pod;
+    let context = Context::new(snapshot, &pod.namespace, Role::of_stored(&snapshot.options, pod));
+    let policies = context.matching_policies(pod);
+    let (effective, values) = (
+        EffectivePolicy::new(&context, pod, &policies, Mode::Audit),
+        Requires::of(&pod.scheduling),
+    );
+    let pool = snapshot
+        .rules
+        .pools
+        .holding(node)
+        .find(|pool| pool.is_guarded() && !effective.asked_by(pool).is_met_by(&values))?;
+    Some(Problem::LacksValues(node.name.clone(), pool.clone()))
 }
 
 fn settled_nodes(snapshot: &Snapshot, inventory: &Inventory) -> Vec<Node> {
@@ -209,7 +228,7 @@ pub fn of_cluster(snapshot: &Snapshot, inventory: &Inventory) -> Vec<Finding> {
             };
             report(Kind::Node, &node.name, problem);
         }
-        if let Some(fault) = health::pool_fault(pool) {
+        if let Some(fault) = health::pool_fault(snapshot, pool) {
             report(Kind::Pool, &pool.name, Problem::Rule(fault));
         }
         let mut late = pool.nodes.selector.0.clone();

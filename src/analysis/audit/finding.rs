@@ -41,6 +41,8 @@ pub enum Problem {
          scaling down. Restart it once a reserved pool in Enforce mode holds the node."
     )]
     NoGpuOnGpuNode(String),
+    #[error("Runs on node {0:?} without what pool {pool:?} requires: {requires}. Restart it once the pool is in Enforce mode.", pool = .1.name, requires = .1.requires)]
+    LacksValues(String, Arc<Pool>),
     #[error("Matches the selector of pool {:?} but lacks its taints ({}), so any pod can land on it. Taint it, or \
          relabel it.", .0.name, listing(&.0.taints))]
     LacksTaints(Arc<Pool>),
@@ -93,6 +95,7 @@ impl Problem {
             Self::CannotReturn { .. } => "cannot-return",
             Self::NoGpuOnGpuNode(_) => "no-gpu-on-gpu-node",
             Self::LacksTaints(_) | Self::LacksPartitionsTaint(..) | Self::LacksLabels(_) => "drifted-node",
+            Self::LacksValues(..) => "lacks-requirement",
             Self::LateLabels(_) => "late-label",
             Self::Expired(time, _) => Fault::Expired(*time).names().1,
             Self::Rule(fault) => fault.names().1,

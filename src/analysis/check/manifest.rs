@@ -28,7 +28,9 @@ pub fn check_manifest(
     } else {
         Warning::ClaimBelieved
     }));
-    checked.warnings.extend(missing_classes(snapshot, &manifest.pod, path));
+    checked
+        .warnings
+        .extend(missing_classes(snapshot, &manifest.pod, &preview.admitted, path));
     if manifest.is_loose() {
         checked.warnings.push(Warning::LooseSpec(path.to_owned()));
     }
@@ -38,8 +40,8 @@ pub fn check_manifest(
     Ok(checked)
 }
 
-fn missing_classes(snapshot: &Snapshot, pod: &Pod, spec_path: &str) -> Vec<Warning> {
-    let (runtime, priority) = (&pod.scheduling.runtime_class, &pod.scheduling.priority_class);
+fn missing_classes(snapshot: &Snapshot, pod: &Pod, admitted: &Pod, spec_path: &str) -> Vec<Warning> {
+    let (runtime, priority) = (&admitted.scheduling.runtime_class, &pod.scheduling.priority_class);
     let named = [
         (
             Field::RuntimeClass,

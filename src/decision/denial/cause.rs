@@ -9,7 +9,7 @@ use crate::{
         affinity::{MAX_ADDED_BYTES, MAX_TERMS},
     },
     objects::FieldError,
-    snapshot::{Kind, NamespaceDefaults, Pool},
+    snapshot::{Kind, NamespaceDefaults, Pool, Requires},
     text::{Listing, and_more, listing},
 };
 
@@ -159,6 +159,20 @@ pub enum Cause {
     NotPlaced(Addition),
     #[error("has a placement from Usher that is out of date, since a pool or policy has just changed: try again.")]
     PlacedBeforeChange,
+    #[error("is {own:?}, and its pool {:?} requires {asked}. Leave the field out, and Usher sets it.", pool.name)]
+    NamesOtherValue {
+        own: String,
+        pool: Arc<Pool>,
+        asked: Requires,
+    },
+    #[error("skips the scheduler {1:?}, which its pool {pool:?} requires. Select the node by its label kubernetes.io/hostname instead.", pool = .0.name)]
+    SkipsScheduler(Arc<Pool>, String),
+    #[error("opens pool {:?}, which requires {}, and an update cannot give a pod that. Create the pod with this toleration instead.", .0.name, .0.requires)]
+    OpensUnmetPool(Arc<Pool>),
+    #[error("names node {0:?}, whose pool {pool:?} requires {requires}. A binding does not show the pod, so only a scheduler that may bind in every namespace can put one there.", pool = .1.name, requires = .1.requires)]
+    BindsPastRequirement(String, Arc<Pool>),
+    #[error("lists the pools {:?} and {:?}, which require different values: {} and {}. A pod that names none goes only to the pools that agree with the first. Make one of them optIn, or list it in a policy of its own.", .0.name, .1.name, .0.requires, .1.requires)]
+    ListsDisagreeingPools(Arc<Pool>, Arc<Pool>),
     #[error("{namespace:?} has a malformed annotation ({error}). Fix or remove the annotation.")]
     BadAnnotation { namespace: String, error: FieldError },
     #[error("cannot be decided: {0}. Try again; if it lasts, read Usher's log.")]
@@ -249,6 +263,8 @@ pub enum Constraint {
     Inside { pools: Vec<Arc<Pool>>, policy: String },
     #[error("must stay out of pool {}", with_selectors(.0))]
     Outside(Vec<Arc<Pool>>),
+    #[error("must stay out of pool {:?} ({}), which requires {}", .0.name, .0.nodes.selector, .0.requires)]
+    Lacking(Arc<Pool>),
 }
 
 /// What keeps a pod from the node that it names.
@@ -281,6 +297,8 @@ pub enum Addition {
     NodeLabel(String, String),
     #[error("the required terms for its pools")]
     RequiredTerms,
+    #[error("{0}")]
+    Values(Requires),
     #[error("the class {0:?}")]
     PriorityClass(String),
 }
@@ -289,6 +307,12 @@ impl Cause {
     pub fn code(&self) -> Code {
         match self {
             Self::Keyless { .. } => Code::BroadToleration,
+            Self::NamesOtherValue { .. }
+            | Self::SkipsScheduler(..)
+            | Self::OpensUnmetPool(_)
+            | Self::NoNodeLeft(Constraint::Lacking(_))
+            | Self::NodeNotAllowed(_, Obstacle::Unmet(Constraint::Lacking(_)))
+            | Self::DaemonNodeNotAllowed(_, Obstacle::Unmet(Constraint::Lacking(_))) => Code::RequirementNotMet,
             Self::OpensPool { .. } | Self::OpensUnfencedPool { .. } => Code::PoolNotGranted,
             Self::NotAllowed { .. } => Code::TolerationNotAllowed,
             Self::TooLong { .. } | Self::OutlastsInjected(..) => Code::TolerationTooLong,
@@ -312,11 +336,16 @@ impl Cause {
             Self::NotPlaced(_) | Self::PlacedBeforeChange => Code::NotPlaced,
             Self::BadAnnotation { .. } => Code::BadAnnotation,
             Self::LookupFailed(_) | Self::TooManyLookups(_) => Code::LookupFailed,
-            Self::UnreadablePolicy { .. } | Self::InvalidRule(_) | Self::NoPartitionNamed(_) => Code::InvalidPolicy,
+            Self::UnreadablePolicy { .. }
+            | Self::InvalidRule(_)
+            | Self::NoPartitionNamed(_)
+            | Self::ListsDisagreeingPools(..) => Code::InvalidPolicy,
             Self::InvalidToleration(_) => Code::InvalidToleration,
             Self::PoolInUse { .. } => Code::PoolInUse,
             Self::InvalidPod(_) => Code::Unreadable,
-            Self::BindsToPool { .. } | Self::BindsToUnknownNode(_) => Code::BindingNotAllowed,
+            Self::BindsToPool { .. } | Self::BindsToUnknownNode(_) | Self::BindsPastRequirement(..) => {
+                Code::BindingNotAllowed
+            }
             Self::ChangesNamespace(_) => Code::NamespaceChangeNotAllowed,
         }
     }
@@ -331,9 +360,13 @@ impl Cause {
             Self::NotAllowed { policy, .. } => (policy.as_deref(), Vec::new()),
             Self::MissingPool { policy, pool } => (Some(policy), vec![pool]),
             Self::PoolInUse { pool, policies } => (policies.first().map(String::as_str), vec![pool]),
-            Self::OpensPool { pool, .. } | Self::OpensUnfencedPool { pool } | Self::BindsToPool { pool, .. } => {
-                (None, vec![&pool.name])
-            }
+            Self::OpensPool { pool, .. }
+            | Self::OpensUnfencedPool { pool }
+            | Self::BindsToPool { pool, .. }
+            | Self::NamesOtherValue { pool, .. }
+            | Self::SkipsScheduler(pool, _)
+            | Self::OpensUnmetPool(pool)
+            | Self::BindsPastRequirement(_, pool) => (None, vec![&pool.name]),
             Self::NoPoolGranted { pools, .. } | Self::NotOptedIn { pools, .. } => (None, names(pools).collect()),
             Self::OnlyReservedNodesLeft(Unrequested { pool, policy, .. }) => (Some(policy), vec![&pool.name]),
             Self::ChangesNamespace(effect) => effect.policy_and_pools(),
@@ -354,6 +387,7 @@ impl Constraint {
         match self {
             Self::Inside { pools, policy } => (Some(policy), names(pools).collect()),
             Self::Outside(pools) => (None, names(pools).collect()),
+            Self::Lacking(pool) => (None, vec![&pool.name]),
         }
     }
 }

@@ -14,6 +14,7 @@ pub enum Code {
     TooComplex,
     NodeNotAllowed,
     PriorityNotAllowed,
+    RequirementNotMet,
     NotPlaced,
     BadAnnotation,
     LookupFailed,
@@ -66,6 +67,10 @@ impl Code {
             Self::PriorityNotAllowed => (
                 "The policy does not allow the priority class.",
                 "Use a listed class, or none.",
+            ),
+            Self::RequirementNotMet => (
+                "The pod cannot have the runtime class or scheduler that its pool requires.",
+                "Leave the field out, and let the scheduler choose the node.",
             ),
             Self::NotPlaced => (
                 "The pod lacks something that Usher adds.",

@@ -47,6 +47,8 @@ pub enum Field {
     ResourceClaim(usize),
     #[strum(to_string = "spec.runtimeClassName")]
     RuntimeClass,
+    #[strum(to_string = "spec.schedulerName")]
+    SchedulerName,
     #[strum(to_string = "spec.{0}[{1}].env")]
     Environment(&'static str, usize),
     /// Where reading failed. It can hold the user's own keys.

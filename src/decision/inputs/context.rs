@@ -111,14 +111,13 @@ impl<'a> Context<'a> {
             || policies.iter().any(|policy| policy.is_exempt)
     }
 
-    /// The modes that are not enforced, and that some matching policy or guarded pool is in.
+    /// The modes that are not enforced, and that some matching policy or pool with a guard or a requirement is in.
     pub fn dry_run_modes(&self, policies: &[Arc<Policy>]) -> impl Iterator<Item = Mode> {
         [Mode::Warn, Mode::Audit].into_iter().filter(|&mode| {
-            let mut in_use = self
-                .snapshot
-                .rules
-                .pools
+            let pools = &self.snapshot.rules.pools;
+            let mut in_use = pools
                 .guarded_modes()
+                .chain(pools.requiring_modes())
                 .chain(policies.iter().map(|policy| policy.mode));
             in_use.any(|used| used == mode) && !mode.is_enforced_at(self.level)
         })

@@ -2,17 +2,23 @@
 
 use std::sync::Arc;
 
-use super::context::Role;
-use super::needs::Needs;
-use super::settings::{Entry, Settings};
-use crate::matching::{Taint, TaintSet, Toleration};
-use crate::snapshot::{Pool, PoolSet};
+use super::{
+    context::Role,
+    needs::Needs,
+    settings::{Entry, Settings},
+};
+use crate::{
+    matching::{Taint, TaintSet, Toleration},
+    snapshot::{Pool, PoolSet},
+};
 
 pub struct Grants<'a> {
     /// The granted entries of the enforced policies, from which the choice is made.
     pub entries: Vec<Entry<'a>>,
     /// Every granted pool, sorted by name.
     pub pools: Vec<&'a Arc<Pool>>,
+    /// Those that it has by `withoutRequest` alone.
+    pub as_helper: Vec<&'a Arc<Pool>>,
     ids: PoolSet<'a>,
     taints: TaintSet<'a>,
     /// Those that are granted with every partition's value.
@@ -37,12 +43,19 @@ impl<'a> Grants<'a> {
             .iter()
             .copied()
             .chain(settings.dry_run_entries.iter().filter_map(granted));
+        let as_helper = all.clone().filter(|entry| entry.is_for_helper).map(|entry| entry.pool);
+        let as_helper = if helped.is_empty() {
+            Vec::new()
+        } else {
+            as_helper.collect()
+        };
         let mut pools: Vec<_> = all.map(|entry| entry.pool).collect();
         pools.sort_unstable_by_key(|pool| &pool.name);
         pools.dedup_by_key(|pool| &pool.id);
         let taints = pools.iter().flat_map(|pool| &pool.taints);
         Self {
             entries,
+            as_helper,
             of_all_partitions: taints
                 .clone()
                 .filter(|taint| taint.value == Taint::UNNAMED_VALUES)

@@ -10,5 +10,6 @@ pub mod needs;
 pub mod opt_in;
 mod partitions;
 pub mod record;
+mod requirements;
 pub mod settings;
 pub mod time_limit;

@@ -3,7 +3,7 @@
 //! Anyone can write the annotation. Taking back only removes things from the writer's own pod, and
 //! what is left is validated in full, so a forged record gains nothing.
 
-use std::{collections::BTreeMap, hash::Hash};
+use std::{collections::BTreeMap, hash::Hash, sync::Arc};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ use crate::{
         Labels, PreferredTerm, Requirement, Term, Toleration,
         affinity::{Copies, MAX_TERMS},
     },
-    objects::Scheduling,
+    objects::{RuntimeClass, Scheduling},
     snapshot::StandbyMode,
 };
 
@@ -49,6 +49,10 @@ pub struct Record {
     pub node_selector: Labels,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priority_class: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runtime_class: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scheduler: Option<String>,
     /// For a DaemonSet, the pools that its selector or affinity opts in to.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub opted_in: Vec<String>,
@@ -107,6 +111,16 @@ fn remove_recorded(context: &Context<'_>, scheduling: &mut Scheduling, is_believ
             .unwrap_or_default()
             .clone_into(&mut scheduling.priority_class);
     }
+    if record.runtime_class.as_ref() == Some(&scheduling.runtime_class)
+        && (is_believed || rules.pools.require_class(&scheduling.runtime_class))
+    {
+        scheduling.runtime_class.clear();
+    }
+    if record.scheduler.as_ref() == Some(&scheduling.scheduler)
+        && (is_believed || rules.pools.require_scheduler(&scheduling.scheduler))
+    {
+        scheduling.scheduler.clear();
+    }
     record.take_back_tolerations(context, is_believed, &mut scheduling.tolerations);
     record.take_back_terms(&mut scheduling.required, &is_ours);
     let preferred = record
@@ -116,8 +130,12 @@ fn remove_recorded(context: &Context<'_>, scheduling: &mut Scheduling, is_believ
     let mut is_recorded = once_each(preferred);
     scheduling.preferred.retain(|term| !is_recorded(term));
     scheduling.node_selector.retain(|key, value| {
-        let is_used =
-            is_believed || rules.pools.uses_label_key(key) || context.defaults().node_selector.contains_key(key);
+        let is_used = is_believed
+            || rules.pools.uses_label_key(key)
+            || context.defaults().node_selector.contains_key(key)
+            || record
+                .class(context)
+                .is_some_and(|class| class.node_selector.contains_key(key));
         !(is_used && record.node_selector.get(key) == Some(value))
     });
 }
@@ -183,6 +201,15 @@ impl Record {
         is_sound.then_some(record)
     }
 
+    /// The class that Usher has set, if a pool still requires it.
+    fn class<'a>(&self, context: &Context<'a>) -> Option<&'a RuntimeClass> {
+        let name = self
+            .runtime_class
+            .as_ref()
+            .filter(|name| context.snapshot.rules.pools.require_class(name))?;
+        context.snapshot.runtime_classes.get(name).map(Arc::as_ref)
+    }
+
     pub fn to_annotation(&self) -> Option<String> {
         if *self == Self::default() {
             return None;
@@ -221,10 +248,11 @@ impl Record {
 
     fn take_back_tolerations(&self, context: &Context<'_>, is_believed: bool, tolerations: &mut Vec<Toleration>) {
         let of_namespace = &context.defaults().default_tolerations;
+        let of_class = self.class(context).map_or(&[][..], |class| &class.tolerations);
         let mut is_recorded = once_each(self.tolerations.iter().filter(|added| {
             is_believed
                 || context.snapshot.rules.uses_toleration_key(&added.key)
-                || of_namespace.iter().any(|t| t.key == added.key)
+                || of_namespace.iter().chain(of_class).any(|t| t.key == added.key)
         }));
         let numbered = self.replaced.iter().enumerate();
         let mut replaced: HashMap<_, _> = numbered.map(|(number, own)| (own.identity(), (number, own))).collect();

@@ -28,6 +28,8 @@ enum Edit {
     Require(Option<Vec<Term>>),
     Prefer(Vec<PreferredTerm>),
     SetPriorityClass(String),
+    SetRuntimeClass(String),
+    SetScheduler(String),
 }
 
 /// Usher's annotations, and the order of tolerations, do not count.
@@ -70,6 +72,12 @@ fn edits(before: &Scheduling, after: &Scheduling) -> Vec<Edit> {
     if before.priority_class != after.priority_class {
         edits.push(Edit::SetPriorityClass(after.priority_class.clone()));
     }
+    if before.runtime_class != after.runtime_class {
+        edits.push(Edit::SetRuntimeClass(after.runtime_class.clone()));
+    }
+    if before.scheduler != after.scheduler {
+        edits.push(Edit::SetScheduler(after.scheduler.clone()));
+    }
     edits
 }
 
@@ -101,7 +109,7 @@ impl Change {
                 settings.limits.broad.map(|(_, policy)| policy)
             }
             Edit::RemoveToleration(_) | Edit::Select(_) => None,
-            Edit::Require(_) | Edit::Prefer(_) => {
+            Edit::Require(_) | Edit::Prefer(_) | Edit::SetRuntimeClass(_) | Edit::SetScheduler(_) => {
                 pools.extend(choice.pools().cloned());
                 choice.policy
             }
@@ -124,6 +132,8 @@ impl Change {
             Edit::Select(_) => Field::NodeSelector,
             Edit::Require(_) | Edit::Prefer(_) => Field::NodeAffinity,
             Edit::SetPriorityClass(_) => Field::PriorityClass,
+            Edit::SetRuntimeClass(_) => Field::RuntimeClass,
+            Edit::SetScheduler(_) => Field::SchedulerName,
         }
     }
 }
@@ -141,6 +151,10 @@ impl fmt::Display for Change {
                 let labels = labels.iter().map(|(key, value)| Requirement::equals(key, value));
                 write!(f, "select nodes with {}", listing(labels))
             }
+            Edit::SetRuntimeClass(class) if class.is_empty() => f.write_str("remove the runtime class"),
+            Edit::SetRuntimeClass(class) => write!(f, "set the runtime class {class:?}"),
+            Edit::SetScheduler(name) if name.is_empty() => f.write_str("set the default scheduler"),
+            Edit::SetScheduler(name) => write!(f, "set the scheduler {name:?}"),
             Edit::Require(None) => f.write_str("lift the required node affinity"),
             Edit::Require(Some(terms)) => write!(f, "require nodes with {}", any_of(terms.iter())),
             Edit::Prefer(terms) => write!(

@@ -57,6 +57,16 @@ impl<'a> AllowLists<'a> {
             entitlements,
             ..
         } = self.effective;
+        let classes = grants.pools.iter().filter_map(|pool| {
+            self.effective
+                .context
+                .snapshot
+                .runtime_classes
+                .get(&pool.requires.runtime_class)
+        });
+        let mut of_classes = classes
+            .take_while(|_| self.effective.has_requirements())
+            .flat_map(|class| &class.tolerations);
         let for_resources = &entitlements.for_resources;
         let for_resource = for_resources.binary_search_by_key(&&toleration.key, |entitled| &entitled.key);
         // Kubernetes never lengthens its default tolerations afterwards.
@@ -65,6 +75,7 @@ impl<'a> AllowLists<'a> {
             && toleration.duration() > defaults::DEFAULT_DURATION;
         (self.from_kubernetes.includes(toleration) && !is_lengthened)
             || grants.has_taint_named_by(toleration)
+            || of_classes.any(|added| added.covers(toleration))
             || for_resource.is_ok_and(|index| for_resources[index].covers(toleration))
             || settings.inject().any(|injected| injected.covers(toleration))
     }

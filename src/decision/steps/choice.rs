@@ -1,22 +1,27 @@
 //! Which of the granted pools the pod goes to.
 
-use std::cmp::Reverse;
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
-use super::filters;
-use crate::api::Attraction;
-use crate::decision::denial::cause::Cause;
-use crate::decision::denial::violation::{Field, Violation};
-use crate::decision::inputs::effective::EffectivePolicy;
-use crate::decision::inputs::needs::{AnyNeed, MAX_NEEDS};
-use crate::decision::inputs::record;
-use crate::decision::inputs::settings::Entry;
-use crate::matching::affinity::Allowed;
-use crate::matching::merge::merge;
-use crate::matching::{Labels, Term, Toleration};
-use crate::objects::Scheduling;
-use crate::snapshot::{Policy, Pool, PoolSet};
-use crate::text::listing;
+use super::{filters, requirements};
+use crate::{
+    api::Attraction,
+    decision::{
+        denial::{
+            cause::Cause,
+            violation::{Field, Violation},
+        },
+        inputs::{
+            effective::EffectivePolicy,
+            needs::{AnyNeed, MAX_NEEDS},
+            record,
+            settings::Entry,
+        },
+    },
+    matching::{Labels, Term, Toleration, affinity::Allowed, merge::merge},
+    objects::Scheduling,
+    snapshot::{Policy, Pool, PoolSet, Requires},
+    text::listing,
+};
 
 #[derive(Default)]
 pub struct Choice<'a> {
@@ -27,6 +32,10 @@ pub struct Choice<'a> {
     pub attraction: Attraction,
     /// Further granted pools, which the pod tolerates since a reserved node may be in them too.
     pub companions: Vec<&'a Arc<Pool>>,
+    /// The runtime class and scheduler that the pod is to have, where some pool requires one.
+    pub values: Requires,
+    /// If its own leave it none of the pools: the first of those, and what that asks.
+    pub unmet: Option<(&'a Arc<Pool>, Requires)>,
 }
 
 impl<'a> Choice<'a> {
@@ -34,10 +43,12 @@ impl<'a> Choice<'a> {
     pub fn new(effective: &EffectivePolicy<'a>, own: &[Toleration]) -> Self {
         let needs: Vec<_> = effective.needs.deciding().collect();
         let is_daemon = effective.context.role.is_daemon();
-        if is_daemon && needs.is_empty() {
-            return Self::for_daemon_set(effective, own);
-        }
-        let mut choice = Self::filtered(effective, own, &needs);
+        let spreads = is_daemon && needs.is_empty();
+        let mut choice = if spreads {
+            Self::for_daemon_set(effective, own)
+        } else {
+            Self::filtered(effective, own, &needs)
+        };
         // No pool serves what the pod could also do without, so it is placed like a pod with no need.
         if choice.entries.is_empty() && effective.needs.strict.is_empty() && !needs.is_empty() {
             choice = if is_daemon {
@@ -46,7 +57,8 @@ impl<'a> Choice<'a> {
                 Self::filtered(effective, own, &[])
             };
         }
-        if choice.pools().any(|pool| pool.is_reserved()) {
+        requirements::settle(effective, &mut choice);
+        if !spreads && choice.pools().any(|pool| pool.is_reserved()) {
             choice.companions = choice.companions(effective);
         }
         choice
@@ -107,7 +119,7 @@ impl<'a> Choice<'a> {
             entries,
             policy: Some(policy),
             attraction,
-            companions: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -120,6 +132,7 @@ impl<'a> Choice<'a> {
             .map(|entry| entry.pool)
             .filter(|pool| !chosen.contains(&pool.id))
             .collect();
+        pools.retain(|pool| pool.requires.is_empty() || effective.asked_by(pool).is_met_by(&self.values));
         if self.attraction == Attraction::Required && !pools.is_empty() {
             let merged = merge(self.pools().map(|pool| &pool.nodes)).into_iter();
             let terms: Vec<_> = merged.map(|one| Term::of(one.set.selector.0)).collect();

@@ -15,12 +15,12 @@ use crate::{
         inputs::effective::EffectivePolicy,
     },
     matching::{
-        Labels, NodeSet, Toleration,
-        affinity::{self, AnyOf, Copies, Impossible, MAX_TERMS},
+        Labels, NodeSet, TolerationSet, affinity,
+        affinity::{AnyOf, Copies, Impossible, MAX_TERMS},
         merge::{Merged, merge},
     },
     objects::Scheduling,
-    snapshot::Pool,
+    snapshot::{Pool, Requires},
 };
 
 /// With no more sets than this, it is the pod that is too complex.
@@ -49,7 +49,7 @@ struct Condition {
 type Narrowed<'a> = Result<Option<Vec<Copies<'a>>>, Box<Cause>>;
 
 impl<'a> Constraints<'a> {
-    pub fn new(effective: &EffectivePolicy<'a>, choice: &Choice<'a>, tolerations: &[Toleration]) -> Self {
+    pub fn new(effective: &EffectivePolicy<'a>, choice: &Choice<'a>, pod: &Scheduling) -> Self {
         let mut constraints = Self::default();
         if let Some(policy) = choice.policy
             && choice.attraction == Attraction::Required
@@ -60,24 +60,35 @@ impl<'a> Constraints<'a> {
                 policy: policy.name.clone(),
             });
         }
+        // Kubernetes may add its tolerations at any later update, when the affinity is fixed.
+        let in_time = pod.tolerations.iter().chain(&effective.entitlements.for_resources);
         let entitled = effective.entitlements.all(effective.context);
+        let unmet = unmet_pools(effective, choice, pod, &entitled);
         let pools = &effective.context.snapshot.rules.pools;
         // Most pods need no fence, whatever their own tolerations are.
-        if pools
+        if !pools
             .opened_by(&entitled, |pool| !effective.grants.includes(pool))
             .is_empty()
         {
-            return constraints;
-        }
-        // Kubernetes may add its tolerations at any later update, when the affinity is fixed.
-        let in_time = tolerations.iter().chain(&effective.entitlements.for_resources);
-        for pool in effective.foreign_pools_opened_by(in_time) {
-            // A pool that the pod's own tolerations open is a violation instead.
-            if pool.is_opened_by(&entitled) {
-                constraints.add_fence(effective, pool);
+            for pool in effective.foreign_pools_opened_by(in_time) {
+                let gets_narrower_fence =
+                    !effective.hides_unlisted_pools && unmet.iter().any(|other| other.id.object == pool.id.object);
+                // A pool that the pod's own tolerations open is a violation instead.
+                if pool.is_opened_by(&entitled) && !gets_narrower_fence {
+                    constraints.add_fence(effective, pool);
+                }
             }
         }
+        for pool in unmet {
+            constraints.add_fence_for_requirement(pool);
+        }
         constraints
+    }
+
+    /// Not the pool, whatever other pools hold its nodes.
+    pub fn add_fence_for_requirement(&mut self, pool: &'a Arc<Pool>) {
+        self.sets.push(pool.nodes.complement().collect());
+        self.meanings.push(Constraint::Lacking(pool.clone()));
     }
 
     /// Not the pool, or any granted pool that has all its blocking taints.
@@ -119,6 +130,7 @@ impl<'a> Constraints<'a> {
         let all = self.sets.into_iter().zip(self.meanings);
         let kept = all.filter(|(_, meaning)| match meaning {
             Constraint::Inside { .. } => true,
+            Constraint::Lacking(pool) => is_kept(pool),
             Constraint::Outside(pools) => pools.iter().all(|pool| is_kept(pool)),
         });
         let (sets, meanings) = kept.unzip();
@@ -206,4 +218,28 @@ fn narrow<'a, 'm>(pod: &Scheduling, sets: &[AnyOf<'a>], meaning: impl Fn(usize) 
             Impossible::TooManyComparisons => Cause::TooHardToProve,
         })
     })
+}
+
+/// The pools whose requirement the pod does not meet, and that its entitled tolerations open.
+fn unmet_pools<'a>(
+    effective: &EffectivePolicy<'a>,
+    choice: &Choice<'a>,
+    pod: &Scheduling,
+    entitled: &TolerationSet<'_>,
+) -> Vec<&'a Arc<Pool>> {
+    if !effective.has_requirements() || choice.unmet.is_some() {
+        return Vec::new();
+    }
+    // A pod that lacks what Usher gives it is denied for that.
+    let mut values = Requires::of(pod);
+    values.fill_in(&choice.values);
+    if !effective.pod.node_name.is_empty() {
+        values.scheduler.clear();
+    }
+    let mut pools = effective.unmet_pools_opened_by(
+        pod.tolerations.iter().chain(&effective.entitlements.for_resources),
+        &values,
+    );
+    pools.retain(|pool| pool.is_opened_by(entitled));
+    pools
 }

@@ -8,4 +8,5 @@ pub mod filters;
 pub mod injection;
 pub mod pinned;
 pub mod priority;
+pub mod requirements;
 pub mod tolerations;

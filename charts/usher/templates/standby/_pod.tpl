@@ -98,6 +98,8 @@ matchConstraints:
     (size(c.optIn) > 0 || !variables.maySelectPool
     || c.maySelect && variables.annotations[?'kube-usher.io/pools'].orValue('') == c.placement.pools)
     && sets.equivalent(c.resources, variables.resources)
+    && (!has(c.placement.runtimeClass) || variables.pod.spec.?runtimeClassName.orValue('') == c.placement.runtimeClass)
+    && (!has(c.placement.scheduler) || variables.pod.spec.?schedulerName.orValue('') == c.placement.scheduler)
     && (c.mayNameNode || !has(variables.pod.spec.nodeName)))
 
 - name: guardedTolerations

@@ -79,7 +79,7 @@ spec:
         .all(key, dyn(namespaceObject).metadata.?annotations[?key] == dyn(params).spec.namespace.annotations[?key]))
 
     - reason: Forbidden
-      message: {{ include "usher.downMessage" "only Usher can decide on a pod with these resources, claims, labels or choice of nodes." }}
+      message: {{ include "usher.downMessage" "only Usher can decide on a pod with these resources, claims, labels, runtime class, scheduler or choice of nodes." }}
       expression: variables.isTemplate || variables.isExempt || size(variables.casesOfItsKind) > 0
 
     - reason: Forbidden
