@@ -12,3 +12,5 @@ shared-gpus: ["gpu-1, gpu-vision-1", "gpu-1, gpu-spot-1, gpu-vision-1", "gpu-spo
 spot: ["general-1, on-demand-1, spot-1", "on-demand-1, spot-1", "on-demand-1", "spot-1", "spot-1"]
 storage-helpers: ["billing-1", "gpu-1", "gpu-1", "general-1", "general-1"]
 team-pools: ["team-a-1, team-a-2", "team-a-1", "overflow-1, team-b-1", "general-1"]
+sandboxed-ci: ["sandbox-1"]
+gpu-scheduler: ["gpu-1", "general-1"]

@@ -51,3 +51,5 @@
 - {kind: PlacementPolicy, field: expiresAt, spec: {expiresAt: "2030-02-30T18:00:00Z"}}
 - {kind: PlacementPolicy, field: expiresAt, spec: {expiresAt: "2030-01-31T18:00:60Z"}}
 - {kind: PlacementPolicy, field: expiresAt, spec: {expiresAt: "7d"}}
+- {kind: PlacementPool, field: schedulerName, spec: {nodeSelector: {matchLabels: {a: b}}, requires: {schedulerName: default-scheduler}}}
+- {kind: PlacementPool, field: runtimeClassName, spec: {nodeSelector: {matchLabels: {a: b}}, requires: {runtimeClassName: "g Visor"}}}

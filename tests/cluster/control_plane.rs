@@ -159,6 +159,14 @@ impl ControlPlane {
         self.start_component("kube-scheduler", "scheduler", &[]);
     }
 
+    pub fn start_scheduler_named(&mut self, name: &str) {
+        let config = json!({"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration", "profiles": [{"schedulerName": name}],
+    "clientConnection": {"kubeconfig": self.kubeconfig("scheduler", self.port)}});
+        let path = self.folder.path().join(name);
+        fs::write(&path, config.to_string()).unwrap();
+        self.start_component("kube-scheduler", "scheduler", &["--config", path.to_str().unwrap()]);
+    }
+
     pub fn start_controllers(&mut self, flags: &[&str]) {
         // On 1.30, eviction needs an index that the node controller builds. These nodes send no
         // heartbeat, so that controller is told to be patient.

@@ -24,6 +24,7 @@ mod random_moves;
 mod reapply;
 mod released;
 mod requests;
+mod requirements;
 mod resources;
 mod scenarios;
 mod scheduler;

@@ -105,6 +105,9 @@ fn pods_for(world: &World, random: &mut Random, nodes: &[Value]) -> Vec<(Value, 
             4 if !is_daemon && world.nodes.contains(&node) => spec["nodeName"] = node["metadata"]["name"].clone(),
             _ => {}
         }
+        if random.percent(30) {
+            universe::name_values(random, &mut pod);
+        }
         pods.push((pod, is_daemon));
     }
     // The API server knows two systems, and a DaemonSet's pin is known by its shape.
@@ -209,7 +212,10 @@ fn every_row_has_a_pod_that_is_admitted_and_can_land_there() {
             } else if !sent["spec"]["runtimeClassName"].is_null() {
                 let (mut pod, class) = (
                     sent.clone(),
-                    objects.iter().find(|one| one["kind"] == "RuntimeClass").unwrap(),
+                    objects
+                        .iter()
+                        .find(|one| one["metadata"]["name"] == sent["spec"]["runtimeClassName"])
+                        .unwrap(),
                 );
                 pod["spec"]["tolerations"] = json!(
                     [

@@ -8,14 +8,21 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    model::{Model, choice::Reason, denials::Conflict, in_selector, partitions::is_whole, taints::identity},
+    model::{
+        Model,
+        choice::Reason,
+        denials::Conflict,
+        in_selector,
+        partitions::is_whole,
+        taints::{has_taints_of, identity},
+    },
     review::{Answer, Review},
-    support::universe::{ALL_NODES, ALL_TAINTS, ANY_NODE, pin_as_daemon},
     support::{
         items,
         oracle::{open_nodes, required_terms, selects, tolerates, tolerates_all},
         random::{CORDON, Random, TAINTS},
         text,
+        universe::{ALL_NODES, ALL_TAINTS, ANY_NODE, VALUES, pin_as_daemon},
     },
     world::{DAEMON_SET_CONTROLLER, World},
 };
@@ -66,8 +73,15 @@ impl Drop for ShowOnFailure<'_> {
 
 /// The forbidden nodes that the pod's tolerations, or its naming of a node, let it onto.
 fn tolerated_and_forbidden<'a>(world: &'a World, model: &Model<'_>, pod: &Value) -> Vec<&'a Value> {
+    let unmet = model.unmet(&pod["spec"]);
+    let is_closed = |node: &Value, taints: &Value| {
+        !model.may_use(node, taints)
+            || unmet
+                .iter()
+                .any(|pool| in_selector(pool, node) && has_taints_of(items(taints), pool))
+    };
     if let Some(name) = world.pinned_to {
-        let is_forbidden = |node: &&Value| !model.may_use(&node["metadata"], &node["spec"]["taints"]);
+        let is_forbidden = |node: &&Value| is_closed(&node["metadata"], &node["spec"]["taints"]);
         return Vec::from_iter(world.node(name).filter(is_forbidden).map(|node| &node["metadata"]));
     }
     let tolerated: Vec<_> = ALL_TAINTS
@@ -76,11 +90,11 @@ fn tolerated_and_forbidden<'a>(world: &'a World, model: &Model<'_>, pod: &Value)
         .collect();
     ALL_NODES
         .iter()
-        .filter(|node| tolerated.iter().any(|taints| !model.may_use(node, taints)))
+        .filter(|node| tolerated.iter().any(|taints| is_closed(node, taints)))
         .collect()
 }
 
-/// A node that breaks guarantee 2.
+/// A node that the pod is not granted, or whose pool requires what it lacks.
 fn trespass<'a>(world: &'a World, model: &Model<'_>, pod: &Value) -> Option<&'a Value> {
     let mut nodes = tolerated_and_forbidden(world, model, pod).into_iter();
     nodes.find(|node| world.pinned_to.is_some() || selects(&pod["spec"], node))
@@ -91,14 +105,24 @@ fn every_denial_is_deserved_and_no_deserved_one_is_missing() {
     let mut counts = BTreeMap::<String, usize>::new();
     for (seed, world, admitted, answer) in WORLDS.iter() {
         let _context = ShowOnFailure(*seed, world, admitted);
-        let given: BTreeSet<_> = answer.codes().into_iter().collect();
+        // Why a node is closed to a pinned pod depends on what is found first.
+        let lines = answer.codes().into_iter().zip(answer.message().lines());
+        let given: BTreeSet<_> = lines
+            .map(|(code, line)| {
+                if line.contains(" names node ") {
+                    "node-not-allowed"
+                } else {
+                    code
+                }
+            })
+            .collect();
         assert_eq!(given, Model::of(world).deserved(admitted), "{}", answer.message());
         for code in given {
             *counts.entry(code.to_owned()).or_default() += 1;
         }
     }
     assert!(
-        counts.len() == 8 && counts.values().all(|&count| count >= 30),
+        counts.len() == 9 && counts.values().all(|&count| count >= 30),
         "{counts:?}"
     );
 }
@@ -112,7 +136,7 @@ fn an_affinity_conflicts_exactly_when_no_possible_node_is_left() {
         let conflict = model.conflict(admitted, &ANY_NODE);
         assert_eq!(
             answer.codes().contains(&"conflicting-affinity"),
-            conflict.is_some(),
+            conflict.is_some_and(|conflict| conflict != Conflict::Requirement),
             "{conflict:?}"
         );
         if let Some(conflict) = conflict {
@@ -236,7 +260,11 @@ fn no_needless_narrowing_only_attraction_exclusion_and_the_namespace_rule_a_node
         };
         let lost: Vec<_> = ALL_NODES.iter().filter(is_lost).collect();
         for node in &lost {
-            let is_outside = !confined_to.is_empty() && !confined_to.iter().any(|pool| in_selector(pool, node));
+            let is_outside = (!confined_to.is_empty() && !confined_to.iter().any(|pool| in_selector(pool, node)))
+                || model
+                    .unmet(&admitted["spec"])
+                    .iter()
+                    .any(|pool| in_selector(pool, node));
             let is_usable = |taints: &Value| !model.is_drifted(node, taints) && model.may_use(node, taints);
             assert!(
                 is_outside || !ALL_TAINTS.iter().any(is_usable),
@@ -277,6 +305,7 @@ fn nothing_else_changes_and_the_pods_own_parts_keep_their_order_and_spelling() {
         if !default.is_null() && world.pod["spec"]["priorityClassName"].is_null() {
             expected["spec"]["priorityClassName"] = default.clone();
         }
+        json_patch::merge(&mut expected["spec"], &model.values());
         assert_eq!(rest(admitted), expected);
 
         let injected = model.injected();
@@ -349,10 +378,10 @@ fn a_pod_that_comes_from_elsewhere_is_placed_as_if_it_were_new() {
             required_terms(&admitted["spec"]),
             "by way of {abroad}"
         );
-        assert_eq!(
-            text(&returned["spec"]["priorityClassName"]),
-            text(&admitted["spec"]["priorityClassName"])
-        );
+        for field in ["priorityClassName", "runtimeClassName", "schedulerName"] {
+            let name = |pod: &Value| text(&pod["spec"][field]).replace("default-scheduler", "");
+            assert_eq!(name(&returned), name(admitted));
+        }
         for taints in ALL_TAINTS.iter() {
             assert_eq!(
                 tolerates_all(&returned["spec"], taints),
@@ -446,4 +475,18 @@ fn a_daemon_set_with_a_runtime_class_gets_a_verdict() {
         removed >= 3,
         "only {removed} cases removed a toleration that the controller gives"
     );
+}
+
+#[test]
+fn a_pod_gets_the_values_that_its_pools_require() {
+    for_admitted_pods(|world, model, admitted| {
+        let values = model.values();
+        assert!(
+            VALUES.iter().all(|(field, _)| admitted["spec"][field] == values[field]),
+            "{values}"
+        );
+        VALUES
+            .iter()
+            .any(|(field, _)| world.pod["spec"][field] != values[field])
+    });
 }

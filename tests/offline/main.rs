@@ -30,6 +30,7 @@ mod opt_in;
 mod partitions;
 mod placement_tests;
 mod released;
+mod requirements;
 mod review;
 mod seen;
 mod serve;

@@ -57,6 +57,9 @@ impl World {
         name_partitions(random, &pools, &mut policies);
         let namespace_labels = namespace_labels(random);
         add_pod_selectors(random, &mut policies);
+        // A stream of its own, so that the rest of a world is the same with and without.
+        let for_values = &mut Random::new(!seed);
+        let has_requirements = universe::require_values(for_values, &mut pools);
         let divided: Vec<_> = pools.iter().flat_map(divide).collect();
 
         let home = json!({"apiVersion": "v1", "kind": "Namespace",
@@ -66,7 +69,13 @@ impl World {
         let either = json!({"firstAvailable": [{"deviceClassName": GPU_CLASS}, {"deviceClassName": "other"}]});
         let claim = json!({"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaim",
             "metadata": {"name": "either", "namespace": "home"}, "spec": {"devices": {"requests": [either]}}});
-        let objects = [&pools[..], &policies, &[home, away, claim, class.clone()]].concat();
+        let objects = [
+            &pools[..],
+            &policies,
+            &[home, away, claim, class.clone()],
+            &universe::required_classes(),
+        ]
+        .concat();
         let all = [&objects[..], &nodes].concat();
         let list = json!({"apiVersion": "v1", "kind": "List", "items": all});
         let webhook = webhook_with_annotations(list.to_string().as_bytes()).unwrap();
@@ -105,6 +114,9 @@ impl World {
             of_runtime_class.extend_from_slice(items(&class["scheduling"]["tolerations"]));
             pod["spec"]["runtimeClassName"] = class["metadata"]["name"].clone();
             pod["spec"]["tolerations"] = json!([items(&pod["spec"]["tolerations"]), &of_runtime_class].concat());
+        }
+        if has_requirements {
+            universe::name_values(for_values, &mut pod);
         }
         let is_daemon = random.percent(20);
         // The controller's pin is known by its shape, which a random affinity can have too.

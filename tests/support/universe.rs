@@ -223,3 +223,34 @@ pub static ALL_TAINTS: LazyLock<Vec<Value>> = LazyLock::new(|| {
     }
     sets.into_iter().map(Value::from).collect()
 });
+
+pub const VALUES: [(&str, [&str; 2]); 2] = [
+    ("runtimeClassName", ["one", "two"]),
+    ("schedulerName", ["first", "second"]),
+];
+
+/// The classes that pools require. They bring no selector or tolerations.
+pub fn required_classes() -> [Value; 2] {
+    VALUES[0].1.map(|name| json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": name}, "handler": name}))
+}
+
+/// In a third of the worlds, pools require values.
+pub fn require_values(random: &mut Random, pools: &mut [Value]) -> bool {
+    let has_any = random.percent(33);
+    for pool in pools.iter_mut().filter(|_| has_any) {
+        for (field, names) in VALUES {
+            if random.percent(45) {
+                pool["spec"]["requires"][field] = json!(random.pick(&names));
+            }
+        }
+    }
+    has_any
+}
+
+pub fn name_values(random: &mut Random, pod: &mut Value) {
+    for (field, names) in VALUES {
+        if random.percent(25) && pod["spec"][field].is_null() {
+            pod["spec"][field] = json!(random.pick(&names));
+        }
+    }
+}

@@ -4,7 +4,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{items, oracle, text, universe::ANY_NODE};
+use crate::support::{
+    items, oracle, text,
+    universe::{ANY_NODE, VALUES},
+};
 
 /// Why a pod must start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +50,24 @@ impl Rules<'_> {
         matching.sort_by_key(|policy| -policy["precedence"].as_i64().unwrap());
         let names: Vec<_> = text(annotation(admitted, "pools")).split(',').collect();
         let is_chosen = |pool: &&Value| names.contains(&text(&pool["metadata"]["name"]));
+        // Only Usher sets a value. A pod that carries its own starts where each pool with a requirement is one of its chosen.
+        let is_given_value = VALUES.iter().any(|(field, _)| {
+            text(&sent["spec"][field]).replace("default-scheduler", "")
+                != text(&admitted["spec"][field]).replace("default-scheduler", "")
+        });
+        let requiring: Vec<_> = self
+            .pools
+            .iter()
+            .filter(|pool| pool["spec"]["mode"] == "Enforce" && !pool["spec"]["requires"].is_null())
+            .collect();
+        let has_values = |pool: &&Value| {
+            VALUES
+                .iter()
+                .all(|(field, _)| [&Value::Null, &sent["spec"][field]].contains(&&pool["spec"]["requires"][field]))
+        };
+        if is_given_value || !requiring.iter().all(|pool| is_chosen(pool) && has_values(pool)) {
+            return None;
+        }
         let mut own: Vec<_> = items(&sent["spec"]["tolerations"]).iter().collect();
         if has_runtime_class(sent) {
             own.extend(items(&self.runtime_class["scheduling"]["tolerations"]));

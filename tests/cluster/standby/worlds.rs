@@ -18,7 +18,7 @@ use crate::{
         items, oracle,
         random::Random,
         text,
-        universe::{self, ALL_NODES, ALL_TAINTS, NODE_NAMES},
+        universe::{self, ALL_NODES, ALL_TAINTS, NODE_NAMES, VALUES},
         yaml,
     },
 };
@@ -62,14 +62,20 @@ impl World {
                 policy["spec"]["match"]["podSelector"] = json!({"matchExpressions": [requirement]});
             }
         }
-        Self {
+        let for_values = &mut Random::new(!seed);
+        let has_requirements = universe::require_values(for_values, &mut pools);
+        let mut world = Self {
             nodes: universe::nodes(random),
             runtime_class: universe::runtime_class(random),
             annotations: universe::Annotations::new(random).to_json(),
             pods: (0..PODS).map(|_| pod(random, &pools)).collect(),
             pools,
             policies,
+        };
+        for pod in world.pods.iter_mut().filter(|_| has_requirements) {
+            universe::name_values(for_values, pod);
         }
+        world
     }
 
     fn apply(&self, cluster: &Installed) {
@@ -79,7 +85,9 @@ impl World {
         for object in self.pools.iter().chain(&self.policies).chain(&self.nodes) {
             cluster.create(object);
         }
-        cluster.create(&self.runtime_class);
+        for class in universe::required_classes().iter().chain([&self.runtime_class]) {
+            cluster.create(class);
+        }
         cluster
             .patch(
                 "/api/v1/namespaces/home",
@@ -113,14 +121,14 @@ impl World {
             .collect()
     }
 
-    fn is_guarded(&self, (node, taints): (&Value, &Value)) -> bool {
-        let is_carried = |own: &Value| {
+    fn guarding<'a>(&'a self, (node, taints): (&'a Value, &'a Value)) -> impl Iterator<Item = &'a Value> {
+        let is_carried = move |own: &Value| {
             let is_it = |taint: &Value| {
                 taint["key"] == own["key"] && (own["value"].is_null() || own["value"] == taint["value"])
             };
             items(taints).iter().any(is_it)
         };
-        self.pools.iter().map(|pool| &pool["spec"]).any(|pool| {
+        self.pools.iter().map(|pool| &pool["spec"]).filter(move |pool| {
             pool["mode"] == "Enforce"
                 && !items(&pool["taints"]).is_empty()
                 && items(&pool["taints"]).iter().all(is_carried)
@@ -147,11 +155,32 @@ impl World {
                 .any(|&(a, b)| std::ptr::eq(a, node) && std::ptr::eq(b, taints))
         };
         // With nowhere to go under Usher, an unplaced pod can still run outside the pools.
-        let is_waived = |node| self.may_admit_unplaced(sent) && !self.is_guarded(node);
+        let is_waived = |node| self.may_admit_unplaced(sent) && self.guarding(node).next().is_none();
         let further = self
             .reach(alone)
             .into_iter()
             .find(|&node| !is_allowed(node) && !is_waived(node));
+        let lacks_value = |&(node, taints): &(&Value, &Value)| {
+            self.guarding((node, taints)).any(|pool| {
+                let class = &pool["requires"]["runtimeClassName"];
+                !class.is_null() && *class != alone["spec"]["runtimeClassName"]
+                    || with_usher.is_some_and(|admitted| {
+                        admitted["spec"]["schedulerName"] == pool["requires"]["schedulerName"]
+                            && admitted["spec"]["schedulerName"] != alone["spec"]["schedulerName"]
+                    })
+            })
+        };
+        // An exempt pod has the same values either way.
+        let is_as_with_usher = with_usher.is_some_and(|admitted| {
+            VALUES
+                .iter()
+                .all(|(field, _)| admitted["spec"][field] == alone["spec"][field])
+        });
+        let further = further.or_else(|| {
+            self.reach(alone)
+                .into_iter()
+                .find(|node| !is_as_with_usher && lacks_value(node))
+        });
         assert_eq!(
             further,
             None,

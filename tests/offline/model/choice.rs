@@ -116,6 +116,14 @@ impl<'a> Model<'a> {
 
     /// The chosen pools, each once for every reason that it has.
     pub fn reasons(&self) -> Vec<(Entry<'a>, Reason)> {
+        let mut chosen = self.before_requirements();
+        if self.has_requirements() && !self.is_left_no_pool() {
+            chosen.retain(|(entry, _)| self.can_go_to(entry.pool));
+        }
+        chosen
+    }
+
+    pub(super) fn before_requirements(&self) -> Vec<(Entry<'a>, Reason)> {
         let all = self.candidates();
         let can_run = |pool: &Value| self.suits_os(pool) && self.leaves(pool);
         let loses_by_os = |pool: &Value| !self.suits_os(pool) && all.iter().any(|(other, _)| can_run(other.pool));
@@ -138,7 +146,7 @@ impl<'a> Model<'a> {
 
     /// The pools that the pod must run in. None, if it is not confined.
     pub fn confined_to(&self) -> Vec<&'a Value> {
-        let (all, chosen) = (self.candidates(), self.reasons());
+        let (all, chosen) = (self.candidates(), self.before_requirements());
         if !self.has_need() && !all.iter().any(|(_, reason)| reason.is_usual()) {
             return Vec::new();
         }
@@ -148,7 +156,7 @@ impl<'a> Model<'a> {
             .iter()
             .min_by_key(|(entry, reason)| (!reason.is_usual(), entry.rank));
         if first.is_some_and(|(entry, _)| self.policy_of(entry)["attraction"] == "Required") {
-            chosen.iter().map(|(entry, _)| entry.pool).collect()
+            self.chosen().iter().map(|entry| entry.pool).collect()
         } else {
             Vec::new()
         }
@@ -157,6 +165,8 @@ impl<'a> Model<'a> {
     /// The pools whose taints must not keep a GPU pod off a node of its chosen pool.
     pub fn companions(&self) -> Vec<Entry<'a>> {
         let has_gpu_pool = self.needs_gpu() && self.chosen().iter().any(|entry| is_reserved(entry.pool));
-        self.only(|entry| has_gpu_pool && (!entry.is_opt_in || self.selects(entry)))
+        self.only(|entry| {
+            has_gpu_pool && entry.pool["spec"]["requires"].is_null() && (!entry.is_opt_in || self.selects(entry))
+        })
     }
 }

@@ -17,6 +17,7 @@ pub enum Conflict {
     Namespace,
     Pools,
     Fence,
+    Requirement,
 }
 
 /// A pod that is confined to no pool may go anywhere.
@@ -42,7 +43,7 @@ impl Model<'_> {
             *own = value.clone();
         }
         // The pin has replaced the affinity, so the pod is judged by its node.
-        if self.world.is_pinned_daemon() {
+        if self.world.is_pinned_daemon() || self.is_left_no_pool() {
             return None;
         }
         let (confined_to, fenced) = (self.confined_to(), self.fenced(admitted));
@@ -57,7 +58,11 @@ impl Model<'_> {
         {
             return Some(Conflict::Fence);
         }
-        None
+        let unmet = self.fenced_for_requirement(admitted);
+        let is_usable = |node| {
+            is_left(node) && self.passes_fences(&fenced, node) && !unmet.iter().any(|pool| in_selector(pool, node))
+        };
+        (!unmet.is_empty() && !nodes.iter().any(is_usable)).then_some(Conflict::Requirement)
     }
 
     fn names_granted_taint(&self, toleration: &Value) -> bool {
@@ -101,23 +106,27 @@ impl Model<'_> {
         let spec = &admitted["spec"];
         let all = items(&spec["tolerations"]);
         let (confined_to, fenced) = (self.confined_to(), self.fenced(admitted));
+        let unmet = self.fenced_for_requirement(admitted);
         let is_constrained = !confined_to.is_empty() || !fenced.is_empty();
+        let conflict = self.conflict(admitted, &ANY_NODE);
 
-        let is_node_denied = self.world.pinned_to.is_some_and(|name| match self.world.node(name) {
-            None => is_constrained || !self.guarded.is_empty(),
-            Some(node) => {
-                // A partitioned pool's taint belongs to it with any value, even one that its selector rules out.
-                let enforced = self.world.pools.iter().filter(|pool| is_enforced(&pool["spec"]));
-                let guarded: Vec<_> = enforced.flat_map(taints_of).collect();
-                let keeps_out = |taint: &Value| {
-                    guarded.iter().any(|of_pool| is_case_of(taint, of_pool))
-                        && !all.iter().any(|own| oracle::tolerates(own, taint))
-                };
-                items(&node["spec"]["taints"]).iter().any(keeps_out)
-                    || !is_within(&confined_to, &node["metadata"])
-                    || !self.passes_fences(&fenced, &node["metadata"])
-            }
-        });
+        let is_node_denied = !self.is_left_no_pool()
+            && self.world.pinned_to.is_some_and(|name| match self.world.node(name) {
+                None => is_constrained || !self.guarded.is_empty(),
+                Some(node) => {
+                    // A partitioned pool's taint belongs to it with any value, even one that its selector rules out.
+                    let enforced = self.world.pools.iter().filter(|pool| is_enforced(&pool["spec"]));
+                    let guarded: Vec<_> = enforced.flat_map(taints_of).collect();
+                    let keeps_out = |taint: &Value| {
+                        guarded.iter().any(|of_pool| is_case_of(taint, of_pool))
+                            && !all.iter().any(|own| oracle::tolerates(own, taint))
+                    };
+                    items(&node["spec"]["taints"]).iter().any(keeps_out)
+                        || !is_within(&confined_to, &node["metadata"])
+                        || !self.passes_fences(&fenced, &node["metadata"])
+                        || unmet.iter().any(|pool| in_selector(pool, &node["metadata"]))
+                }
+            });
 
         let lacks_gpu_pool = self.insists_on_gpu()
             && self.chosen().is_empty()
@@ -149,7 +158,14 @@ impl Model<'_> {
             ("toleration-not-allowed", !all.iter().all(|own| self.is_allowed(own))),
             ("toleration-too-long", all.iter().any(|own| self.is_too_long(own))),
             ("no-pool-for-resource", lacks_gpu_pool),
-            ("conflicting-affinity", self.conflict(admitted, &ANY_NODE).is_some()),
+            (
+                "conflicting-affinity",
+                conflict.is_some_and(|conflict| conflict != Conflict::Requirement),
+            ),
+            (
+                "requirement-not-met",
+                self.is_left_no_pool() || conflict == Some(Conflict::Requirement),
+            ),
             ("node-not-allowed", is_node_denied),
             ("priority-not-allowed", is_class_denied),
         ];

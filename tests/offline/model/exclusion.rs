@@ -41,7 +41,8 @@ impl<'a> Model<'a> {
 
     pub(super) fn fenced(&self, admitted: &Value) -> Vec<&'a Value> {
         let in_time = [items(&admitted["spec"]["tolerations"]), &self.for_gpu()].concat();
-        let mut pools = self.foreign();
+        let (mut pools, narrower) = (self.foreign(), self.fenced_for_requirement(admitted));
+        pools.retain(|pool| !narrower.iter().any(|other| other == pool || is_part_of(pool, other)));
         pools.retain(|pool| opens(&in_time, pool) && opens(&self.entitled_through(self.granted.clone()), pool));
         pools
     }

@@ -5,6 +5,7 @@ pub mod denials;
 mod exclusion;
 mod grants;
 pub mod partitions;
+mod requirements;
 pub mod taints;
 
 use serde_json::{Value, json};

@@ -27,7 +27,7 @@ pub(super) fn is_case_of(taint: &Value, of_pool: &Value) -> bool {
     taint["key"] == of_pool["key"] && (of_pool["value"].is_null() || taint["value"] == of_pool["value"])
 }
 
-pub(super) fn has_taints_of(taints: &[Value], pool: &Value) -> bool {
+pub fn has_taints_of(taints: &[Value], pool: &Value) -> bool {
     taints_of(pool)
         .iter()
         .all(|wanted| taints.iter().any(|taint| is_case_of(taint, wanted)))
