@@ -1,15 +1,14 @@
 //! Who may use each pool, who does, and how full it is.
 
 use std::{
-    cell::LazyCell,
     collections::{BTreeMap, BTreeSet},
     rc::Rc,
 };
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::{
-    access::{Access, Row, Via},
+    access::{Access, Via},
     census,
     census::Lacking,
     inventory::{
@@ -39,7 +38,7 @@ pub struct NodeUse<'a> {
 pub struct Usage<'a> {
     pub nodes: Vec<Rc<NodeUse<'a>>>,
     pub granted: BTreeSet<&'a str>,
-    /// The ways of the namespaces that are granted it, use it or are exempt.
+    /// The ways of the namespaces that a rule lets in.
     pub why: BTreeMap<&'a str, BTreeSet<String>>,
     /// The NodePools whose nodes are in it.
     pub node_groups: Vec<&'a str>,
@@ -110,20 +109,9 @@ impl<'a> Usage<'a> {
         counts
     }
 
-    /// A pool that nothing guards is open to all, so only its users are told of.
-    fn explain(&mut self, rows: &[(&'a String, &Row<'_>)]) {
-        let users: LazyCell<HashSet<_>, _> = LazyCell::new(|| {
-            self.nodes
-                .iter()
-                .flat_map(|node| &node.pods)
-                .map(|running| &running.pod.namespace)
-                .collect()
-        });
-        for (name, row) in rows
-            .iter()
-            .filter(|(name, row)| row.way.via != Via::Unguarded || users.contains(name))
-        {
-            self.why.entry(name).or_default().insert(row.why());
+    fn explain(&mut self, rows: &[(&'a String, String)]) {
+        for (name, why) in rows {
+            self.why.entry(name).or_default().insert(why.clone());
         }
     }
 
@@ -191,7 +179,8 @@ impl<'a> Survey<'a> {
     }
 
     pub fn add_reasons(&mut self, snapshot: &'a Snapshot, access: &Access) {
-        let rows = access.rows();
+        let mut rows = access.rows();
+        rows.retain(|row| row.way.from.is_none() && row.way.via != Via::Unguarded);
         for of_pool in rows.chunk_by(|a, b| a.way.pool == b.way.pool) {
             let Some(id) = &of_pool[0].way.pool else { continue };
             let Some(used) = snapshot
@@ -204,7 +193,7 @@ impl<'a> Survey<'a> {
             };
             let named: Vec<_> = of_pool
                 .iter()
-                .filter_map(|row| Some((snapshot.namespaces.get_key_value(row.namespace()?)?.0, row)))
+                .filter_map(|row| Some((snapshot.namespaces.get_key_value(row.namespace()?)?.0, row.why())))
                 .collect();
             let usages: Vec<_> = match id.value() {
                 Some(value) => used.partitions.get_mut(value).into_iter().collect(),

@@ -1,6 +1,6 @@
 //! `usher access`.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, slice};
 
 use super::{
     render::{
@@ -11,7 +11,7 @@ use super::{
     state::ScopeArgs,
 };
 use crate::{
-    analysis::access::{Access, Diff, Row},
+    analysis::access::{Access, Diff, Focus, Row},
     matching::Pattern,
     objects::ApiKind,
     operations::access,
@@ -72,10 +72,7 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
         .map_err(anyhow::Error::msg)?;
     let further = Vec::from_iter(namespace.map(Pattern::new));
     let keep = |mut rows: Vec<_>| {
-        rows.retain(|row: &Row<'_>| {
-            pool.as_ref().is_none_or(|pool| row.concerns(pool))
-                && namespace.is_none_or(|name| row.namespace() == Some(name))
-        });
+        rows.retain(|row: &Row<'_>| pool.as_ref().is_none_or(|pool| row.concerns(pool)));
         rows
     };
     let shown = Shown {
@@ -84,12 +81,17 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
         has_witnesses: args.witnesses,
         is_narrowed: pool.is_some() || namespace.is_some(),
     };
+    let focus = Focus {
+        pools: pool.as_ref().map(slice::from_ref),
+        namespace,
+    };
     let progress = Bar::new("Trying pods");
     if let Some(old) = &earlier {
         let diff = Diff::between(
             (&old.snapshot, &old.inventory),
             (&state.snapshot, &state.inventory),
             &further,
+            focus,
             &progress,
         )?;
         let (gained, lost) = (keep(diff.gained()), keep(diff.lost()));
@@ -98,6 +100,6 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
             is_fine: gained.is_empty(),
         });
     }
-    let access = Access::of(&state.snapshot, &state.inventory, &further, &progress)?;
+    let access = Access::of(&state.snapshot, &state.inventory, &further, focus, &progress)?;
     Ok(Report::fine(shown.access(&keep(access.rows()))?))
 }

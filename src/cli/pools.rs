@@ -9,7 +9,10 @@ use super::render::{
     progress::Bar,
 };
 use crate::{
-    analysis::{access::Access, usage::Survey},
+    analysis::{
+        access::{Access, Focus},
+        usage::Survey,
+    },
     objects::ApiKind,
     snapshot::PoolId,
     source::load::{InventoryPart, Loader, Wanted},
@@ -52,7 +55,16 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
     let mut survey = Survey::take(snapshot, &state.inventory, &Bar::new("Counting pods"));
     // The table of all pools has no room for reasons.
     if args.name.is_some() || !matches!(args.output, Format::Text) {
-        match Access::of(snapshot, &state.inventory, &[], &Bar::new("Trying pods")) {
+        match Access::of(
+            snapshot,
+            &state.inventory,
+            &[],
+            Focus {
+                pools: Some(&[]),
+                namespace: None,
+            },
+            &Bar::new("Trying pods"),
+        ) {
             Ok(access) => survey.add_reasons(snapshot, &access),
             Err(error) => output::remark(format_args!("note: {error}")),
         }

@@ -14,7 +14,7 @@ use strum::VariantNames;
 use super::access;
 use crate::{
     analysis::{
-        access::{Access, Breaches, Row, RowIndex},
+        access::{Access, Breaches, Focus, Row, RowIndex},
         check::{checked::Checked, manifest::check_manifest},
     },
     api::{Assertion, Expected},
@@ -68,10 +68,11 @@ pub async fn run(loader: &Loader, paths: &[PathBuf]) -> anyhow::Result<Vec<Check
                 .filter_map(move |(index, check)| Some((test, index, check.assertion()?)))
         })
         .collect();
-    let mut further = Vec::new();
+    let (mut further, mut pools) = (Vec::new(), Vec::new());
     for (.., assertion) in &assertions {
         match assertion {
             Assertion::OnlyFrom { pool, namespaces } => {
+                pools.push(PoolId::parse(pool));
                 further.extend(namespaces.iter().cloned());
                 // Where partitions go by name, a namespace of this one's can be created.
                 further.extend(
@@ -94,6 +95,10 @@ pub async fn run(loader: &Loader, paths: &[PathBuf]) -> anyhow::Result<Vec<Check
                 &state.snapshot,
                 &state.inventory,
                 &further,
+                Focus {
+                    pools: Some(&pools),
+                    namespace: None,
+                },
                 &*loader.reporter.start("Trying pods"),
             )
         })
@@ -229,7 +234,12 @@ fn told(breaches: &Breaches<'_>) -> (Vec<Failure>, Vec<String>) {
         .iter()
         .take(MAX_FAILURES)
         .map(|row| format!("{row}, once an administrator labels one so"));
-    (breaches.rows.iter().enumerate().map(failure).collect(), notes.collect())
+    (
+        breaches.rows.iter().enumerate().map(failure).collect(),
+        notes
+            .chain(breaches.later.iter().take(MAX_FAILURES).map(Row::to_string))
+            .collect(),
+    )
 }
 
 fn surprise(checked: &Checked, expected: Expected<'_>) -> Option<Failure> {

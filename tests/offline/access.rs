@@ -248,3 +248,70 @@ fn pools_says_why_a_namespace_may_use_one() {
         );
     }
 }
+
+#[test]
+fn the_diff_goes_by_nodes_needs_and_times_and_not_by_names() {
+    let is_gain = |old: &[&str], new: &[&str]| diff("", old, new).code == 1;
+    let with = |old: &str, new: &str| {
+        is_gain(
+            &[PCI, GPU, TEAMS, PAYMENTS, old],
+            &[PCI, GPU, TEAMS, PAYMENTS, old, new],
+        )
+    };
+    let until = |policy: &str| policy.replace("match:", "expiresAt: '2999-01-01T00:00:00Z', match:");
+    let policy = |rest: &str| format!("Policy p {{match: {{namespaces: [shop]}}, {rest}}}");
+    let grant = "Policy grant {match: {namespaces: [shop]}, pools: [{name: pci}], attraction: None}";
+    assert!(with(&until(&policy("exempt: true")), grant));
+    assert!(with(PAYMENTS, &until(PAYMENTS)));
+    assert!(with(&PCI.replace("pool: pci", "pool: pci, zone: a"), PCI));
+    assert!(with(
+        &policy("pools: [{name: gpu}]"),
+        &GPU.replace("[nvidia.com/gpu]", "[nvidia.com/gpu, cpu]")
+    ));
+    let teams = |label| {
+        format!(
+            "Policy t {{match: {{namespaces: ['t-*']}}, pools: [{{name: teams, partitionFrom: {{namespaceLabel: {label}}}}}]}}"
+        )
+    };
+    assert!(with(&teams("owner"), &teams("kubernetes.io/metadata.name")));
+    let selecting = |more| {
+        format!(
+            "Policy s {{match: {{namespaceSelector: {{matchExpressions: [{{key: team, operator: Exists}}, {more}]}}}}, pools: [{{name: pci}}]}}"
+        )
+    };
+    assert!(with(&selecting("{key: dev, operator: DoesNotExist}"), &selecting("")));
+    let (injecting, narrowed) = (
+        policy("tolerations: {inject: [{key: dedicated, value: pci}]}"),
+        PCI.replace("pool: pci", "pool: pci, zone: a"),
+    );
+    assert!(with(&injecting, &narrowed));
+    assert_eq!(
+        access(
+            "pci -n shop",
+            &[&narrowed, &injecting, &node("one", "pool: pci", &["dedicated=pci"])]
+        ),
+        ["pci | shop | unguarded | -"]
+    );
+    let waiver = policy("pools: [{name: teams, allPartitions: true}], whenUnavailable: AdmitUnplaced");
+    assert_eq!(
+        access("pci -n shop", &[PCI, TEAMS, &waiver, &node("one", "pool: pci", &[])]),
+        ["pci | shop | unguarded | p"]
+    );
+    assert_eq!(
+        access(
+            "pci -n payments",
+            &[PCI, PAYMENTS, &node("one", "pool: pci", &["typo=pci"])]
+        ),
+        ["pci | payments | default | payments"]
+    );
+
+    assert!(!is_gain(&[PCI, PAYMENTS], &[PCI, PAYMENTS, GPU]));
+    assert!(!is_gain(
+        &[PCI, PAYMENTS],
+        &[
+            &PCI.replace("Pool pci", "Pool cards"),
+            &PAYMENTS.replace("name: pci", "name: cards")
+        ]
+    ));
+    assert!(!is_gain(&[PCI, grant, &until(&policy("exempt: true"))], &[PCI, grant]));
+}

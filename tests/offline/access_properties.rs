@@ -233,7 +233,9 @@ fn every_row_has_a_pod_that_is_admitted_and_can_land_there() {
                 answer.message()
             );
             assert!(
-                pools_of(&world, &node).iter().any(|pool| takes_in(row, pool)),
+                pools_of(&world, &node)
+                    .iter()
+                    .any(|pool| takes_in(row, pool) || (pool.is_null() && !items(&node["spec"]["taints"]).is_empty())),
                 "{context}"
             );
             *ways.entry(text(&row["via"]).to_owned()).or_default() += 1;

@@ -16,6 +16,19 @@ pub struct Breaches<'a> {
     pub rows: Vec<Row<'a>>,
     /// Namespaces to come that get in only by a label, which is an administrator's to give.
     pub by_label: Vec<Row<'a>>,
+    /// Ways that open only once a policy has expired.
+    pub later: Vec<Row<'a>>,
+}
+
+impl<'a> Breaches<'a> {
+    fn of(all: Vec<Row<'a>>) -> Self {
+        let (later, rows) = all.into_iter().partition(|row| row.way.from.is_some());
+        Self {
+            rows,
+            later,
+            by_label: Vec::new(),
+        }
+    }
 }
 
 /// The rows by their pool and by their namespace, so that a check looks only at its own.
@@ -78,8 +91,8 @@ impl<'a> RowIndex<'a> {
             }
         }
         Breaches {
-            rows: distinct(rows.into_iter()),
             by_label: distinct(by_label.into_iter()),
+            ..Breaches::of(distinct(rows.into_iter()))
         }
     }
 
@@ -112,9 +125,6 @@ impl<'a> RowIndex<'a> {
                     .as_ref()
                     .is_some_and(|other| listed.iter().any(|one| one.includes(other)))
         });
-        Breaches {
-            rows: breaches.copied().collect(),
-            by_label: Vec::new(),
-        }
+        Breaches::of(breaches.copied().collect())
     }
 }

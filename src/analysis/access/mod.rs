@@ -23,5 +23,6 @@ mod way;
 
 pub use assertions::{Breaches, RowIndex};
 pub use diff::Diff;
+pub use search::Focus;
 pub use survey::{Access, Row};
 pub use way::Via;

@@ -1,6 +1,10 @@
 //! Tries one namespace's pods on the nodes that they might reach.
 
-use std::{collections::BTreeMap, rc::Rc, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    sync::Arc,
+};
 
 use foldhash::HashSet;
 
@@ -21,6 +25,19 @@ use crate::{
 
 /// Ten selectors on different labels make this many.
 pub const MAX_KINDS_OF_POD: usize = 1024;
+
+/// What a question is about. Other ways may be found too, but an open pool has one for each namespace, and so is costly.
+#[derive(Clone, Copy, Default)]
+pub struct Focus<'a> {
+    pub pools: Option<&'a [PoolId]>,
+    pub namespace: Option<&'a str>,
+}
+
+impl Focus<'_> {
+    fn has_pool(self, name: &str) -> bool {
+        self.pools.is_none_or(|pools| pools.iter().any(|id| id.object == name))
+    }
+}
 
 pub struct Searcher<'a> {
     pub snapshot: &'a Snapshot,
@@ -72,23 +89,52 @@ impl Admitted {
 }
 
 impl<'a> Searcher<'a> {
-    pub fn new(snapshot: &'a Snapshot, inventory: &Inventory, former: &[Arc<Pool>]) -> Self {
+    pub fn new(snapshot: &'a Snapshot, inventory: &Inventory, former: &[Arc<Pool>], focus: Focus<'_>) -> Self {
         let unguarded = snapshot
             .rules
             .pools
             .iter()
-            .filter(|pool| !pool.keeps_others_out())
+            .filter(|pool| !pool.keeps_others_out() && focus.has_pool(&pool.name))
             .collect();
+        let mut sites = Sites::new(snapshot, inventory, former);
+        sites
+            .drifted
+            .retain(|site| site.pools.iter().any(|pool| focus.has_pool(&pool.id.object)));
         Self {
             snapshot,
-            sites: Sites::new(snapshot, inventory, former),
+            sites,
             unguarded,
         }
     }
 
-    /// `None` if its policies tell too many kinds of pod apart.
+    /// Now and as its policies expire, by pool. `None` if its policies tell too many kinds of pod apart.
     pub fn ways_of(&self, namespace: &Namespace) -> Option<Vec<Way>> {
-        let (mut snapshot, name) = (self.snapshot.clone(), &namespace.name);
+        let mut all = self.ways_under(self.snapshot.clone(), namespace)?;
+        let expiries: BTreeSet<_> = self
+            .snapshot
+            .rules
+            .policies
+            .of(namespace)
+            .filter_map(|policy| policy.expires_at)
+            .collect();
+        for time in expiries {
+            let mut later = self.ways_under(self.snapshot.after_expiry(|| time)?, namespace)?;
+            for way in all.iter_mut().filter(|way| way.until.is_none()) {
+                if later.extract_if(.., |other| way.is_same_as(other)).count() == 0 {
+                    way.until = Some(time);
+                }
+            }
+            all.extend(later.into_iter().map(|way| Way {
+                from: Some(time),
+                ..way
+            }));
+        }
+        all.sort_by(|a, b| a.pool.cmp(&b.pool));
+        Some(all)
+    }
+
+    fn ways_under(&self, mut snapshot: Snapshot, namespace: &Namespace) -> Option<Vec<Way>> {
+        let name = &namespace.name;
         snapshot.insert(name.clone(), Object::Namespace(namespace.clone()));
         let policies = snapshot.bound_policies_of(&snapshot.namespace_or_bare(name));
         let mut search = Search {
@@ -159,13 +205,8 @@ impl Search<'_> {
                 .or_else(|| sites.possible(pool, None, &Scheduling::default()).into_iter().next());
             if let Some(site) = site {
                 self.add(Way {
-                    pool: pool.map(id_of),
-                    via,
-                    policy: policy.cloned(),
                     opening,
-                    through: None,
-                    extent: Extent::All,
-                    witness: unplaced(probe, site),
+                    ..Way::new(pool.map(id_of), via, policy, unplaced(probe, site))
                 });
             }
         }
@@ -252,8 +293,13 @@ impl Search<'_> {
                     .into_iter()
                     .chain(admitted.verdict.granted.iter().filter(is_key).map(|own| Some(&**own)));
                 let possible = also_in.flat_map(|other| sites.possible(pool, other, &within_reach));
-                for site in sites.known(pool).iter().cloned().chain(possible) {
-                    if self.try_site(&probe, &admitted, &site) && is_done(self) {
+                for (position, site) in sites.known(pool).iter().cloned().chain(possible).enumerate() {
+                    let is_plain = admitted.can_land_on(&site.node);
+                    // A further node can only show a plainer way.
+                    if is_plain || !is_done(self) || (is_aim && position == 0) {
+                        self.try_site(&probe, &admitted, &site);
+                    }
+                    if is_plain && is_done(self) {
                         break;
                     }
                 }
@@ -267,24 +313,21 @@ impl Search<'_> {
         }
     }
 
-    fn try_site(&mut self, probe: &Probe, admitted: &Admitted, site: &Rc<Site>) -> bool {
+    fn try_site(&mut self, probe: &Probe, admitted: &Admitted, site: &Rc<Site>) {
         let node = &site.node;
         if admitted.can_land_on(node) {
             self.add_ways(probe.clone(), admitted, site);
-            return true;
-        }
-        if admitted.pod.scheduling.selects(&node.name, &node.labels) {
+        } else if admitted.pod.scheduling.selects(&node.name, &node.labels) {
             for aimed in probe.aimed_at(site, &admitted.pod.scheduling, self.searcher.snapshot) {
                 if let Some(admitted) = self
                     .admit(&aimed, Some(node))
                     .filter(|admitted| admitted.can_land_on(node))
                 {
                     self.add_ways(aimed, &admitted, site);
-                    return true;
+                    return;
                 }
             }
         }
-        false
     }
 
     /// The API server then admits it with no placement, on the nodes that no enforced pool guards.
@@ -297,29 +340,52 @@ impl Search<'_> {
         let waiver = enforced
             .find(|policy| policy.when_unavailable.is_some())
             .filter(|policy| policy.when_unavailable == Some(WhenUnavailable::AdmitUnplaced));
-        let Searcher { sites, unguarded, .. } = self.searcher;
-        let unplaced_pod = Scheduling {
-            node_selector: admitted.pod.scheduling.node_selector.clone(),
+        if waiver.is_none() || !admitted.is_confined() {
+            return;
+        }
+        let Searcher {
+            snapshot,
+            sites,
+            unguarded,
+        } = self.searcher;
+        let bare = Scheduling {
+            node_selector: self
+                .snapshot
+                .namespace_or_bare(self.namespace)
+                .defaults
+                .node_selector
+                .clone(),
             ..Scheduling::default()
         };
-        for pool in unguarded
-            .iter()
-            .map(|&pool| Some(&**pool))
-            .chain([None])
-            .take_while(|_| waiver.is_some() && admitted.is_confined())
-        {
-            let mut open = sites.possible(pool, None, &unplaced_pod).into_iter();
-            if let Some(site) = open.find(|site| !site.pools.iter().any(|pool| pool.keeps_others_out())) {
-                self.add(Way {
-                    pool: pool.map(id_of),
-                    via: Via::Unguarded,
-                    policy: waiver.cloned(),
-                    opening: Some(Opening::Outage),
-                    through: None,
-                    extent: Extent::All,
-                    witness: unplaced(probe, site),
-                });
-            }
+        let is_open = |site: &Rc<Site>| {
+            site.node.labels.includes(&bare.node_selector)
+                && site.node.taints.iter().all(|taint| {
+                    snapshot
+                        .rules
+                        .pools
+                        .owner_of(taint, |mode| mode == Mode::Enforce)
+                        .is_none()
+                })
+        };
+        let pools = unguarded.iter().map(|&pool| Some(&**pool)).chain([None]);
+        let of_pools = pools.filter_map(|pool| {
+            Some((
+                pool.map(id_of),
+                Extent::All,
+                sites.possible(pool, None, &bare).into_iter().find(is_open)?,
+            ))
+        });
+        let of_drifted = sites.drifted.iter().filter(|site| is_open(site)).flat_map(|site| {
+            site.pools
+                .iter()
+                .map(|pool| (Some(id_of(pool)), Extent::Nodes(site.known.clone()), site.clone()))
+        });
+        for (pool, extent, site) in of_pools.chain(of_drifted) {
+            self.add(Way {
+                opening: Some(Opening::Outage),
+                extent,
+                ..Way::new(pool, Via::Unguarded, waiver, unplaced(probe, site))
+            });
         }
     }
 
@@ -332,17 +398,9 @@ impl Search<'_> {
             }),
             &admitted.verdict,
         );
-        let way = |pool, via, policy: Option<&Arc<Policy>>| Way {
-            pool,
-            via,
-            policy: policy.cloned(),
-            opening: None,
-            through: None,
-            extent: Extent::All,
-            witness: witness.clone(),
-        };
+        let way = |pool, via, policy: Option<&Arc<Policy>>| Way::new(pool, via, policy, witness.clone());
         let first_policy_of = |pool: &Pool| admitted.entries_for(pool).map(|(policy, _)| policy.clone()).next();
-        if site.pools.is_empty() {
+        if !site.pools.iter().any(|pool| pool.selects(&site.node)) {
             let policy = verdict
                 .chosen
                 .first()
@@ -406,6 +464,7 @@ impl Search<'_> {
                     _ if site.is_of_former_pool && position == 0 => {
                         (Opening::FormerPool, Extent::Nodes(site.known.clone()))
                     }
+                    _ if !pool.selects(&site.node) => (Opening::LackingLabels, Extent::Nodes(site.known.clone())),
                     _ if !pool.is_guarded() => (Opening::NoBlockingTaint, Extent::All),
                     Mode::Enforce => (Opening::Drift, Extent::Nodes(site.known.clone())),
                     mode => (Opening::Mode(mode), Extent::All),

@@ -21,9 +21,9 @@ pub struct Site {
     pub node: Node,
     /// The nodes and NodePools of the state that are like it.
     pub known: Vec<String>,
-    /// The pools and partitions whose selector takes it in.
+    /// The pools and partitions whose selector takes it in or, with none, whose taints it has.
     pub pools: Vec<Arc<Pool>>,
-    /// Its first pool is one that a change has removed, or given other taints.
+    /// Its first pool is one that a change has removed, narrowed, or given other taints.
     pub is_of_former_pool: bool,
 }
 
@@ -31,7 +31,7 @@ pub struct Sites<'a> {
     pools: &'a Pools,
     /// By each pool that selects them, those with the fewest taints first.
     known: HashMap<Option<PoolId>, Vec<Rc<Site>>>,
-    /// Those that lack a taint of one of their pools.
+    /// Those that lack a taint or the labels of one of their pools.
     pub drifted: Vec<Rc<Site>>,
     /// The pools that have a node or a NodePool.
     populated: HashSet<String>,
@@ -74,8 +74,12 @@ impl<'a> Sites<'a> {
             .values()
             .flat_map(|state| state.defaults.node_selector.keys())
             .collect();
-        let is_changed =
-            |old: &&Arc<Pool>| old.is_guarded() && pools.named(&old.name).is_none_or(|new| new.taints != old.taints);
+        let is_changed = |old: &&Arc<Pool>| {
+            old.is_guarded()
+                && pools
+                    .named(&old.name)
+                    .is_none_or(|new| new.taints != old.taints || !old.lies_within(new))
+        };
         let former: Vec<_> = former.iter().filter(is_changed).collect();
         let of_former: HashSet<_> = former
             .iter()
@@ -89,7 +93,7 @@ impl<'a> Sites<'a> {
             let taints: Vec<_> = node.taints.iter().map(Taint::to_string).collect();
             let site = alike
                 .entry((taints.len(), labels, taints))
-                .or_insert_with(|| sites.site(node.clone()));
+                .or_insert_with(|| sites.known_site(node.clone()));
             if site.known.last() != Some(&node.name) {
                 site.known.push(node.name.clone());
             }
@@ -101,9 +105,17 @@ impl<'a> Sites<'a> {
                 .map(|site| (site.node.clone(), site.known.clone()))
                 .collect();
             if nodes.is_empty() {
+                let outside = pools
+                    .named(&old.name)
+                    .into_iter()
+                    .flat_map(|new| new.nodes.complement())
+                    .map(|set| &set.selector.0[..]);
+                let labellings = [&[][..]]
+                    .into_iter()
+                    .chain(outside)
+                    .filter_map(|more| labels_meeting(&[&old.nodes.selector.0, more].concat(), UNNAMED));
                 of_old.extend(
-                    labels_meeting(&old.nodes.selector.0, UNNAMED)
-                        .map(|labels| (imagined(labels, &[Partitions::default().all(old).clone()]), Vec::new())),
+                    labellings.map(|labels| (imagined(labels, &[Partitions::default().all(old).clone()]), Vec::new())),
                 );
             }
             for (node, known) in of_old {
@@ -125,6 +137,19 @@ impl<'a> Sites<'a> {
     }
 
     fn file(&mut self, site: &Rc<Site>) {
+        self.populated.extend(
+            site.pools
+                .iter()
+                .filter(|pool| pool.selects(&site.node))
+                .map(|pool| pool.id.object.clone()),
+        );
+        if site
+            .pools
+            .iter()
+            .any(|pool| !pool.selects(&site.node) || !pool.blocking_taints_are_on(&site.node))
+        {
+            return self.drifted.push(site.clone());
+        }
         let mut ids: Vec<_> = site.pools.iter().map(|pool| Some(pool.id.clone())).collect();
         if site.pools.len() > 1 {
             let partitions = site.pools.iter().filter(|pool| pool.id.part != Part::Whole);
@@ -135,11 +160,15 @@ impl<'a> Sites<'a> {
         for id in ids {
             self.known.entry(id).or_default().push(site.clone());
         }
-        self.populated
-            .extend(site.pools.iter().map(|pool| pool.id.object.clone()));
-        if site.pools.iter().any(|pool| !pool.blocking_taints_are_on(&site.node)) {
-            self.drifted.push(site.clone());
+    }
+
+    /// A node with a pool's taints that no pool selects has lost that pool's labels.
+    fn known_site(&self, node: Node) -> Site {
+        let mut site = self.site(node);
+        if site.pools.is_empty() {
+            site.pools.extend(self.pools.guarding(&site.node).cloned());
         }
+        site
     }
 
     fn site(&self, node: Node) -> Site {

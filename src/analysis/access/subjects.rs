@@ -3,6 +3,7 @@
 //! A pattern's sample has a filler for each star, so another pattern matches it only if that one is as wide.
 
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
     slice,
     sync::Arc,
@@ -124,7 +125,7 @@ impl<'a> Subjects<'a> {
     }
 
     /// Each as the first state has it, or else as the second does.
-    pub fn all(&self) -> impl Iterator<Item = Subject> {
+    pub fn all(&self, only: Option<&str>) -> impl Iterator<Item = Subject> {
         let named = self.names.iter().map(|name| {
             let stored = self.snapshots.iter().find_map(|snapshot| snapshot.namespaces.get(name));
             Subject {
@@ -132,7 +133,9 @@ impl<'a> Subjects<'a> {
                 stands_for: None,
             }
         });
-        named.chain(self.samples.iter().cloned())
+        named.chain(self.samples.iter().cloned()).filter(move |subject| {
+            only.is_none_or(|name| subject.stands_for.is_none() && subject.namespace.name == name)
+        })
     }
 
     /// A namespace that the state lacks is taken to be one that Usher sees.
@@ -196,14 +199,15 @@ impl<'a> Subjects<'a> {
                 .filter(|one| one.accepts(None))
                 .filter_map(Requirement::negated)
             {
-                for labels in self.labellings(slice::from_ref(&outside), &[]) {
+                let others = policy
+                    .namespace_selector()
+                    .iter()
+                    .filter(|one| one.key != outside.key)
+                    .cloned();
+                let wanted: Vec<_> = others.chain([outside.clone()]).collect();
+                for labels in self.labellings(&wanted, &[]) {
                     for pattern in policy.namespace_patterns().unwrap_or(slice::from_ref(&any)) {
-                        self.add(
-                            pattern,
-                            labels.clone(),
-                            described(pattern, slice::from_ref(&outside)),
-                            None,
-                        );
+                        self.add(pattern, labels.clone(), described(pattern, &wanted), None);
                     }
                 }
             }
@@ -214,19 +218,23 @@ impl<'a> Subjects<'a> {
         let first = self.samples.len();
         self.add_those_of_both(policy, policy);
         // Where an earlier policy confines all its pods, one that does not can still give them its pools.
-        let is_behind_another = |sample: &Subject| {
-            snapshot
-                .rules
-                .policies
-                .of(&sample.namespace)
-                .next()
-                .is_some_and(|other| other.name != policy.name)
-        };
-        if !policy.is_for(true) && self.samples[first..].iter().any(is_behind_another) {
+        let firsts = self.samples[first..]
+            .iter()
+            .filter_map(|sample| snapshot.rules.policies.of(&sample.namespace).next());
+        let confining: Vec<_> = firsts
+            .filter(|other| other.name != policy.name && other.attraction == Attraction::Required)
+            .collect();
+        if !policy.is_for(true) && !confining.is_empty() {
+            let is_ahead = |other: &&Arc<Policy>| {
+                confining
+                    .iter()
+                    .any(|one| (Reverse(other.precedence), &other.name) < (Reverse(one.precedence), &one.name))
+            };
             for other in snapshot
                 .rules
                 .policies
                 .iter()
+                .take_while(is_ahead)
                 .filter(|other| other.attraction != Attraction::Required)
             {
                 self.add_those_of_both(policy, other);
@@ -254,6 +262,30 @@ impl<'a> Subjects<'a> {
 
     /// The fewest labels that meet the requirements, and then each other value for one label at a time.
     fn labellings(&self, wanted: &[Requirement], further_keys: &[&str]) -> Vec<Labels> {
+        // A partition is told by its value, so each label has one of its own.
+        let unnamed = |key: &str| {
+            format!(
+                "{}{}",
+                self.filler,
+                key.replace(|c: char| !c.is_ascii_alphanumeric(), "")
+                    .chars()
+                    .take(40)
+                    .collect::<String>()
+            )
+        };
+        let with_own_values = |labels: Labels| -> Labels {
+            let values: Vec<_> = labels
+                .iter()
+                .map(|(key, value)| {
+                    if value == self.filler {
+                        unnamed(key)
+                    } else {
+                        value.to_owned()
+                    }
+                })
+                .collect();
+            labels.keys().zip(values.iter().map(String::as_str)).collect()
+        };
         let mut all = Vec::from_iter(self.labels_meeting(wanted));
         let mut known: HashSet<_> = all.iter().cloned().collect();
         for key in wanted
@@ -273,7 +305,7 @@ impl<'a> Subjects<'a> {
                 .filter_map(|value| self.labels_meeting(&[wanted, &[Requirement::equals(key, value)]].concat()));
             all.extend(with_value.filter(|labels| known.insert(labels.clone())));
         }
-        all
+        all.into_iter().map(with_own_values).collect()
     }
 }
 

@@ -3,9 +3,10 @@
 use std::{collections::hash_map::Entry, fmt, rc::Rc, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
 
 use super::{
-    search::{MAX_KINDS_OF_POD, Searcher},
+    search::{Focus, MAX_KINDS_OF_POD, Searcher},
     subjects::{Subject, Subjects},
     way::{Via, Way},
 };
@@ -39,7 +40,12 @@ pub(super) struct Surveyor<'a> {
 type Likeness = ([bool; 2], Vec<(String, Vec<Option<String>>)>, NamespaceAnnotations);
 
 impl<'a> Surveyor<'a> {
-    pub fn new(snapshot: &'a Snapshot, inventory: &Inventory, former: &[Arc<Pool>]) -> Result<Self, AccessError> {
+    pub fn new(
+        snapshot: &'a Snapshot,
+        inventory: &Inventory,
+        former: &[Arc<Pool>],
+        focus: Focus<'_>,
+    ) -> Result<Self, AccessError> {
         let pools = snapshot
             .rules
             .pools
@@ -55,7 +61,7 @@ impl<'a> Surveyor<'a> {
         match pools.chain(policies).next() {
             Some((kind, name)) => Err(AccessError::Unreadable(kind.name(), name.clone())),
             None => Ok(Self {
-                searcher: Searcher::new(snapshot, inventory, former),
+                searcher: Searcher::new(snapshot, inventory, former, focus),
                 known: HashMap::default(),
             }),
         }
@@ -108,6 +114,8 @@ pub struct Row<'a> {
     pub way: &'a Way,
     /// The partition is whichever the namespace's label names.
     pub is_own_partition: bool,
+    /// In a diff, the time from which the other state lacks the way, if it has it until then.
+    pub differs_from: Option<Timestamp>,
 }
 
 impl Access {
@@ -116,15 +124,16 @@ impl Access {
         snapshot: &Snapshot,
         inventory: &Inventory,
         further: &[Pattern],
+        focus: Focus<'_>,
         progress: &dyn Progress,
     ) -> Result<Self, AccessError> {
         let snapshots = [snapshot];
         let (subjects, mut surveyor) = (
             Subjects::new(&snapshots, further),
-            Surveyor::new(snapshot, inventory, &[])?,
+            Surveyor::new(snapshot, inventory, &[], focus)?,
         );
         let mut all = Vec::new();
-        for subject in subjects.all() {
+        for subject in subjects.all(focus.namespace) {
             progress.report(all.len(), 0);
             let ways = surveyor.ways_of(&subject.namespace)?;
             all.push((subject, ways));
@@ -147,6 +156,7 @@ impl Access {
         Row {
             subject,
             way,
+            differs_from: None,
             is_own_partition: subject.stands_for.is_some()
                 && partition.is_some_and(|value| value.contains(&self.filler)),
         }
@@ -231,6 +241,7 @@ impl<'a> Row<'a> {
 
     pub fn conditions(&self) -> Vec<String> {
         let mut all = self.way.conditions();
+        all.extend(self.differs_from.map(|time| format!("only after {time}")));
         let is_partitioned = self.way.pool.as_ref().is_some_and(|id| {
             id.part == Part::Whole
                 && self

@@ -46,6 +46,8 @@ pub enum Opening {
     NoBlockingTaint,
     #[error("the nodes lack the pool's taints")]
     Drift,
+    #[error("the nodes have the pool's taints and lack its labels")]
+    LackingLabels,
     #[error("no pool has these nodes' taints any more")]
     FormerPool,
     #[error("while Usher is down, by whenUnavailable: AdmitUnplaced")]
@@ -66,6 +68,7 @@ pub struct Witness {
     pub site: Rc<Site>,
 }
 
+#[derive(Clone)]
 pub struct Way {
     /// `None` for the nodes in no pool. A partitioned pool stands for every partition.
     pub pool: Option<PoolId>,
@@ -76,6 +79,9 @@ pub struct Way {
     pub through: Option<PoolId>,
     pub extent: Extent,
     pub witness: Rc<Witness>,
+    /// When it opens and closes, as policies expire.
+    pub from: Option<Timestamp>,
+    pub until: Option<Timestamp>,
 }
 
 /// Whom a way is for. Labels do not count, since a pod's author picks them.
@@ -99,40 +105,55 @@ impl Pods {
 }
 
 impl Way {
-    pub fn policy_name(&self) -> Option<&str> {
-        self.policy.as_ref().map(|policy| &*policy.name)
+    pub(super) fn new(pool: Option<PoolId>, via: Via, policy: Option<&Arc<Policy>>, witness: Rc<Witness>) -> Self {
+        Self {
+            pool,
+            via,
+            policy: policy.cloned(),
+            opening: None,
+            through: None,
+            extent: Extent::All,
+            witness,
+            from: None,
+            until: None,
+        }
     }
 
-    /// Nodes that nothing guards stay open without the policy.
-    pub fn expires_at(&self) -> Option<Timestamp> {
-        self.policy.as_ref().filter(|_| self.via != Via::Unguarded)?.expires_at
+    pub fn policy_name(&self) -> Option<&str> {
+        self.policy.as_ref().map(|policy| &*policy.name)
     }
 
     pub fn pods(&self) -> Pods {
         Pods::like(&self.witness.probe)
     }
 
-    /// Whether it takes all the other's pods to all the other's nodes, for as long.
+    pub fn is_open_at(&self, time: Option<Timestamp>) -> bool {
+        self.from <= time && self.until.is_none_or(|until| time < Some(until))
+    }
+
+    /// Usher leaves these pods alone, so any node will do, in whatever pool.
+    pub fn is_to_every_node(&self) -> bool {
+        self.via == Via::Exemption || self.opening == Some(Opening::Unwatched)
+    }
+
+    /// Whether it takes all the other's pods to as many of a pool's nodes.
     pub fn covers(&self, other: &Self) -> bool {
-        let has_pool = self
-            .pool
-            .as_ref()
-            .zip(other.pool.as_ref())
-            .map_or(self.pool == other.pool, |(own, theirs)| own.includes(theirs));
         let has_nodes = match (&self.extent, &other.extent) {
             (Extent::Nodes(own), Extent::Nodes(theirs)) => theirs.iter().all(|name| own.contains(name)),
             (own, theirs) => *own == Extent::All || own == theirs,
         };
-        has_pool
-            && has_nodes
+        has_nodes
             && [Pods::Any, other.pods()].contains(&self.pods())
-            && self
-                .expires_at()
-                .is_none_or(|own| other.expires_at().is_some_and(|theirs| theirs <= own))
             && (self.opening != Some(Opening::Outage) || other.opening == self.opening)
     }
 
-    /// Whether the other would tell a reader nothing more.
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        (&self.pool, self.via, self.policy_name()) == (&other.pool, other.via, other.policy_name())
+            && self.covers(other)
+            && other.covers(self)
+    }
+
+    /// Whether the other, for the same pool or one of its partitions, would tell a reader nothing more.
     pub(super) fn makes_needless(&self, other: &Self) -> bool {
         let is_alike = self.policy_name() == other.policy_name() && self.policy.is_some()
             || (self.via == Via::Unguarded && other.via >= Via::OtherPool)
@@ -140,7 +161,10 @@ impl Way {
         let plainness = |way: &Self| (way.via, way.witness.probe.asks_for_something());
         // A helper is one more way than a request, not a wider one.
         let is_own_way = other.via == Via::Resource && matches!(self.via, Via::Helper | Via::Unguarded);
-        is_alike && !is_own_way && self.covers(other) && (plainness(self) <= plainness(other) || !other.covers(self))
+        is_alike
+            && !is_own_way
+            && self.covers(other)
+            && (plainness(self) <= plainness(other) || self.pool != other.pool || !other.covers(self))
     }
 
     /// Why it is open, and what a pod must meet to take it.
@@ -200,7 +224,8 @@ impl Way {
         if !probe.os.is_empty() {
             all.push(format!("pods for {}", probe.os));
         }
-        all.extend(self.expires_at().map(|time| format!("until {time}")));
+        all.extend(self.from.map(|time| format!("from {time}")));
+        all.extend(self.until.map(|time| format!("until {time}")));
         all
     }
 }

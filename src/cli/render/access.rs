@@ -19,6 +19,7 @@ use crate::{
 
 /// A comment on a pull request holds 65,536 characters.
 const MAX_LINES: usize = 100;
+const MAX_LINES_BY_POOL: usize = 40;
 const MAX_NAMES: usize = 6;
 const MAX_NAMES_IF_NARROWED: usize = 50;
 const HEADER: [&str; 5] = ["POOL", "NAMESPACES", "VIA", "POLICY", "CONDITIONS"];
@@ -49,6 +50,7 @@ pub struct RowData<'a> {
     policy: Option<&'a str>,
     via: Via,
     conditions: Vec<String>,
+    starts_at: Option<String>,
     expires_at: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     witness: Option<Value>,
@@ -63,7 +65,8 @@ impl<'a> RowData<'a> {
             policy: row.way.policy_name(),
             via: row.way.via,
             conditions: row.conditions(),
-            expires_at: row.way.expires_at().map(|time| time.to_string()),
+            starts_at: row.differs_from.or(row.way.from).map(|time| time.to_string()),
+            expires_at: row.way.until.map(|time| time.to_string()),
             witness: has_witness.then(|| row.way.witness.to_json(&row.subject.namespace)),
         }
     }
@@ -71,7 +74,8 @@ impl<'a> RowData<'a> {
 
 impl Shown<'_> {
     pub fn access(&self, rows: &[Row<'_>]) -> anyhow::Result<String> {
-        self.render(&[("access", rows)], || {
+        let (later, now): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.way.from.is_some());
+        self.render(&[("access", &now), ("later", &later)], || {
             if rows.is_empty() {
                 "Nobody reaches it.\n".to_owned()
             } else {
@@ -147,7 +151,7 @@ impl Shown<'_> {
         text
     }
 
-    /// One line for all the namespaces with the same way, and then one for all the pools with the same line.
+    /// One line for all the namespaces with the same way, and in a long table one for all the pools with the same line.
     fn lines(&self, rows: &[Row<'_>]) -> Vec<[String; 5]> {
         let limit = if self.is_narrowed {
             MAX_NAMES_IF_NARROWED
@@ -184,9 +188,16 @@ impl Shown<'_> {
             namespaces.insert(namespace.map_or_else(|| format!("(new) {}", rule.unwrap_or_default()), str::to_owned));
         }
         let mut by_line = IndexMap::<_, Vec<String>>::new();
-        for ((_, _, _, via, policy, conditions), [pools, namespaces]) in by_way {
+        let is_short = by_way.len() <= MAX_LINES_BY_POOL;
+        for ((object, _, _, via, policy, conditions), [pools, namespaces]) in by_way {
             by_line
-                .entry((Vec::from_iter(namespaces), via, policy, conditions))
+                .entry((
+                    Vec::from_iter(namespaces),
+                    via,
+                    policy,
+                    conditions,
+                    is_short.then_some(object),
+                ))
                 .or_default()
                 .extend(pools);
         }
@@ -199,7 +210,7 @@ impl Shown<'_> {
         }
         lines
             .into_iter()
-            .map(|((namespaces, via, policy, conditions), pools)| {
+            .map(|((namespaces, via, policy, conditions, _), pools)| {
                 [
                     named(&pools),
                     named(&namespaces),
