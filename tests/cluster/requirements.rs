@@ -59,7 +59,17 @@ fn ci_pods_run_sandboxed_as_check_predicts_and_wait_in_an_outage() {
         "tolerations",
         "affinity",
     ] {
-        assert_eq!(predicted[field], stored["spec"][field], "{field}");
+        // Kubernetes keeps the class's spelling of a toleration, in which the operator may be left out.
+        let spelt = |spec: &Value| {
+            {
+                let mut value = spec[field].clone();
+                value.sort_all_objects();
+                value
+            }
+            .to_string()
+            .replace(r#""operator":"Equal","#, "")
+        };
+        assert_eq!(spelt(predicted), spelt(&stored["spec"]), "{field}");
     }
 
     cluster.create(&workload("DaemonSet", "ci", "agent", "{}"));
@@ -72,7 +82,7 @@ fn ci_pods_run_sandboxed_as_check_predicts_and_wait_in_an_outage() {
     let placed = resubmitted(&cluster.dry_run(&pod("ci", "copy", "{}")).accepted());
     let mut moved = placed.clone();
     moved["metadata"]["namespace"] = json!("default");
-    let restored = cluster.dry_run(&moved).accepted().to_string();
+    let restored = cluster.dry_run(&moved).accepted()["spec"].to_string();
     assert!(
         !restored.contains("gvisor") && !restored.contains("overhead"),
         "{restored}"

@@ -212,7 +212,16 @@ impl AdmittedPod<'_> {
         let names_nodes = !spec["nodeName"].is_null()
             || (!is_daemon(self.sent) && !self.terms().is_empty() && self.terms().iter().all(is_by_name));
         let taken = optional.iter().filter(|pool| self.chosen.contains(pool)).count();
-        names_nodes || optional.iter().any(is_implied) || (taken > 1 && taken < optional.len())
+        let compares = |pool: &&Value| {
+            let is_its_label = |one: &Value| items(selector_of(pool)).iter().any(|own| own["key"] == one["key"]);
+            self.expressions()
+                .into_iter()
+                .any(|one| ["Gt", "Lt"].contains(&text(&one["operator"])) && is_its_label(one))
+        };
+        names_nodes
+            || optional.iter().any(compares)
+            || optional.iter().any(is_implied)
+            || (taken > 1 && taken < optional.len())
     }
 
     /// A toleration that bears on a pool or a resource, and is not written as Usher or Kubernetes would write it.

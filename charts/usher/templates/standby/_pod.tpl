@@ -85,7 +85,10 @@ matchConstraints:
 - name: maySelectPool
   expression: >-
     size(variables.rules.selectable) > 0 && (variables.rules.selectable.exists(selector, {{ include "usher.cel.isWithin" (list "[selector]") }})
+        || variables.required.exists(t, has(t.matchExpressions) && t.matchExpressions.exists(e, e.operator in ['Gt', 'Lt']
+    && variables.rules.selectable.exists(selector, selector.exists(r, r.key == e.key))))
     || 'kubernetes.io/hostname' in variables.nodeSelector
+
     || variables.sender == 'Other' && size(variables.required) > 0 && variables.required.all(t,
     has(t.matchFields) || !has(t.matchExpressions) || t.matchExpressions.exists(e, e.key == 'kubernetes.io/hostname')))
 - name: casesOfItsLabels
