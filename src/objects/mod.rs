@@ -5,6 +5,8 @@
 
 mod cluster;
 mod container;
+mod custom;
+
 pub mod defaults;
 mod kinds;
 mod label_selector;
@@ -13,12 +15,13 @@ mod pod;
 mod pod_json;
 mod reference;
 mod resources;
-mod shapes;
+
 pub mod size;
 mod workload;
 
 pub use cluster::{Claim, DeviceClass, Namespace, NamespaceAnnotations, Node, PriorityClass, RuntimeClass};
 pub use container::{Container, ContainerResources, VISIBLE_DEVICES};
+pub use custom::{FoundSpec, Search};
 pub use kinds::ApiKind;
 pub use label_selector::selector_of;
 pub use parse::{FieldError, Identity, Named, parse, whole_if_it_is, without_position};
@@ -26,5 +29,4 @@ pub use pod::{ClaimSource, Layout, Pod, Scheduling, UsherAnnotations};
 pub use pod_json::{Annotations, Owner, PodJson};
 pub use reference::ObjectRef;
 pub use resources::{Amounts, Resources};
-pub use shapes::{FoundSpec, Search};
 pub use workload::PodCarrier;
