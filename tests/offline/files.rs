@@ -231,7 +231,7 @@ fn a_misspelt_kind_or_a_second_definition_is_not_passed_over() {
     for (content, cause) in [
         (
             policy.replace("PlacementPolicy", "PlacementPolcy"),
-            "write PlacementPool or PlacementPolicy",
+            "write PlacementPool, PlacementPolicy or",
         ),
         (
             policy.replace("kube-usher.io", "usher.io"),

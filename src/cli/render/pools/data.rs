@@ -39,6 +39,8 @@ struct UsageData<'a> {
     requested: BTreeMap<&'a str, String>,
     allocatable: BTreeMap<&'a str, String>,
     namespaces: Vec<NamespaceData<'a>>,
+    /// Those that may use it without a grant, and have no pod there.
+    others: Vec<NamespaceData<'a>>,
     misplaced: Vec<PodRow<'a, Reason>>,
     node_names: Vec<&'a str>,
     node_pools: &'a [&'a str],
@@ -94,12 +96,18 @@ fn usage_data<'a>(name: &'a str, usage: &'a Usage<'a>) -> UsageData<'a> {
         granted: usage.granted.contains(name),
         why: usage.why.get(name).into_iter().flatten().collect(),
     };
+    let (namespaces, others) = usage
+        .namespaces()
+        .into_iter()
+        .map(namespace)
+        .partition(|one: &NamespaceData<'_>| one.granted || one.pods > 0);
     UsageData {
         name,
         nodes: usage.nodes.len(),
         requested: quantities(usage.requested()),
         allocatable: quantities(usage.allocatable()),
-        namespaces: usage.namespaces().into_iter().map(namespace).collect(),
+        namespaces,
+        others,
         misplaced: usage
             .misplaced()
             .map(|(running, fault)| {
