@@ -1,8 +1,10 @@
 //! Which of the granted pools the pod goes to.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{cmp::Reverse, iter, sync::Arc};
 
-use super::{filters, requirements};
+use foldhash::HashMap;
+
+use super::filters;
 use crate::{
     api::Attraction,
     decision::{
@@ -12,6 +14,7 @@ use crate::{
         },
         inputs::{
             effective::EffectivePolicy,
+            named_nodes,
             needs::{AnyNeed, MAX_NEEDS},
             record,
             settings::Entry,
@@ -57,7 +60,7 @@ impl<'a> Choice<'a> {
                 Self::filtered(effective, own, &[])
             };
         }
-        requirements::settle(effective, &mut choice);
+        settle_requirements(effective, &mut choice);
         if !spreads && choice.pools().any(|pool| pool.is_reserved()) {
             choice.companions = choice.companions(effective);
         }
@@ -192,5 +195,48 @@ pub fn preference(attraction: Attraction, entry: &Entry<'_>) -> Option<i32> {
         Attraction::Required => entry.weight,
         Attraction::Preferred => entry.weight.or(Some(100)),
         Attraction::None => None,
+    }
+}
+
+/// Drops the chosen pools that the pod cannot go to with one class and one scheduler, and notes those two.
+///
+/// The pod's own values count first. Then the pools that its own selector leaves it set theirs, in the order that they are listed.
+fn settle_requirements<'a>(effective: &EffectivePolicy<'a>, choice: &mut Choice<'a>) {
+    if !effective.has_requirements() {
+        return;
+    }
+    let EffectivePolicy { context, pod, .. } = effective;
+    let own = record::own_scheduling(context, &pod.scheduling);
+    choice.values = Requires::of(&own);
+    let asked: HashMap<_, _> = choice
+        .pools()
+        .map(|pool| (&pool.id, effective.asked_on_nodes_of(pool)))
+        .collect();
+    if asked.values().all(Requires::is_empty) {
+        return;
+    }
+    let chosen = effective
+        .grants
+        .entries
+        .iter()
+        .filter_map(|entry| Some((entry.pool, asked.get(&entry.pool.id)?)));
+    let mut usable: Vec<_> = chosen
+        .clone()
+        .filter(|(pool, _)| named_nodes::leave_one_of(context, pod, &own, iter::once(&***pool)))
+        .collect();
+    if usable.is_empty() {
+        usable.extend(chosen);
+    }
+    for (_, asked) in &usable {
+        if asked.agrees_with(&choice.values) && !effective.skips_scheduler_of(asked) {
+            choice.values.fill_in(asked);
+        }
+    }
+    let is_met = |asked: &Requires| asked.is_met_by(&choice.values) && !effective.skips_scheduler_of(asked);
+    if usable.iter().any(|(_, asked)| is_met(asked)) {
+        choice.entries.retain(|entry| is_met(&asked[&entry.pool.id]));
+    } else {
+        // The pools stay chosen, so that the pod is confined until validation denies it.
+        choice.unmet = usable.first().map(|&(pool, asked)| (pool, asked.clone()));
     }
 }

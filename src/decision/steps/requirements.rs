@@ -1,8 +1,6 @@
 //! The runtime class and the scheduler that the chosen pools require.
 
-use std::{iter, sync::Arc};
-
-use foldhash::HashMap;
+use std::sync::Arc;
 
 use super::{choice::Choice, tolerations};
 use crate::{
@@ -11,55 +9,12 @@ use crate::{
             cause::{Addition, Cause},
             violation::{Field, Violation},
         },
-        inputs::{effective::EffectivePolicy, named_nodes, record, record::Record, time_limit},
+        inputs::{effective::EffectivePolicy, record::Record, time_limit},
     },
     matching::Toleration,
     objects::Scheduling,
     snapshot::Requires,
 };
-
-/// Drops the chosen pools that the pod cannot go to with one class and one scheduler, and notes those two.
-///
-/// The pod's own values count first. Then the pools that its own selector leaves it set theirs, in the order that they are listed.
-pub fn settle<'a>(effective: &EffectivePolicy<'a>, choice: &mut Choice<'a>) {
-    if !effective.has_requirements() {
-        return;
-    }
-    let EffectivePolicy { context, pod, .. } = effective;
-    let own = record::own_scheduling(context, &pod.scheduling);
-    choice.values = Requires::of(&own);
-    let asked: HashMap<_, _> = choice
-        .pools()
-        .map(|pool| (&pool.id, effective.asked_on_nodes_of(pool)))
-        .collect();
-    if asked.values().all(Requires::is_empty) {
-        return;
-    }
-    let chosen = effective
-        .grants
-        .entries
-        .iter()
-        .filter_map(|entry| Some((entry.pool, asked.get(&entry.pool.id)?)));
-    let mut usable: Vec<_> = chosen
-        .clone()
-        .filter(|(pool, _)| named_nodes::leave_one_of(context, pod, &own, iter::once(&***pool)))
-        .collect();
-    if usable.is_empty() {
-        usable.extend(chosen);
-    }
-    for (_, asked) in &usable {
-        if asked.agrees_with(&choice.values) && !effective.skips_scheduler_of(asked) {
-            choice.values.fill_in(asked);
-        }
-    }
-    let is_met = |asked: &Requires| asked.is_met_by(&choice.values) && !effective.skips_scheduler_of(asked);
-    if usable.iter().any(|(_, asked)| is_met(asked)) {
-        choice.entries.retain(|entry| is_met(&asked[&entry.pool.id]));
-    } else {
-        // The pools stay chosen, so that the pod is confined until validation denies it.
-        choice.unmet = usable.first().map(|&(pool, asked)| (pool, asked.clone()));
-    }
-}
 
 /// Gives the pod its values. It also gets what Kubernetes would add for the class, so that all of it can be taken back.
 pub fn add_values(effective: &EffectivePolicy<'_>, choice: &Choice<'_>, pod: &mut Scheduling, record: &mut Record) {
