@@ -13,8 +13,13 @@ use tempfile::NamedTempFile;
 
 use crate::support::process::{Output, file_with, run, usher_command};
 
-/// Answers each request by its target, on a connection of its own.
+/// Answers each request by its target.
 fn api_server(mut answer: impl FnMut(&str) -> (u16, Value) + Send + 'static) -> SocketAddr {
+    server(move |head| answer(head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default()))
+}
+
+/// Answers each request by the lines of its head, on a connection of its own.
+fn server(mut answer: impl FnMut(&[String]) -> (u16, Value) + Send + 'static) -> SocketAddr {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     thread::spawn(move || {
@@ -24,7 +29,7 @@ fn api_server(mut answer: impl FnMut(&str) -> (u16, Value) + Send + 'static) -> 
                 .map_while(Result::ok)
                 .take_while(|line| !line.is_empty())
                 .collect();
-            let (status, body) = answer(head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default());
+            let (status, body) = answer(&head);
             let _ = write!(
                 stream,
                 "HTTP/1.1 {status} X\r\nconnection: close\r\nretry-after: 4\r\n\r\n{body}"
@@ -126,4 +131,57 @@ fn a_listing_that_expires_starts_again_a_few_times() {
     };
     assert!(audit(expiring(2), &[]).succeeded().stdout.contains("2 nodes"));
     audit(expiring(3), &[]).could_not_run(&["expired 3 times"]);
+}
+
+#[test]
+fn credentials_are_read_as_kubectl_reads_them_and_never_dropped() {
+    let address = server(|head| {
+        assert!(
+            head.iter().any(|line| line == "authorization: Bearer right"),
+            "{head:?}"
+        );
+        empty_list("")
+    });
+    let cluster = json!({"server": format!("http://{address}"), "certificate-authority": "", "certificate-authority-data": "", "proxy-url": "", "tls-server-name": ""});
+    let [ended, bare, empty] = ["right\r\n", "right", "\n"].map(file_with);
+    for user in [
+        json!({"tokenFile": ended.path()}),
+        json!({"tokenFile": bare.path(), "token": ""}),
+        json!({"tokenFile": bare.path(), "token": "old"}),
+        json!({"token": "right", "tokenFile": "", "username": "", "password": "", "as": ""}),
+        json!({"token": "right", "client-certificate": "", "client-key": "", "client-certificate-data": "", "client-key-data": ""}),
+    ] {
+        audit(kubeconfig(&cluster, &user), &[]).succeeded();
+    }
+    for (user, cause) in [
+        (json!({"tokenFile": empty.path()}), "is empty"),
+        (json!({"tokenFile": "/nonexistent"}), "cannot be read"),
+        (json!({"username": "u"}), "password"),
+        (
+            json!({"client-certificate": "/nonexistent", "client-key": "/nonexistent"}),
+            "certificate",
+        ),
+        (json!({"client-key-data": "AAAA"}), "certificate"),
+    ] {
+        audit(kubeconfig(&cluster, &user), &[]).could_not_run(&["kubeconfig cannot be used", cause]);
+    }
+    let renamed = std::fs::read_to_string(kubeconfig(&cluster, &json!({})))
+        .unwrap()
+        .replace(r#""name":"u""#, r#""name":"v""#);
+    audit(file_with(renamed), &[]).could_not_run(&["names the user"]);
+}
+
+#[test]
+fn a_server_or_proxy_with_no_scheme_is_a_plain_error() {
+    for cluster in [
+        json!({"server": "127.0.0.1:1"}),
+        json!({"server": "localhost"}),
+        json!({"server": "https://"}),
+        json!({"server": ""}),
+        json!({"server": "http://127.0.0.1:1", "proxy-url": "127.0.0.1:1"}),
+    ] {
+        let output = audit(kubeconfig(&cluster, &json!({})), &[]);
+        assert!(!output.stderr.contains("panicked"), "{}", output.stderr);
+        output.could_not_run(&["kubeconfig cannot be used"]);
+    }
 }

@@ -14,6 +14,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
 
+use super::kubeconfig;
 use crate::text::printable;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
@@ -33,6 +34,15 @@ pub enum ConnectError {
          extension, as with `openssl x509 -req -extfile`"
     )]
     OldCertificate,
+}
+
+impl From<KubeconfigError> for ConnectError {
+    fn from(error: KubeconfigError) -> Self {
+        match error {
+            KubeconfigError::ParseNoProxy(cause) => Self::BadNoProxy(causes(&cause)),
+            other => Self::BadKubeconfig(causes(&other)),
+        }
+    }
 }
 
 fn causes(error: &(dyn Error + 'static)) -> String {
@@ -72,10 +82,7 @@ pub async fn config(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<
     let mut config = match files.as_slice() {
         [] if is_named => return Err(ConnectError::Unconfigured(printable(&absent))),
         [] => Config::incluster().map_err(|_| ConnectError::Unconfigured(printable(&absent)))?,
-        files => of_files(files, context).await.map_err(|error| match error {
-            KubeconfigError::ParseNoProxy(cause) => ConnectError::BadNoProxy(causes(&cause)),
-            other => ConnectError::BadKubeconfig(causes(&other)),
-        })?,
+        files => of_files(files, context).await?,
     };
     config.connect_timeout = Some(CONNECT_DEADLINE);
     Ok(config)
@@ -92,15 +99,16 @@ pub fn client(config: Config) -> Result<Client, ConnectError> {
     })
 }
 
-async fn of_files(files: &[PathBuf], context: Option<&str>) -> Result<Config, KubeconfigError> {
-    let merged = files.iter().try_fold(Kubeconfig::default(), |merged, file| {
+async fn of_files(files: &[PathBuf], context: Option<&str>) -> Result<Config, ConnectError> {
+    let mut merged = files.iter().try_fold(Kubeconfig::default(), |merged, file| {
         merged.merge(Kubeconfig::read_from(file)?)
     })?;
     let options = KubeConfigOptions {
         context: context.map(str::to_owned).or(merged.current_context.clone()),
         ..KubeConfigOptions::default()
     };
-    let own_proxy = proxy_of(&merged, options.context.as_deref());
+    let own_proxy = kubeconfig::read_as_kubectl(&mut merged, options.context.as_deref())
+        .map_err(|cause| ConnectError::BadKubeconfig(causes(&*cause)))?;
     let mut config = Config::from_custom_kubeconfig(merged, &options).await?;
     let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
     // As in kubectl, NO_PROXY does not lift a cluster's own proxy, and HTTPS_PROXY is never for loopback.
@@ -110,20 +118,4 @@ async fn of_files(files: &[PathBuf], context: Option<&str>) -> Result<Config, Ku
         config.proxy_url = None;
     }
     Ok(config)
-}
-
-fn proxy_of(kubeconfig: &Kubeconfig, context: Option<&str>) -> Option<String> {
-    let context = kubeconfig
-        .contexts
-        .iter()
-        .find(|named| Some(&*named.name) == context)?
-        .context
-        .as_ref()?;
-    let cluster = kubeconfig
-        .clusters
-        .iter()
-        .find(|named| named.name == context.cluster)?
-        .cluster
-        .as_ref()?;
-    cluster.proxy_url.clone().filter(|url| !url.is_empty())
 }

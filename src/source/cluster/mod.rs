@@ -7,6 +7,7 @@ mod connect;
 mod contacts;
 mod dry_run;
 mod installation;
+mod kubeconfig;
 mod live;
 mod mutators;
 mod pods;

@@ -1,0 +1,69 @@
+//! Where kube reads a kubeconfig otherwise than kubectl does.
+
+use std::fs;
+
+use anyhow::{Context, ensure};
+use kube::config::{AuthInfo, Kubeconfig};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+
+/// Mends the context's cluster and user, and returns the cluster's own proxy. kube reports what else is missing.
+pub fn read_as_kubectl(kubeconfig: &mut Kubeconfig, context: Option<&str>) -> anyhow::Result<Option<String>> {
+    let named = kubeconfig.contexts.iter().find(|named| Some(&*named.name) == context);
+    let Some(context) = named.and_then(|named| named.context.as_ref()) else {
+        return Ok(None);
+    };
+    if let Some(name) = context.user.as_ref().filter(|name| !name.is_empty()) {
+        let named = kubeconfig.auth_infos.iter_mut().find(|named| named.name == *name);
+        let named = named.with_context(|| format!("its context names the user {name:?}, which it does not have"))?;
+        if let Some(user) = &mut named.auth_info {
+            *user = without_empty_fields(user)?;
+            trim_token_file(user)?;
+            ensure!(
+                user.username.is_some() == user.password.is_some(),
+                "the user {name:?} needs both a username and a password, or neither"
+            );
+        }
+    }
+    let named = kubeconfig
+        .clusters
+        .iter_mut()
+        .find(|named| named.name == context.cluster);
+    let Some(cluster) = named.and_then(|named| named.cluster.as_mut()) else {
+        return Ok(None);
+    };
+    *cluster = without_empty_fields(cluster)?;
+    if let Some(server) = &cluster.server {
+        let scheme = server.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
+        ensure!(
+            matches!(scheme.as_deref(), Some("https" | "http")),
+            "the server {server:?} needs a scheme: https:// or http://"
+        );
+    }
+    Ok(cluster.proxy_url.clone())
+}
+
+/// kube has made an empty path into that of the file's folder.
+fn without_empty_fields<T: Serialize + DeserializeOwned>(entry: &T) -> serde_json::Result<T> {
+    const PATHS: [&str; 4] = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
+    let mut fields: Map<String, Value> = serde_json::from_value(serde_json::to_value(entry)?)?;
+    fields.retain(|name, value| {
+        !value
+            .as_str()
+            .is_some_and(|text| text.is_empty() || (PATHS.contains(&name.as_str()) && text.ends_with('/')))
+    });
+    serde_json::from_value(fields.into())
+}
+
+/// kube reads a file again when it rotates, but does not trim it. So it keeps only the files that need no trimming.
+fn trim_token_file(user: &mut AuthInfo) -> anyhow::Result<()> {
+    let Some(file) = &user.token_file else {
+        return Ok(());
+    };
+    match fs::read_to_string(file) {
+        Ok(text) if !text.trim().is_empty() => user.token = (text.trim() != text).then(|| text.trim().into()),
+        Ok(_) => ensure!(user.token.is_some(), "the token file {file} is empty"),
+        Err(error) => ensure!(user.token.is_some(), "the token file {file} cannot be read: {error}"),
+    }
+    Ok(())
+}
