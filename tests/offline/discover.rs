@@ -13,13 +13,13 @@ use crate::{
     },
 };
 
-fn run(arguments: &str, objects: &[Value], input: &str) -> Output {
+pub fn run(arguments: &str, objects: &[Value], input: &str) -> Output {
     let dump = file_with(json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string());
     usher(&format!("{arguments} --from {}", dump.path().display()), input)
 }
 
 /// The specs by `Kind/name`, once it is clear that enforcing them harms nothing.
-fn proposed(objects: &[Value]) -> Value {
+pub fn proposed(objects: &[Value]) -> Value {
     let proposal = run("discover", objects, "").succeeded().stdout;
     let mut harm = findings(&run(
         "audit -o json --with -",

@@ -15,6 +15,7 @@ mod cost;
 mod day_to_day;
 mod decision;
 mod discover;
+mod discover_groups;
 mod examples;
 mod expiry;
 mod explain;

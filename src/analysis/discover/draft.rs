@@ -115,6 +115,12 @@ impl<'a> PoolIndex<'a> {
             used.retain(|&at| {
                 pools[at].is_spot || ((node.is_none() || pools[at].is_at_zero) && self.is_open(&pools[at], &keyed))
             });
+            // A running pod has shown which devices it needs, and which of the pools with its node's taints.
+            used.retain(|&at| {
+                let (pool, own) = (&pools[at], home.map(|home| &pools[home]));
+                let has_same_devices = !pool.is_reserved() || own.is_some_and(|own| own.devices == pool.devices);
+                (node.is_none() || has_same_devices) && (!pool.is_split || self.is_open(pool, &keyed))
+            });
             used.extend(home);
             let wants_gpu = well_known::accelerators(pod.resources()).next().is_some();
             if wants_gpu && node.is_none() {

@@ -1,11 +1,14 @@
 //! Proposes pools and policies that describe a cluster as it is.
 
 mod draft;
+mod labels;
+mod maintenance;
 mod partitions;
 mod policies;
 mod pools;
 mod proposal;
 mod propose;
+mod split;
 
 pub use proposal::Proposal;
 pub use propose::propose;

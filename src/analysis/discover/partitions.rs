@@ -128,7 +128,7 @@ pub fn merge<'n>(
 /// The largest first.
 fn families<'a>(pools: &'a [Found<'_>]) -> Vec<Family<'a>> {
     let mut alike = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for (position, pool) in pools.iter().enumerate() {
+    for (position, pool) in pools.iter().enumerate().filter(|(_, pool)| !pool.is_split) {
         for taint in pool.taints.iter().filter(|taint| !taint.value.is_empty()) {
             let mut taints = pool.taints.clone();
             for twin in taints

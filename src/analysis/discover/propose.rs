@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use super::{policies, pools, proposal::Proposal};
+use super::{maintenance, policies, pools, proposal::Proposal};
 use crate::{
     analysis::{
         audit::{self, Finding, Problem},
@@ -33,9 +33,16 @@ pub fn propose(mut store: Store, inventory: &Inventory, progress: &dyn Progress)
             "Fargate nodes get no pool: its profiles pick their pods, which tolerate nothing. There are {on_fargate}."
         ));
     }
+    let for_a_while = maintenance::taints(&today, inventory);
+    if !for_a_while.is_empty() {
+        proposal.comments.push(format!(
+            "These taints are taken for maintenance, and make no pool: {}.",
+            listing(&for_a_while)
+        ));
+    }
     // From here on each NodePool counts as a node, and no node has a taint that passes.
     let samples = inventory.node_groups.values().map(|group| &group.sample);
-    for node in today
+    for mut node in today
         .nodes
         .values()
         .map(AsRef::as_ref)
@@ -43,6 +50,7 @@ pub fn propose(mut store: Store, inventory: &Inventory, progress: &dyn Progress)
         .map(|node| inventory.settled(node))
         .collect::<Vec<_>>()
     {
+        node.taints.retain(|taint| !for_a_while.contains(taint));
         today.insert(node.name.clone(), Object::Node(node));
     }
     let mut found = pools::of_tainted_nodes(&today, inventory, &mut proposal);

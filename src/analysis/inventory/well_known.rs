@@ -11,7 +11,7 @@ fn is_among(patterns: &[&str], name: &str) -> bool {
 
 /// A taint that comes and goes with a node's condition, birth or end, and so marks no pool.
 pub fn is_passing(taint: &Taint) -> bool {
-    const KEYS: [&str; 15] = [
+    const KEYS: [&str; 20] = [
         "node.kubernetes.io/*",
         "node.alpha.kubernetes.io/*",
         "node.cloudprovider.kubernetes.io/*",
@@ -27,8 +27,92 @@ pub fn is_passing(taint: &Taint) -> bool {
         "cloud.google.com/active-node-maintenance",
         "remediator.kubernetes.azure.com/*",
         "*/agent-not-ready",
+        "kubevirt.io/drain",
+        "medik8s.io/*",
+        "weave.works/kured*",
+        "node.deckhouse.io/uninitialized",
+        "machineconfiguration.openshift.io/*",
     ];
     is_among(&KEYS, &taint.key)
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
+    text.split(|c: char| !c.is_ascii_alphanumeric())
+}
+
+fn has_word(text: &str, known: &[&str]) -> bool {
+    words(text).any(|word| known.iter().any(|known| word.eq_ignore_ascii_case(known)))
+}
+
+/// Whether a taint's own words say that its node is being emptied or worked on.
+pub fn says_maintenance(taint: &Taint) -> bool {
+    const OF_KEYS: [&str; 7] = [
+        "drain",
+        "maintenance",
+        "reboot",
+        "cordon",
+        "upgrade",
+        "decommission",
+        "quarantine",
+    ];
+    const STATES: [&str; 9] = [
+        "draining",
+        "drained",
+        "rebooting",
+        "cordoned",
+        "upgrading",
+        "decommissioning",
+        "decommissioned",
+        "evacuating",
+        "terminating",
+    ];
+    has_word(&taint.key, &OF_KEYS) || has_word(&taint.key, &STATES) || has_word(&taint.value, &STATES)
+}
+
+/// Whether a name has a time, a hash or a version in it, and so changes when its node group is replaced.
+pub fn is_generated(name: &str) -> bool {
+    words(name).skip(1).any(|word| {
+        let runs = word
+            .as_bytes()
+            .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+        let is_version = word
+            .strip_prefix('v')
+            .is_some_and(|number| number.parse::<u8>().is_ok_and(|number| number < 100));
+        is_version
+            || runs.clone().any(|run| run.len() >= 5 && run[0].is_ascii_digit())
+            || (word.len() >= 5 && runs.count() >= 3)
+    })
+}
+
+/// What tells one kind of GPU from another: the labels that name the model, or else the family of the instance type.
+pub fn device_model(node: &Node) -> Vec<&str> {
+    const KEYS: [&str; 11] = [
+        "*gpu*product",
+        "*gpu*product-name",
+        "*gpu*name",
+        "*gpu*model",
+        "*gpu*type",
+        "*gpu*family",
+        "*gpu*class",
+        "*accelerator",
+        "*accelerator*type",
+        "gpu",
+        "*/gpu",
+    ];
+    let named = node
+        .labels
+        .iter()
+        .filter(|(key, value)| is_among(&KEYS, key) && !["true", "yes", "on", "present"].contains(value));
+    let models: Vec<_> = named.map(|(_, value)| value).collect();
+    let family = node
+        .labels
+        .get("node.kubernetes.io/instance-type")
+        .and_then(|name| name.split('.').next());
+    if models.is_empty() {
+        family.into_iter().collect()
+    } else {
+        models
+    }
 }
 
 /// A label that a provider declares on its node pool, so that its autoscaler knows it in advance.
@@ -64,14 +148,8 @@ pub fn is_virtual(node: &Node) -> bool {
 
 /// Whether a taint or label says that a node can be taken away at any time.
 pub fn says_spot(key: &str, value: &str) -> bool {
-    let has_word = |text: &str| {
-        text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| {
-            ["spot", "preemptible", "spotinstance"]
-                .iter()
-                .any(|known| word.eq_ignore_ascii_case(known))
-        })
-    };
-    has_word(value) || (has_word(key) && value != "false")
+    const WORDS: [&str; 3] = ["spot", "preemptible", "spotinstance"];
+    has_word(value, &WORDS) || (has_word(key, &WORDS) && value != "false")
 }
 
 /// A label whose value Karpenter picks to suit the pod, though the NodePool does not name it.

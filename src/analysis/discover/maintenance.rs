@@ -1,0 +1,57 @@
+//! The taints that are on nodes only for a while, though no project that Usher knows has set them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    analysis::inventory::{objects::Inventory, well_known},
+    decision::Role,
+    matching::{Taint, TolerationSet},
+    objects::{Node, PodCarrier},
+    snapshot::Snapshot,
+};
+
+/// Those that no workload names, and that say so or are only on cordoned nodes whose labels do not echo them.
+pub fn taints(snapshot: &Snapshot, inventory: &Inventory) -> BTreeSet<Taint> {
+    let mut carriers = BTreeMap::<&Taint, Vec<&Node>>::new();
+    for node in snapshot
+        .nodes
+        .values()
+        .map(AsRef::as_ref)
+        .chain(inventory.node_groups.values().map(|group| &group.sample))
+    {
+        for taint in node
+            .taints
+            .iter()
+            .filter(|taint| taint.is_blocking() && !well_known::is_passing(taint))
+        {
+            carriers.entry(taint).or_default().push(node);
+        }
+    }
+    carriers.retain(|taint, nodes| {
+        let is_echoed = |node: &Node| {
+            node.labels
+                .iter()
+                .any(|(key, value)| key == taint.key || (!value.is_empty() && value == taint.value))
+        };
+        well_known::says_maintenance(taint)
+            || (!well_known::is_accelerator(&taint.key)
+                && nodes.iter().all(|node| node.is_cordoned && !is_echoed(node)))
+    });
+    let running = inventory
+        .pods
+        .iter()
+        .filter(|running| Role::of_stored(&snapshot.options, &running.pod) == Role::Ordinary);
+    let idle = inventory
+        .idle_workloads()
+        .filter(|workload| workload.carrier != PodCarrier::DaemonSet);
+    let all = running
+        .chain(idle.map(|workload| &workload.template))
+        .flat_map(|user| &user.pod.scheduling.tolerations);
+    let keys: BTreeSet<_> = carriers.keys().map(|taint| &taint.key).collect();
+    let named: TolerationSet<'_> = all.filter(|toleration| keys.contains(&toleration.key)).collect();
+    carriers
+        .keys()
+        .filter(|taint| !named.opens(taint))
+        .map(|&taint| taint.clone())
+        .collect()
+}

@@ -1,0 +1,138 @@
+//! Splits nodes with the same taints where their devices or their users differ.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+
+use crate::{
+    analysis::inventory::{objects::Inventory, well_known},
+    forecast::RunningPod,
+    objects::Node,
+};
+
+/// With more groups than this, a label names nodes and not groups.
+const MAX_GROUPS: usize = 64;
+const ZONE: &str = "topology.kubernetes.io/zone";
+
+/// The resources and the model. It is empty for a node with no device.
+pub type Devices<'a> = Vec<&'a str>;
+/// The pods that are no node's agents, by their node.
+pub type Users<'a> = HashMap<&'a str, Vec<&'a RunningPod>>;
+
+fn group_name(node: &Node) -> Option<&str> {
+    node.labels
+        .iter()
+        .find(|(key, _)| well_known::is_declared_by_provider(key))
+        .map(|(_, name)| name)
+}
+
+/// The nodes of each kind of device. All of a provider's group stay together, since it can be grown only as a whole.
+pub fn by_devices<'a>(nodes: &[&'a Node], inventory: &'a Inventory) -> BTreeMap<Devices<'a>, Vec<&'a Node>> {
+    let own = |node: &'a Node| {
+        let mut resources: Vec<_> = inventory.accelerators_of(node).map(general_name).collect();
+        resources.sort_unstable();
+        resources.dedup();
+        let models = if resources.is_empty() {
+            Vec::new()
+        } else {
+            well_known::device_model(node)
+        };
+        (resources, models)
+    };
+    let mut of_groups = HashMap::<_, (BTreeSet<_>, BTreeSet<_>)>::default();
+    for (name, node) in nodes.iter().filter_map(|node| Some((group_name(node)?, node))) {
+        let ((resources, models), known) = (own(node), of_groups.entry(name).or_default());
+        known.0.extend(resources);
+        known.1.extend(models);
+    }
+    let mut parts = BTreeMap::<_, Vec<_>>::new();
+    for &node in nodes {
+        let devices = match group_name(node).map(|name| (name, &of_groups[name])) {
+            // Devices of no known model are not taken to be alike.
+            Some((name, (resources, models))) if models.is_empty() && !resources.is_empty() => {
+                resources.iter().copied().chain([name]).collect()
+            }
+            Some((_, (resources, models))) => resources.iter().chain(models).copied().collect(),
+            None => {
+                let (resources, models) = own(node);
+                [resources, models].concat()
+            }
+        };
+        parts.entry(devices).or_default().push(node);
+    }
+    parts
+}
+
+/// A node's MIG layout can be changed at any time.
+pub fn general_name(resource: &str) -> &str {
+    resource
+        .strip_prefix("nvidia.com/mig-")
+        .map_or(resource, |_| "nvidia.com/mig-*")
+}
+
+/// Groups stay together if the same namespaces may use them and some namespace joins them, or if they are one group's zones.
+pub fn by_users<'a>(nodes: &[&'a Node], users: &Users<'_>) -> Vec<Vec<&'a Node>> {
+    let pods_on = |node: &Node| users.get(&*node.name).into_iter().flatten().copied();
+    let workloads: BTreeMap<_, _> = nodes
+        .iter()
+        .flat_map(|node| pods_on(node))
+        .map(|running| (&running.workload, &running.pod))
+        .collect();
+    let mut keys = BTreeSet::new();
+    for pod in workloads.values().map(|pod| &pod.scheduling) {
+        let expressions = pod.required.iter().flatten().flat_map(|term| &term.expressions);
+        keys.extend(pod.node_selector.keys().chain(expressions.map(|one| one.key.as_str())));
+    }
+    keys.retain(|key| !well_known::is_incidental(key) && !well_known::is_chosen_at_launch(key));
+    let mut groups = BTreeMap::<Vec<_>, Vec<&Node>>::new();
+    for &node in nodes {
+        let name = group_name(node).filter(|name| !well_known::is_generated(name));
+        let selected = || keys.iter().take(MAX_GROUPS).map(|key| node.labels.get(key)).collect();
+        groups
+            .entry(name.map_or_else(selected, |name| vec![None, Some(name)]))
+            .or_default()
+            .push(node);
+    }
+    let zones: Vec<BTreeSet<_>> = groups
+        .values()
+        .map(|nodes| nodes.iter().map(|node| node.labels.get(ZONE)).collect())
+        .collect();
+    let is_zonal = zones.iter().all(|own| own.len() == 1) && zones.iter().collect::<BTreeSet<_>>().len() == zones.len();
+    if is_zonal || groups.len() > MAX_GROUPS {
+        return vec![nodes.to_vec()];
+    }
+    let mut alike = BTreeMap::<BTreeSet<_>, Vec<(BTreeSet<_>, Vec<&Node>)>>::new();
+    for mut nodes in groups.into_values() {
+        let mut running: BTreeSet<_> = nodes
+            .iter()
+            .flat_map(|node| pods_on(node))
+            .map(|running| &running.pod.namespace)
+            .collect();
+        let may_run = workloads.values().filter(|pod| {
+            nodes
+                .iter()
+                .take(MAX_GROUPS)
+                .any(|node| pod.scheduling.selects(&node.name, &node.labels))
+        });
+        let parts = alike.entry(may_run.map(|pod| &pod.namespace).collect()).or_default();
+        let joined: Vec<_> = parts
+            .extract_if(.., |(others, _)| !others.is_disjoint(&running))
+            .collect();
+        for (namespaces, more) in joined {
+            running.extend(namespaces);
+            nodes.extend(more);
+        }
+        parts.push((running, nodes));
+    }
+    let mut all = Vec::new();
+    for parts in alike.into_values() {
+        // An idle group is spare room for the others, unless those have different users.
+        let is_one = parts.iter().filter(|(running, _)| !running.is_empty()).count() <= 1;
+        let (together, apart): (Vec<_>, Vec<_>) =
+            parts.into_iter().partition(|(running, _)| is_one || running.is_empty());
+        all.push(together.into_iter().flat_map(|(_, nodes)| nodes).collect());
+        all.extend(apart.into_iter().map(|(_, nodes)| nodes));
+    }
+    all.retain(|nodes: &Vec<_>| !nodes.is_empty());
+    all
+}
