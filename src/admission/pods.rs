@@ -11,7 +11,7 @@ use crate::{
     decision::{Code, Context, Role, outcome::patch},
     forecast,
     forecast::Preview,
-    objects::{Pod, PodCarrier, Scheduling, Search, parse, size},
+    objects::{Home, Pod, PodCarrier, Scheduling, Search, Setting, SpecPath, Unread, parse, size},
 };
 
 /// Each pod spec in a custom resource is copied, and some lie within others.
@@ -122,10 +122,10 @@ fn template_warnings(context: Context<'_>, template: &Pod, carrier: PodCarrier) 
             ..Response::denial(missing.clone())
         };
     }
-    Response::warning(warnings_of(&preview, carrier.spec_path()))
+    Response::warning(warnings_of(&preview, carrier.spec_path().into()))
 }
 
-fn warnings_of(preview: &Preview<'_>, spec_path: &str) -> Vec<String> {
+fn warnings_of(preview: &Preview<'_>, spec_path: SpecPath<'_>) -> Vec<String> {
     let denials = preview
         .verdict
         .violations
@@ -144,18 +144,35 @@ pub fn respond_to_custom(request: &Request<'_>, view: &View<'_>) -> Result<Respo
             "Usher did not look at this object's pods: it is too large",
         ]));
     }
-    let search = Search::of(&kind.group, object, 16 * object.len());
+    // Tenants' strings are not parsed as YAML here, where their cost would be every pod's.
+    let search = Search::of(
+        (&kind.group, &kind.kind),
+        object,
+        Setting::default(),
+        16 * object.len(),
+        |_| None,
+    );
     let mut warnings = Vec::new();
     for spec in search.found.iter().take(MAX_SPECS) {
+        let namespace = match &spec.setting.home {
+            Home::Own => &*request.namespace,
+            Home::Named(name) if view.snapshot()?.namespaces.contains_key(&**name) => name,
+            Home::Named(_) | Home::Unknown => continue,
+        };
         let Ok(pod) = parse::<Pod>(&spec.pod_json) else {
             continue;
         };
-        let role = Role::of_custom(view.options, &kind.group, &kind.kind);
-        let context = context_for(&pod, role, &request.namespace, view)?;
-
-        warnings.extend(warnings_of(&forecast::preview_found(context, pod, spec), &spec.path));
+        let role = Role::of_custom(view.options, (&kind.group, &kind.kind), spec.setting.made_by);
+        let context = context_for(&pod, role, namespace, view)?;
+        if !forecast::turns_on_kind_of_workload(&context, &pod, spec) {
+            warnings.extend(warnings_of(
+                &forecast::preview_found(context, pod, spec),
+                spec.spec_path(),
+            ));
+        }
     }
-    if search.is_cut_short || search.found.len() > MAX_SPECS {
+    let has_text = search.unread.iter().any(|(_, why)| *why == Unread::Text);
+    if search.is_cut_short || has_text || search.found.len() > MAX_SPECS {
         warnings.push("Usher looked at only some of this object's pods; `usher check` looks at all".to_owned());
     }
     Ok(Response::warning(warnings))

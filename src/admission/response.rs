@@ -99,7 +99,7 @@ impl Status {
 impl From<Verdict> for Response {
     fn from(verdict: Verdict) -> Self {
         Self {
-            warnings: verdict.warnings("spec"),
+            warnings: verdict.warnings("spec".into()),
             verdict,
             ..Self::default()
         }

@@ -9,7 +9,7 @@ use super::{duration::time, render::progress::Terminal};
 use crate::{
     matching::Selector,
     snapshot::{DaemonSetController, Options},
-    source::load::Loader,
+    source::{files::Exclusion, load::Loader},
 };
 
 #[derive(clap::Args)]
@@ -18,6 +18,9 @@ pub struct StateArgs {
     /// Read manifests or `kubectl get` dumps in place of a cluster; a file or folder, repeatable
     #[arg(long, global = true, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
     from: Vec<PathBuf>,
+    /// Leave out the files and folders whose path ends like this, such as 'charts' or 'config/*.json'; repeatable
+    #[arg(long, global = true, value_name = "GLOB")]
+    exclude: Vec<Exclusion>,
     /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or in-cluster]
     #[arg(long, global = true, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -75,6 +78,7 @@ impl StateArgs {
         };
         Loader {
             files: self.from,
+            excluded: self.exclude,
             kubeconfig: self.kubeconfig,
             context: self.context,
             options,

@@ -5,14 +5,15 @@ use serde_json::{Map, Value};
 
 use super::{
     pod_spec::PodSpec,
-    preview::{Preview, preview, preview_found},
+    preview::{Preview, preview, preview_found, turns_on_kind_of_workload},
     workload::Workload,
 };
 use crate::{
     decision::{Cause, Context, Field, Role, Violation, outcome::patch},
     matching::Toleration,
     objects::{
-        ApiKind, FieldError, FoundSpec, Identity, Named, Node, ObjectRef, Pod, PodCarrier, Scheduling, parse, size,
+        ApiKind, FieldError, FoundSpec, Home, Identity, MadeBy, Named, Node, ObjectRef, Pod, PodCarrier, Scheduling,
+        SpecPath, has_variable, parse, size,
     },
     snapshot::{Options, Snapshot},
 };
@@ -43,7 +44,8 @@ impl Manifest {
 
     pub fn of_found(group: &str, kind: &str, json: &str, spec: FoundSpec) -> Result<Self, FieldError> {
         let pod = size::check(spec.pod_json.as_bytes()).and_then(|()| parse(&spec.pod_json));
-        let pod = pod.map_err(|error| FieldError::new(Field::of_error(&error).within(&spec.path), error.message))?;
+        let pod =
+            pod.map_err(|error| FieldError::new(Field::of_error(&error).within(spec.spec_path()), error.message))?;
         Self::new(kind, json, pod, Shape::Found(spec, group.to_owned()))
     }
 
@@ -56,8 +58,44 @@ impl Manifest {
         })
     }
 
+    /// Where its pods run.
     pub fn namespace<'a>(&'a self, default: &'a str) -> &'a str {
-        self.metadata.namespace_or(default)
+        match self.found().map(|spec| &spec.setting.home) {
+            Some(Home::Named(name)) => name,
+            _ => self.metadata.namespace_or(default),
+        }
+    }
+
+    /// As a kustomization does.
+    pub fn move_to(&mut self, namespace: &str) {
+        namespace.clone_into(&mut self.metadata.namespace);
+    }
+
+    fn found(&self) -> Option<&FoundSpec> {
+        match &self.shape {
+            Shape::Found(spec, _) => Some(spec),
+            Shape::BuiltIn(..) => None,
+        }
+    }
+
+    /// Why any verdict would be a guess. An object that names no namespace is taken to be for one that the user gives.
+    pub fn doubt(
+        &self,
+        snapshot: &Snapshot,
+        default_namespace: &str,
+        is_namespace_given: bool,
+    ) -> Option<&'static str> {
+        let spec = self.found()?;
+        if spec.setting.home == Home::Unknown && !(is_namespace_given && self.metadata.namespace.is_empty()) {
+            return Some(if self.metadata.namespace.is_empty() {
+                "the object does not say which namespace its pods run in; name one with -n"
+            } else {
+                "the object does not say which namespace its pods run in; check the manifests that are made of it"
+            });
+        }
+        let context = Context::new(snapshot, self.namespace(default_namespace), Role::Ordinary);
+        turns_on_kind_of_workload(&context, &self.pod, spec)
+            .then_some("it is allowed only if a DaemonSet is made of it; check the manifests that are made of it")
     }
 
     /// Whether the decision, or a warning, may depend on the nodes that exist.
@@ -73,6 +111,9 @@ impl Manifest {
 
     pub fn is_daemon_set(&self) -> bool {
         matches!(self.shape, Shape::BuiltIn(PodCarrier::DaemonSet, _))
+            || self
+                .found()
+                .is_some_and(|spec| spec.setting.made_by == MadeBy::DaemonSet)
     }
 
     /// `None` for any other kind.
@@ -93,10 +134,10 @@ impl Manifest {
         }
     }
 
-    pub fn spec_path(&self) -> &str {
+    pub fn spec_path(&self) -> SpecPath<'_> {
         match &self.shape {
-            Shape::BuiltIn(carrier, _) => carrier.spec_path(),
-            Shape::Found(spec, _) => &spec.path,
+            Shape::BuiltIn(carrier, _) => carrier.spec_path().into(),
+            Shape::Found(spec, _) => spec.spec_path(),
         }
     }
 
@@ -109,12 +150,12 @@ impl Manifest {
     }
 
     pub fn is_custom(&self) -> bool {
-        matches!(self.shape, Shape::Found(..))
+        self.found().is_some()
     }
 
     /// The object has only some fields of a pod spec.
     pub fn is_loose(&self) -> bool {
-        matches!(&self.shape, Shape::Found(spec, _) if spec.is_loose)
+        self.found().is_some_and(|spec| spec.setting.is_partial)
     }
 
     /// What a pod that was saved from a cluster says that it is, if that is no ordinary pod.
@@ -140,7 +181,11 @@ impl Manifest {
                 self.pod.clone(),
             ),
             Shape::Found(spec, group) => preview_found(
-                context(Role::of_custom(&snapshot.options, group, &self.kind)),
+                context(Role::of_custom(
+                    &snapshot.options,
+                    (group, &self.kind),
+                    spec.setting.made_by,
+                )),
                 self.pod.clone(),
                 spec,
             ),
@@ -165,13 +210,10 @@ impl Manifest {
         Ok(spec)
     }
 
-    /// Another project's controller may fill in a variable before it makes a pod.
     fn invalid_tolerations(&self) -> impl Iterator<Item = Violation> {
-        let has_variable =
-            |one: &Toleration| self.is_custom() && ["$(", "${", "{{"].iter().any(|mark| one.to_string().contains(mark));
         let own = self.pod.scheduling.tolerations.iter().enumerate();
         own.filter_map(move |(index, toleration)| {
-            if has_variable(toleration) {
+            if self.is_custom() && has_variable(&toleration.to_string()) {
                 return None;
             }
             let (part, remedy) = toleration.fault()?;

@@ -10,7 +10,7 @@ use crate::{
         validate,
     },
     matching::{Quantity, Requirement},
-    objects::{Container, FoundSpec, Pod, Scheduling},
+    objects::{Container, FoundSpec, MadeBy, Pod, Scheduling, SpecPath},
 };
 
 pub struct Preview<'a> {
@@ -66,11 +66,21 @@ pub fn preview(mut context: Context<'_>, mut pod: Pod) -> Preview<'_> {
 
 /// For a pod spec that was found in another project's kind.
 pub fn preview_found<'a>(context: Context<'a>, pod: Pod, spec: &FoundSpec) -> Preview<'a> {
-    if spec.is_loose {
+    if spec.setting.is_partial {
         preview_loose(context, pod)
     } else {
         preview(context, pod)
     }
+}
+
+/// Whether the pod is denied unless it is a DaemonSet's, and nothing tells if it is.
+pub fn turns_on_kind_of_workload(context: &Context<'_>, pod: &Pod, spec: &FoundSpec) -> bool {
+    let is_allowed = |role| {
+        let mut context = context.clone();
+        context.role = role;
+        preview_found(context, pod.clone(), spec).verdict.violations.is_empty()
+    };
+    spec.setting.made_by == MadeBy::Unknown && !is_allowed(Role::Ordinary) && is_allowed(Role::DaemonTemplate)
 }
 
 /// For tolerations whose pod some controller completes. Its requests are unknown, so it is taken to ask for
@@ -123,7 +133,7 @@ impl Preview<'_> {
             && validate(&self.context, &submitted).violations.is_empty()
     }
 
-    pub fn warnings(&self, spec_path: &str) -> Vec<String> {
+    pub fn warnings(&self, spec_path: SpecPath<'_>) -> Vec<String> {
         let removals = self.removals.iter().map(Removal::to_string);
         removals.chain(self.verdict.warnings(spec_path)).collect()
     }

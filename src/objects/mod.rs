@@ -17,11 +17,12 @@ mod reference;
 mod resources;
 
 pub mod size;
+mod spec_path;
 mod workload;
 
 pub use cluster::{Claim, DeviceClass, Namespace, NamespaceAnnotations, Node, PriorityClass, RuntimeClass};
 pub use container::{Container, ContainerResources, VISIBLE_DEVICES};
-pub use custom::{FoundSpec, Search};
+pub use custom::{FoundSpec, Home, MadeBy, Search, Setting, Unread, has_variable, mentions_placement};
 pub use kinds::ApiKind;
 pub use label_selector::selector_of;
 pub use parse::{FieldError, Identity, Named, parse, whole_if_it_is, without_position};
@@ -29,4 +30,5 @@ pub use pod::{ClaimSource, Layout, Pod, Scheduling, UsherAnnotations};
 pub use pod_json::{Annotations, Owner, PodJson};
 pub use reference::ObjectRef;
 pub use resources::{Amounts, Resources};
+pub use spec_path::SpecPath;
 pub use workload::PodCarrier;

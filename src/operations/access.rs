@@ -45,6 +45,7 @@ pub async fn load_earlier(loader: &Loader, files: &[PathBuf], present: &ClusterS
     };
     let of_files = Loader {
         files: files.to_vec(),
+        excluded: loader.excluded.clone(),
         kubeconfig: None,
         context: None,
         options,

@@ -30,7 +30,7 @@ pub async fn check(
     namespace: Option<&str>,
     is_strict: bool,
 ) -> anyhow::Result<Checks> {
-    let mut manifests = Manifests::read(paths)?;
+    let mut manifests = Manifests::read(paths, &loader.excluded)?;
     let workloads = || manifests.workloads.iter().map(|(manifest, _)| manifest);
     let nodes = if workloads().any(|manifest| !manifest.pod.node_name.is_empty()) {
         Nodes::Needed
@@ -45,8 +45,10 @@ pub async fn check(
             ..Wanted::default()
         })
         .await?;
+    let is_namespace_given = namespace.is_some();
     let namespace = &namespace.unwrap_or(&state.default_namespace).to_owned();
     add_companions(&mut state.snapshot, mem::take(&mut manifests.companions), namespace);
+    manifests.set_doubts_aside(&state.snapshot, namespace, is_namespace_given);
     let mut results = Vec::new();
     for (manifest, document) in &manifests.workloads {
         results.push(check_manifest(

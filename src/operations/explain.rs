@@ -27,7 +27,7 @@ pub struct Explanation {
 pub async fn explain(loader: &Loader, arguments: &[PathBuf], namespace: Option<&str>) -> anyhow::Result<Explanation> {
     let is_namespace_given = namespace.is_some();
     let target = Target::named_by(arguments, namespace)?;
-    let mut manifests = Manifests::read(if target.is_some() { &[] } else { arguments })?;
+    let mut manifests = Manifests::read(if target.is_some() { &[] } else { arguments }, &loader.excluded)?;
     let mut state = load(loader, &manifests, target, namespace).await?;
     let namespace = &namespace.unwrap_or(&state.default_namespace).to_owned();
     let mut stored_pod = None;
@@ -49,6 +49,7 @@ pub async fn explain(loader: &Loader, arguments: &[PathBuf], namespace: Option<&
     if is_namespace_given && state.inventory.has_seen(ApiKind::NAMESPACE) && !state.snapshot.namespaces.is_empty() {
         state.check_namespace(Some(namespace))?;
     }
+    manifests.set_doubts_aside(&state.snapshot, namespace, is_namespace_given);
     let can_decide = [ApiKind::POOL, ApiKind::POLICY, ApiKind::NAMESPACE]
         .into_iter()
         .all(|kind| state.inventory.has_seen(kind));

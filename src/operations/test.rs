@@ -50,7 +50,7 @@ pub struct Failure {
 }
 
 pub async fn run(loader: &Loader, paths: &[PathBuf]) -> anyhow::Result<Vec<CheckResult>> {
-    let tests = read_tests(paths)?;
+    let tests = read_tests(paths, &loader.excluded)?;
     ensure!(
         !tests.is_empty(),
         "there is no PlacementTest in {}; name the files or folders that hold the tests",
@@ -206,13 +206,15 @@ impl Runner<'_> {
     }
 
     fn verdicts(&self, path: PathBuf, name: Option<&str>, namespace: Option<&str>) -> anyhow::Result<Vec<Checked>> {
-        let mut manifests = Manifests::read(&[path])?;
-        if let Some(notice) = manifests.notices.first() {
-            bail!("{}: {}", notice.place.clone().unwrap_or_default(), notice.message);
-        }
+        let mut manifests = Manifests::read(&[path], &[])?;
+        let is_namespace_given = namespace.is_some();
         let namespace = namespace.unwrap_or(&self.state.default_namespace);
         let mut snapshot = self.state.snapshot.clone();
         add_companions(&mut snapshot, mem::take(&mut manifests.companions), namespace);
+        manifests.set_doubts_aside(&snapshot, namespace, is_namespace_given);
+        if let Some(notice) = manifests.notices.first() {
+            bail!("{}: {}", notice.place.clone().unwrap_or_default(), notice.message);
+        }
         let wanted = manifests
             .workloads
             .iter()

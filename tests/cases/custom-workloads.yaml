@@ -11,14 +11,15 @@ spec:
       containers: [{name: web, image: app}]
       tolerations: [{key: dedicated, value: team-b}]
 ---
-# Specs: ~spec ~spec.templates[1]
+# Specs: spec.templates[1] ~spec
 apiVersion: argoproj.io/v1alpha1
 kind: Workflow
 metadata: {generateName: flow-}
 spec:
   tolerations: [{key: dedicated, value: team-b}]
   templates:
-    - {name: first, container: {image: app}}
+    - {name: first, steps: [[{name: a, templateRef: {name: shared, template: a}}]]}
+
     - {name: second, container: {image: app}, tolerations: [{key: dedicated, value: team-b}]}
 ---
 # Specs: spec.headGroupSpec.template.spec spec.workerGroupSpecs[0].template.spec

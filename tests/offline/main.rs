@@ -28,6 +28,7 @@ mod model;
 mod moves;
 mod namespaces;
 mod opt_in;
+mod other_kinds;
 mod partitions;
 mod placement_tests;
 mod released;

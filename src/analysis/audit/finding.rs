@@ -21,7 +21,7 @@ pub struct Finding {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
-    #[error("Would be denied: {} {}", .0.field, .0.cause)]
+    #[error("Would be denied: {} {}", .0.field, .0.text())]
     Denied(Violation),
     #[error("If made again, Usher would {}.", listing(.0))]
     PlacedOtherwise(Vec<Change>),

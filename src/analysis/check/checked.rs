@@ -1,5 +1,7 @@
 //! What one pod or workload will meet, as `check` and `explain` report it.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::warning::Warning;
@@ -7,8 +9,9 @@ use crate::{
     api::Mode,
     decision::{Code, Field, Violation},
     forecast::{PodSpec, Preview},
-    objects::{ObjectRef, Scheduling},
+    objects::{ObjectRef, Scheduling, SpecPath},
     place::Place,
+    snapshot::Pool,
     text::as_texts,
     view::contributions::contributions,
 };
@@ -36,6 +39,9 @@ pub struct Checked {
     pub contact: Option<String>,
     #[serde(skip)]
     pub is_custom: bool,
+    /// `None` if the pod is exempt, or the policies cannot be read.
+    #[serde(skip)]
+    pub granted: Option<Vec<Arc<Pool>>>,
     /// What rules in Warn mode would deny, and where.
     #[serde(skip)]
     pub would_deny: Vec<Located>,
@@ -65,23 +71,29 @@ pub struct Located {
 }
 
 impl Checked {
-    pub fn of(subject: ObjectRef, preview: &Preview<'_>, spec_path: &str, locate: impl Fn(&Field) -> Place) -> Self {
+    pub fn of(
+        subject: ObjectRef,
+        preview: &Preview<'_>,
+        spec_path: SpecPath<'_>,
+        locate: impl Fn(&Field) -> Place,
+    ) -> Self {
         let verdict = &preview.verdict;
         let located = |violation: &Violation| Located {
             rule: Some(violation.code()),
             code: violation.code().as_str().to_owned(),
             field: violation.field.within(spec_path),
-            message: format!("{} {}", violation.field.within(spec_path), violation.cause),
+            message: format!("{} {}", violation.field.within(spec_path), violation.text()),
             place: locate(&violation.field),
         };
         let warned = verdict.dry_runs.iter().filter(|run| run.mode == Mode::Warn);
         Self {
             subject,
-            path: spec_path.to_owned(),
+            path: spec_path.path.to_owned(),
             allowed: Some(verdict.violations.is_empty()),
             contact: verdict.contact().map(str::to_owned),
             would_deny: warned.flat_map(|run| &run.violations).map(located).collect(),
             exempt: verdict.is_exempt,
+            granted: (!verdict.is_exempt).then(|| verdict.granted.clone()),
             violations: verdict.violations.iter().map(located).collect(),
             warnings: preview
                 .warnings(spec_path)

@@ -1,7 +1,13 @@
 //! What the pod of one manifest will meet, with what the verdict rests on.
 
 use super::{checked::Checked, warning::Warning};
-use crate::{decision::Field, forecast::Manifest, objects::Pod, place::Place, snapshot::Snapshot};
+use crate::{
+    decision::Field,
+    forecast::Manifest,
+    objects::{Pod, SpecPath},
+    place::Place,
+    snapshot::Snapshot,
+};
 
 /// `locate` finds a field of the object in its file.
 pub fn check_manifest(
@@ -32,7 +38,7 @@ pub fn check_manifest(
         .warnings
         .extend(missing_classes(snapshot, &manifest.pod, &preview.admitted, path));
     if manifest.is_loose() {
-        checked.warnings.push(Warning::LooseSpec(path.to_owned()));
+        checked.warnings.push(Warning::LooseSpec(path.path.to_owned()));
     }
     if !checked.warnings.is_empty() || !snapshot.namespaces.contains_key(&checked.subject.namespace) {
         checked.place = locate("metadata.name");
@@ -40,7 +46,7 @@ pub fn check_manifest(
     Ok(checked)
 }
 
-fn missing_classes(snapshot: &Snapshot, pod: &Pod, admitted: &Pod, spec_path: &str) -> Vec<Warning> {
+fn missing_classes(snapshot: &Snapshot, pod: &Pod, admitted: &Pod, spec_path: SpecPath<'_>) -> Vec<Warning> {
     let (runtime, priority) = (&admitted.scheduling.runtime_class, &pod.scheduling.priority_class);
     let named = [
         (

@@ -19,8 +19,8 @@ pub enum Warning {
         is_from_files: bool,
     },
     #[error(
-        "{0} is no whole pod spec. Its tolerations, nodeSelector and affinity were checked; its pods' resource \
-         requests and labels are not known, and were not."
+        "{0} is no whole pod spec. What it holds was checked; its pods may have further requests and labels, \
+         which were not."
     )]
     LooseSpec(String),
     #[error(transparent)]

@@ -49,7 +49,7 @@ impl<'a> NodeFitter<'a> {
             .inventory
             .forecaster(self.snapshot, Mode::Enforce)
             .successor(running);
-        Checked::of(running.reference(), &forecast.best_guess().preview, "spec", |_| {
+        Checked::of(running.reference(), &forecast.best_guess().preview, "spec".into(), |_| {
             Place::default()
         })
     }

@@ -3,12 +3,14 @@
 use std::fmt;
 
 use super::{cause::Cause, code::Code};
-use crate::objects::FieldError;
+use crate::objects::{FieldError, SpecPath};
 
 #[derive(Clone, Debug)]
 pub struct Violation {
     pub field: Field,
     pub cause: Cause,
+    /// The RuntimeClass that gave the pod this field.
+    pub runtime_class: Option<Box<str>>,
 }
 
 /// A path within the pod or, for a pool or policy, within that object.
@@ -66,19 +68,35 @@ impl Field {
     }
 
     /// The path within an object whose pod spec is at `spec_path`. A template has no namespace of its own.
-    pub fn within(&self, spec_path: &str) -> String {
-        let own = self.to_string();
+    pub fn within<'p>(&self, spec_path: impl Into<SpecPath<'p>>) -> String {
+        let (own, spec_path) = (self.to_string(), spec_path.into());
         match own.strip_prefix("spec") {
-            Some(rest) => format!("{spec_path}{rest}"),
+            Some(rest) => spec_path.of(rest),
             None if *self == Self::Namespace => own,
-            None => format!("{}{own}", spec_path.strip_suffix("spec").unwrap_or_default()),
+            None => format!("{}{own}", spec_path.path.strip_suffix("spec").unwrap_or_default()),
         }
     }
 }
 
 impl Violation {
     pub fn new(field: Field, cause: Cause) -> Self {
-        Self { field, cause }
+        Self {
+            field,
+            cause,
+            runtime_class: None,
+        }
+    }
+
+    /// What follows the field's path.
+    pub fn text(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| match &self.runtime_class {
+            Some(class) => write!(
+                f,
+                "(from RuntimeClass {class:?}) {} To change it, use another class or have that one changed.",
+                self.cause
+            ),
+            None => write!(f, "{}", self.cause),
+        })
     }
 
     pub fn code(&self) -> Code {
@@ -86,14 +104,15 @@ impl Violation {
     }
 
     /// The code, the field as the object spells it, and the cause.
-    pub fn within(&self, spec_path: &str) -> impl fmt::Display {
+    pub fn within<'p>(&self, spec_path: impl Into<SpecPath<'p>>) -> impl fmt::Display {
+        let spec_path = spec_path.into();
         fmt::from_fn(move |f| {
             write!(
                 f,
                 "[{}] {} {}",
                 self.code().as_str(),
                 self.field.within(spec_path),
-                self.cause
+                self.text()
             )
         })
     }

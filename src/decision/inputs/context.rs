@@ -4,7 +4,7 @@ use std::{rc::Rc, sync::Arc};
 
 use crate::{
     api::Mode,
-    objects::{Pod, PodCarrier, RuntimeClass},
+    objects::{MadeBy, Pod, PodCarrier, RuntimeClass},
     snapshot::{NamespaceDefaults, NamespaceState, Options, Partitions, Policy, Snapshot},
 };
 
@@ -27,10 +27,12 @@ impl Role {
     }
 
     /// The role of the pods that an object of another project's kind will have.
-    pub fn of_custom(options: &Options, group: &str, kind: &str) -> Self {
+    pub fn of_custom(options: &Options, (group, kind): (&str, &str), made_by: MadeBy) -> Self {
         let mut controllers = options.daemon_set_controllers.iter();
         if controllers.any(|known| known.group == group && known.kind == kind) {
             Self::Daemon
+        } else if made_by == MadeBy::DaemonSet {
+            Self::DaemonTemplate
         } else {
             Self::Ordinary
         }

@@ -74,7 +74,7 @@ impl Advice {
         Self { field, concern }
     }
 
-    pub fn within(&self, spec_path: &str) -> String {
+    pub fn within(&self, spec_path: crate::objects::SpecPath<'_>) -> String {
         format!("{} {}", self.field.within(spec_path), self.concern)
     }
 }

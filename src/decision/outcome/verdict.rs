@@ -8,6 +8,7 @@ use super::{advice::Advice, change::Change};
 use crate::{
     api::{Attraction, Mode},
     decision::denial::violation::Violation,
+    objects::SpecPath,
     snapshot::{Policy, Pool},
     text::listing,
 };
@@ -79,7 +80,7 @@ impl Verdict {
             .as_deref()
     }
 
-    pub fn warnings(&self, spec_path: &str) -> Vec<String> {
+    pub fn warnings(&self, spec_path: SpecPath<'_>) -> Vec<String> {
         let mut warnings = Vec::new();
         for violation in &self.unconfirmed {
             warnings.push(violation.within(spec_path).to_string());

@@ -1,144 +1,293 @@
-//! Finds the pod specs in an object of any kind, by their shape.
+//! Finds the pod specs in an object of any kind, by what is known of the kind and by their shape.
 
-use std::collections::BTreeMap;
-
+use foldhash::{HashMap, HashSet};
 use memchr::memmem;
-use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
-use crate::text::printable;
+use super::{
+    composed::Composer,
+    found::{Builder, FoundSpec, Home, MadeBy, Setting, has_variable},
+    known::{self, Composition, Fact, WORKLOAD_FIELDS},
+    loose,
+    part::{Object, Part},
+};
 
-/// These describe, patch or count pods, or have tolerations that are not a pod's.
-const GROUPS_WITHOUT_PODS: [&str; 9] = [
-    "admissionregistration.k8s.io",
-    "apiextensions.k8s.io",
-    "gatekeeper.sh",
-    "kube-usher.io",
-    "kueue.x-k8s.io",
-    "kyverno.io",
-    "metrics.k8s.io",
-    "node.k8s.io",
-    "resource.k8s.io",
-];
 /// A schema's defaults and examples are no pod spec, nor is what a controller reports.
-const NOT_SEARCHED: [&str; 5] = ["openAPIV3Schema", "status", "metadata", "containers", "initContainers"];
+const NOT_SEARCHED: [&str; 3] = ["openAPIV3Schema", "status", "metadata"];
 const MAX_DEPTH: usize = 120;
+const MAX_PATH_BYTES: usize = 1024;
 
-type Fields<'a> = BTreeMap<String, &'a RawValue>;
+/// Turns the YAML in a string into JSON.
+type ReadYaml = fn(&str) -> Option<String>;
 
-pub struct FoundSpec {
-    /// Such as `spec.tasks[0].template.spec`.
-    pub path: String,
-    /// It has tolerations and no containers, so some controller makes the rest of the pod.
-    pub is_loose: bool,
-    /// A pod with this spec.
-    pub pod_json: String,
-}
-
-#[derive(Default)]
 pub struct Search {
     pub found: Vec<FoundSpec>,
+    /// What may bear on a pod's placement, and could not be taken in: its path, and why.
+    pub unread: Vec<(String, Unread)>,
     /// Some part of the object was too deep or too large to search.
     pub is_cut_short: bool,
     bytes_left: usize,
+    read_yaml: ReadYaml,
+    /// What is known of the parts at these paths.
+    facts: HashMap<String, &'static Fact>,
+    /// The parts that are in a pod already.
+    used: HashSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, thiserror::Error, Debug)]
+pub enum Unread {
+    #[error("it holds a variable")]
+    Variable,
+    #[error("it is not plain YAML")]
+    Text,
+    #[error("it changes manifests that are elsewhere")]
+    Patch,
+}
+
+fn mentions(text: &str, words: &[&str]) -> bool {
+    words
+        .iter()
+        .any(|word| memmem::find(text.as_bytes(), word.as_bytes()).is_some())
+}
+
+/// Whether a text that cannot be read as a pod spec may still change where pods run.
+pub fn mentions_placement(text: &str) -> bool {
+    mentions(
+        text,
+        &[
+            "tolerations",
+            "nodeSelector",
+            "nodeAffinity",
+            "/affinity",
+            "priorityClassName",
+            "runtimeClassName",
+            "schedulerName",
+            "nodeName",
+            "/gpu",
+            "~1gpu",
+        ],
+    )
 }
 
 impl Search {
-    /// Each level of nesting reads its text again, which `max_bytes` bounds.
-    pub fn of(group: &str, json: &str, max_bytes: usize) -> Self {
+    /// Each level of nesting reads its text again, and so does each pod that inherits a field. `max_bytes` bounds both.
+    pub fn of(
+        (group, kind): (&str, &str),
+        json: &str,
+        mut setting: Setting,
+        max_bytes: usize,
+        read_yaml: ReadYaml,
+    ) -> Self {
         let mut search = Self {
+            found: Vec::new(),
+            unread: Vec::new(),
+            is_cut_short: false,
             bytes_left: max_bytes,
-            ..Self::default()
+            read_yaml,
+            facts: HashMap::default(),
+            used: HashSet::default(),
         };
-        let is_within = |parent: &&str| {
-            group
-                .strip_suffix(parent)
-                .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-        };
-        if !GROUPS_WITHOUT_PODS.iter().any(is_within) {
-            search.visit(json, "", None, 0);
+        let facts = known::facts_of(group, kind);
+        if facts.iter().any(|fact| matches!(fact, Fact::NoPods)) {
+            return search;
         }
+        let root = serde_json::from_str(json).ok().and_then(|json| {
+            Part {
+                path: String::new(),
+                json,
+            }
+            .object()
+        });
+        let Some(root) = root else {
+            return search;
+        };
+        for &fact in &facts {
+            match fact {
+                Fact::RunsElsewhere => setting.home = Home::Unknown,
+                Fact::RunsIn(path) => setting.move_to(root.select(path).first().and_then(Part::text)),
+                Fact::DaemonSet(path) | Fact::Patch(path) | Fact::HelmValues(path) | Fact::Unreadable(path) => {
+                    search
+                        .facts
+                        .extend(root.select(path).into_iter().map(|part| (part.path, fact)));
+                }
+                Fact::NoPods | Fact::Pods(..) => {}
+            }
+        }
+        for fact in facts {
+            if let Fact::Pods(path, how) = fact {
+                root.objects(path).for_each(|root| search.compose(&root, how, &setting));
+            }
+        }
+        search.visit(root.part, None, setting, 0);
+        search.unread.sort();
+        search.unread.dedup();
         search
     }
 
-    fn visit(&mut self, json: &str, path: &str, metadata: Option<&RawValue>, depth: usize) {
-        let mentions = |word: &&str| memmem::find(json.as_bytes(), word.as_bytes()).is_some();
-        if !["containers", "tolerations", "\\u"].iter().any(mentions) {
-            return;
-        }
-        if depth > MAX_DEPTH || json.len() > self.bytes_left {
-            self.is_cut_short = true;
-            return;
-        }
-        self.bytes_left -= json.len();
-        if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(json) {
-            for (index, item) in items.iter().enumerate() {
-                self.visit(item.get(), &format!("{path}[{index}]"), None, depth + 1);
+    fn spend(&mut self, bytes: usize) -> bool {
+        let left = self.bytes_left.checked_sub(bytes);
+        self.is_cut_short |= left.is_none();
+        self.bytes_left = left.unwrap_or(self.bytes_left);
+        left.is_some()
+    }
+
+    fn compose(&mut self, root: &Object<'_>, how: &'static Composition, setting: &Setting) {
+        let composer = Composer::new(how, root);
+        let shared_bytes = composer.shared_bytes();
+        for own in how.parts.iter().flat_map(|path| root.objects(path)) {
+            if !self.spend(shared_bytes + own.part.json.get().len()) {
+                return;
             }
-        } else if let Ok(fields) = serde_json::from_str::<Fields<'_>>(json) {
-            self.found.extend(spec_in(&fields, json, path, metadata));
-            for (name, value) in fields.iter().filter(|(name, _)| !NOT_SEARCHED.contains(&name.as_str())) {
-                let dot = if path.is_empty() { "" } else { "." };
-                // The object's own labels are not its pods'.
-                let beside = if name == "spec" && depth > 0 {
-                    fields.get("metadata").copied()
-                } else {
-                    None
-                };
-                self.visit(
-                    value.get(),
-                    &format!("{path}{dot}{}", printable(&format!("{name:.253}"))),
-                    beside,
-                    depth + 1,
+            if let Some(composed) = composer.pod_of(&own) {
+                self.used.extend(composed.used);
+                let is_partial = setting.is_partial || composed.is_partial;
+                self.add(
+                    composed.pod,
+                    true,
+                    &composed.path,
+                    Setting {
+                        is_partial,
+                        ..setting.clone()
+                    },
                 );
             }
         }
     }
-}
 
-fn spec_in(fields: &Fields<'_>, json: &str, path: &str, metadata: Option<&RawValue>) -> Option<FoundSpec> {
-    #[derive(Deserialize)]
-    struct Container {
-        name: Option<IgnoredAny>,
-        image: Option<IgnoredAny>,
+    fn add(&mut self, mut pod: Builder, is_pod: bool, path: &str, setting: Setting) {
+        self.unread
+            .extend(pod.with_variables.drain(..).map(|path| (path, Unread::Variable)));
+        if is_pod {
+            self.found.push(pod.build(path, setting));
+        }
     }
-    let list = |name: &str| {
-        fields
-            .get(name)
-            .and_then(|list| serde_json::from_str::<Vec<&RawValue>>(list.get()).ok())
-    };
-    let objects = |name| {
-        list(name)
-            .into_iter()
-            .flatten()
-            .filter(|item| item.get().starts_with('{'))
-    };
-    let is_container = |item: &RawValue| {
-        serde_json::from_str::<Container>(item.get()).is_ok_and(|one| one.name.or(one.image).is_some())
-    };
-    let is_loose = !objects("containers").any(is_container);
-    let spec = if is_loose {
-        objects("tolerations").next()?;
-        &loose_spec(fields)
-    } else {
-        json
-    };
-    let metadata = metadata.map(RawValue::get).filter(|text| text.starts_with('{'));
-    Some(FoundSpec {
-        path: path.to_owned(),
-        is_loose,
-        pod_json: format!(r#"{{"metadata":{},"spec":{spec}}}"#, metadata.unwrap_or("{}")),
-    })
+
+    /// `metadata` is what stands beside a part that is called `spec`.
+    fn visit(&mut self, part: Part<'_>, metadata: Option<Part<'_>>, mut setting: Setting, depth: usize) {
+        let json = part.json.get();
+        let fact = self.facts.get(&part.path).copied();
+        match fact {
+            Some(Fact::Unreadable(_)) => {
+                return self
+                    .unread
+                    .extend(mentions_placement(json).then_some((part.path, Unread::Patch)));
+            }
+            Some(Fact::DaemonSet(_)) => setting.made_by = MadeBy::DaemonSet,
+            Some(Fact::Patch(_)) => setting.is_partial = true,
+            Some(Fact::HelmValues(_)) => (setting.is_partial, setting.made_by) = (true, MadeBy::Unknown),
+            _ => {}
+        }
+        let words = [
+            "container",
+            "tolerations",
+            "nodeSelector",
+            "nodeAffinity",
+            "ClassName",
+            "limits",
+            "requests",
+            "\\u",
+        ];
+        if !mentions(json, &words) {
+            return;
+        }
+        let is_too_deep = depth > MAX_DEPTH || part.path.len() > MAX_PATH_BYTES;
+        self.is_cut_short |= is_too_deep;
+        if is_too_deep || !self.spend(json.len()) {
+            return;
+        }
+        if let Some(text) = fact.and_then(|_| part.text()) {
+            self.visit_yaml(part.path, &text, setting, depth);
+        } else if let Some(object) = part.clone().object() {
+            self.visit_object(&object, metadata, setting, depth);
+        } else {
+            part.items()
+                .for_each(|item| self.visit(item, None, setting.clone(), depth + 1));
+        }
+    }
+
+    fn visit_yaml(&mut self, path: String, text: &str, setting: Setting, depth: usize) {
+        let json = (self.read_yaml)(text).and_then(|json| RawValue::from_string(json).ok());
+        match json.as_deref().filter(|json| json.get().starts_with('{')) {
+            Some(json) => self.visit(Part { path, json }, None, setting, depth + 1),
+            None => self
+                .unread
+                .extend(mentions_placement(text).then_some((path, Unread::Text))),
+        }
+    }
+
+    fn visit_object(&mut self, object: &Object<'_>, metadata: Option<Part<'_>>, mut setting: Setting, depth: usize) {
+        if setting.is_partial && object.fields.get("enabled").is_some_and(|json| json.get() == "false") {
+            return;
+        }
+        let mut own = setting.clone();
+        if depth > 0 {
+            own.made_by = workload_named_in(object).unwrap_or(own.made_by);
+            if object.fields.contains_key("apiVersion") {
+                own.move_to(object.select("metadata/namespace").first().and_then(Part::text));
+                setting = own.clone();
+            } else if own.made_by == MadeBy::DaemonSet && setting.made_by != MadeBy::DaemonSet {
+                // What lies deeper may be the same pod's, or another workload's.
+                setting.made_by = MadeBy::Unknown;
+            }
+        }
+        let is_whole = loose::is_whole(object);
+        if !self.used.contains(object.path()) {
+            let (mut pod, is_pod) = if is_whole {
+                (Builder::of(object), true)
+            } else {
+                loose::of_loose_fields(object)
+            };
+            metadata
+                .and_then(Part::object)
+                .iter()
+                .for_each(|metadata| pod.take_metadata(metadata));
+            own.is_partial |= !is_whole;
+            self.add(pod, is_pod, object.path(), own);
+        }
+        for name in object.fields.keys().map(String::as_str) {
+            let is_taken = is_whole && ["containers", "initContainers"].contains(&name);
+            let Some(part) = object.get(name).filter(|_| !is_taken && !NOT_SEARCHED.contains(&name)) else {
+                continue;
+            };
+            // These were read with the fields beside them, unless they hold more.
+            if ["affinity", "container"].contains(&name)
+                && !mentions(
+                    part.json.get(),
+                    &[r#""tolerations""#, r#""nodeSelector""#, r#""containers""#],
+                )
+            {
+                continue;
+            }
+            let mut setting = setting.clone();
+            if ["daemonset", "daemonsets"]
+                .iter()
+                .any(|word| name.eq_ignore_ascii_case(word))
+            {
+                setting.made_by = MadeBy::DaemonSet;
+            }
+            // The object's own labels are not its pods'.
+            let beside = object.get("metadata").filter(|_| name == "spec" && depth > 0);
+            self.visit(part, beside, setting, depth + 1);
+        }
+    }
 }
 
-/// The neighbours of loose tolerations count only where they look like a pod's.
-fn loose_spec(fields: &Fields<'_>) -> String {
-    let is_pods = |(name, value): &(&String, &&RawValue)| match name.as_str() {
-        "tolerations" => true,
-        "nodeSelector" => serde_json::from_str::<BTreeMap<String, String>>(value.get()).is_ok(),
-        "affinity" => value.get().starts_with('{'),
-        "priorityClassName" | "runtimeClassName" => value.get().starts_with('"'),
-        _ => false,
-    };
-    serde_json::to_string(&fields.iter().filter(is_pods).collect::<BTreeMap<_, _>>()).unwrap_or_default()
+fn workload_named_in(object: &Object<'_>) -> Option<MadeBy> {
+    WORKLOAD_FIELDS
+        .iter()
+        .find_map(|name| match object.text(name)?.to_ascii_lowercase().as_str() {
+            "daemonset" => Some(MadeBy::DaemonSet),
+            "deployment" | "statefulset" | "job" | "cronjob" => Some(MadeBy::OtherController),
+            _ => None,
+        })
+}
+
+impl Setting {
+    fn move_to(&mut self, namespace: Option<String>) {
+        match namespace {
+            Some(name) if has_variable(&name) => self.home = Home::Unknown,
+            Some(name) => self.home = Home::Named(name.into()),
+            None => {}
+        }
+    }
 }

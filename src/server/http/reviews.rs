@@ -123,7 +123,7 @@ fn log(Reviewed { request, response, .. }: &Reviewed<'_>) {
     let joined = |names: BTreeSet<String>| (!names.is_empty()).then(|| listing(names).joined_by(",").to_string());
     for (mode, codes, violations, changes) in response.found() {
         let [mut fields, mut policies, mut pools] = [const { BTreeSet::new() }; 3];
-        for Violation { field, cause } in violations {
+        for Violation { field, cause, .. } in violations {
             if !matches!(field, Field::Unreadable(_)) {
                 fields.insert(field.to_string());
             }

@@ -54,6 +54,12 @@ impl<'a, 'v> Dispatcher<'a, 'v> {
         self.deliver(self.document(json, origin))
     }
 
+    /// Stands for a whole file that is no manifest.
+    pub fn stray(&mut self) -> Result<(), FileError> {
+        let document = self.document("{}", Origin::Json { line: 1, column: 1 });
+        (self.visit)(document)
+    }
+
     pub fn start_list(&mut self, known_so_far: TypeMeta) {
         self.list_type = known_so_far;
     }

@@ -3,15 +3,21 @@
 mod dispatch;
 mod document;
 mod json;
+mod kustomize;
 mod parser;
 mod place;
 mod read;
 mod scalar;
+mod selection;
 mod strays;
+mod text;
 mod tree;
 mod tree_reader;
 mod yaml;
 
 pub use document::Document;
+pub use kustomize::{Kustomizations, Use};
 pub use place::FileError;
-pub use read::{fingerprint, read, read_from};
+pub use read::{read, read_file, read_from};
+pub use selection::{Exclusion, files_at, fingerprint};
+pub use text::{holds_objects, json_of_yaml, name_of};

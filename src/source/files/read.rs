@@ -1,112 +1,56 @@
-//! Finds the files, decodes them, and tells JSON from YAML.
+//! Decodes files, and tells JSON from YAML.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, Read},
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     rc::Rc,
 };
 
-use foldhash::HashSet;
 use serde::de::IgnoredAny;
 
 use super::{
     dispatch::{Dispatcher, Visit},
     json,
+    kustomize::{Kustomizations, Use},
     place::FileError,
+    selection::{Exclusion, files_at},
+    text::{MAX_YAML_BYTES, decoded, holds_objects, name_of},
     yaml,
 };
-use crate::{place::Place, text::printable};
-
-/// YAML is held in memory while it is read. JSON is streamed, and has no such limit.
-const MAX_YAML_BYTES: u64 = 1 << 30;
+use crate::place::Place;
 
 /// Visits every object in these files and folders. `-` is standard input.
-pub fn read(paths: &[PathBuf], visit: &mut Visit<'_>) -> Result<(), FileError> {
-    for path in paths {
-        if path.as_os_str() == "-" {
-            read_from("<stdin>", io::stdin().lock(), visit)?;
-            continue;
-        }
-        let files = files_at(path)?;
-        if files.is_empty() {
-            let cause = "the folder holds no .yaml, .yml or .json file";
-            return Err(FileError::of_file(&name_of(path), cause));
-        }
-        for file in files {
-            let name = name_of(&file);
-            let opened = File::open(&file).map_err(|error| FileError::of_file(&name, error))?;
-            read_from(&name, opened, visit)?;
+pub fn read(paths: &[PathBuf], excluded: &[Exclusion], visit: &mut Visit<'_>) -> Result<(), FileError> {
+    let files = files_at(paths, excluded)?;
+    let kustomizations = Kustomizations::around(&files);
+    for file in &files {
+        // A ConfigMap may be made of pools and policies, which must not be lost.
+        if kustomizations.use_of(file) == Use::Input && !holds_objects(file) {
+            Dispatcher::new(&name_of(file), visit).stray()?;
+        } else {
+            read_file(file, visit)?;
         }
     }
     Ok(())
 }
 
-/// Differs from an earlier result once any of the files has been changed, added or removed.
-pub fn fingerprint(paths: &[PathBuf]) -> impl PartialEq + use<> {
-    let files = paths.iter().flat_map(|path| files_at(path).unwrap_or_default());
-    // Unlike the time of modification, this one also moves when a permission is fixed.
-    let stamp = |file: &Path| {
-        fs::metadata(file)
-            .ok()
-            .filter(fs::Metadata::is_file)
-            .map(|m| (m.len(), m.ctime(), m.ctime_nsec()))
-    };
-    files.map(|file| (stamp(&file), file)).collect::<Vec<_>>()
-}
-
-fn files_at(path: &Path) -> Result<Vec<PathBuf>, FileError> {
-    if path.is_dir() {
-        manifests_in(path, &mut HashSet::default())
-    } else {
-        Ok(vec![path.to_owned()])
+pub fn read_file(file: &Path, visit: &mut Visit<'_>) -> Result<(), FileError> {
+    if file.as_os_str() == "-" {
+        return read_from("<stdin>", io::stdin().lock(), visit);
     }
-}
-
-fn name_of(path: &Path) -> String {
-    printable(&path.to_string_lossy())
-}
-
-/// Hidden entries are left out: a mounted `ConfigMap` holds each file again under `..data`.
-fn manifests_in(folder: &Path, visited: &mut HashSet<PathBuf>) -> Result<Vec<PathBuf>, FileError> {
-    let failed = |error| FileError::of_file(&name_of(folder), error);
-    // A link may lead back to a folder above.
-    if !visited.insert(folder.canonicalize().map_err(failed)?) {
-        return Ok(Vec::new());
-    }
-    let mut entries: Vec<_> = fs::read_dir(folder)
-        .and_then(Iterator::collect::<io::Result<_>>)
-        .map_err(failed)?;
-    entries.sort_by_key(fs::DirEntry::file_name);
-    let mut files = Vec::new();
-    for entry in entries {
-        let path = entry.path();
-        let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
-        if entry.file_name().as_encoded_bytes().starts_with(b".") {
-            continue;
-        }
-        if path.is_dir() {
-            files.extend(manifests_in(&path, visited)?);
-        } else if matches!(ending.to_str(), Some("yaml" | "yml" | "json")) {
-            // Opening a FIFO waits for a writer, who may never come.
-            if path.metadata().is_ok_and(|found| !found.is_file()) {
-                let cause = "this is a pipe, socket or device; move it out of the folder, or name it by itself";
-                return Err(FileError::of_file(&name_of(&path), cause));
-            }
-            files.push(path);
-        }
-    }
-    Ok(files)
+    let name = name_of(file);
+    read_from(
+        &name,
+        File::open(file).map_err(|error| FileError::of_file(&name, error))?,
+        visit,
+    )
 }
 
 pub fn read_from(name: &str, input: impl Read, visit: &mut Visit<'_>) -> Result<(), FileError> {
     const SAMPLE_BYTES: u64 = 4 << 20;
     let failed = |error| FileError::of_file(name, error);
-    let mut input = encoding_rs_io::DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(input);
+    let mut input = decoded(input);
     let mut bytes = Vec::new();
     (&mut input)
         .take(SAMPLE_BYTES)
@@ -130,6 +74,12 @@ pub fn read_from(name: &str, input: impl Read, visit: &mut Visit<'_>) -> Result<
         let cause = "this line is not UTF-8; save the file as UTF-8";
         FileError::at(Place::new(name, line, 1), cause)
     })?;
+    // Files that were joined into one keep their byte order marks.
+    let text = if text.contains('\u{feff}') {
+        text.replace("\n\u{feff}", "\n")
+    } else {
+        text
+    };
     yaml::read(&Rc::new(text), &mut dispatcher)
 }
 

@@ -9,12 +9,17 @@ use super::{of_cluster, of_files, overlay, state::ClusterState, wanted::Wanted};
 use crate::{
     progress::Reporter,
     snapshot::Options,
-    source::cluster::{Cluster, ClusterError},
+    source::{
+        cluster::{Cluster, ClusterError},
+        files::Exclusion,
+    },
 };
 
 pub struct Loader {
     /// With none, the state is a cluster's.
     pub files: Vec<PathBuf>,
+    /// What to leave out of all files and folders.
+    pub excluded: Vec<Exclusion>,
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
     pub options: Options,
@@ -45,13 +50,18 @@ impl Loader {
             of_cluster::read(cluster, self.options.clone(), wanted, self.reporter).await?
         } else {
             let mut state = ClusterState::new(self.options.clone(), "default");
-            of_files::read(&mut state, &self.files, wanted, self.reporter)?;
+            of_files::read(&mut state, (&self.files, &self.excluded), wanted, self.reporter)?;
             state
         };
         for deleted in wanted.taken_out {
             overlay::remove(&mut state.store, deleted)?;
         }
-        of_files::read(&mut state, wanted.laid_over, &Wanted::default(), self.reporter)?;
+        of_files::read(
+            &mut state,
+            (wanted.laid_over, &self.excluded),
+            &Wanted::default(),
+            self.reporter,
+        )?;
         Ok(state.finish())
     }
 }

@@ -1,23 +1,21 @@
 //! The objects that `check` and `explain` are given, sorted into workloads and the rest.
 
-use std::{
-    collections::BTreeMap,
-    fs::File,
-    path::{Path, PathBuf},
-    rc::Rc,
-};
-
-use serde::Deserialize;
+use std::{collections::BTreeMap, path::PathBuf, rc::Rc};
 
 use super::{decoded::Decoded, of_files::remark_on_strays, rule_files::RuleFiles};
 use crate::{
     analysis::check::notice::{Gap, Notice},
     forecast::Manifest,
-    objects::{FieldError, PodCarrier, Search},
+    objects::{MadeBy, PodCarrier, Search, Setting},
+    place::Place,
     progress::Reporter,
-    snapshot::Kind,
-    source::files::{self, Document, FileError},
+    snapshot::{Kind, Snapshot},
+    source::files::{self, Document, Exclusion, FileError, Kustomizations, Use},
 };
+
+/// How much the search for one object's pod specs may read.
+const MAX_PASSES: usize = 128;
+const MAX_INHERITED_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 pub struct Manifests {
@@ -33,31 +31,98 @@ pub struct Manifests {
 }
 
 impl Manifests {
-    pub fn read(paths: &[PathBuf]) -> Result<Self, FileError> {
+    pub fn read(paths: &[PathBuf], excluded: &[Exclusion]) -> Result<Self, FileError> {
         let mut manifests = Self::default();
         // Pools and policies among the files are checked, but a workload cannot bring its own.
         let mut rules = RuleFiles::default();
-        files::read(paths, &mut |document| {
-            if document.is_stray() {
-                manifests.strays.push(document.file().to_owned());
-            } else if let Some(carrier) = PodCarrier::of(document.group(), &document.kind) {
-                manifests.add_built_in(&document.into_owned().into(), carrier)?;
-            } else {
-                match rules.read(&document).map_err(|error| document.error(&error))? {
-                    Some(Decoded {
-                        kind: kind @ (Kind::Pool | Kind::Policy | Kind::Node),
-                        ..
-                    }) => {
-                        manifests.has_rules |= kind.is_rule();
-                        manifests.skip(&document);
-                    }
-                    Some(decoded) => manifests.companions.push(decoded),
-                    None => manifests.add_other(document),
-                }
+        let all = files::files_at(paths, excluded)?;
+        let kustomizations = Kustomizations::around(&all);
+        for file in &all {
+            let how = kustomizations.use_of(file);
+            if how == Use::Input && !(paths.contains(file) && files::holds_objects(file)) {
+                manifests.strays.push(files::name_of(file));
+                continue;
             }
-            Ok(())
-        })?;
+            if kustomizations.changes_placement(file) {
+                let message = "this kustomization's patches or charts bear on where pods run, and are not applied; check the output of `kubectl kustomize`";
+                manifests
+                    .notices
+                    .push(Gap::NotChecked.at(Some(Place::new(&files::name_of(file), 1, 1)), message));
+            }
+            let namespaces = kustomizations.namespaces_of(file);
+            files::read_file(file, &mut |document| {
+                manifests.add(document, how, &namespaces, &mut rules)
+            })?;
+        }
         Ok(manifests)
+    }
+
+    /// `namespaces` are those that kustomizations put it in.
+    fn add(
+        &mut self,
+        document: Document<'_>,
+        how: Use,
+        namespaces: &[Option<String>],
+        rules: &mut RuleFiles,
+    ) -> Result<(), FileError> {
+        if document.is_stray() {
+            self.strays.push(document.file().to_owned());
+            return Ok(());
+        }
+        let carrier = PodCarrier::of(document.group(), &document.kind);
+        let is_patch = how == Use::Patch;
+        if carrier.is_none()
+            && !is_patch
+            && let Some(decoded) = rules.read(&document).map_err(|error| document.error(&error))?
+        {
+            if matches!(decoded.kind, Kind::Pool | Kind::Policy | Kind::Node) {
+                self.has_rules |= decoded.kind.is_rule();
+                self.skip(&document);
+                return Ok(());
+            }
+            for namespace in namespaces {
+                let mut copy = Decoded::of(decoded.kind, &document.json).map_err(|error| document.error(&error))?;
+                copy.metadata.namespace = namespace.clone().unwrap_or(copy.metadata.namespace);
+                self.companions.push(copy);
+            }
+            return Ok(());
+        }
+        let document = Rc::new(document.into_owned());
+        for (round, namespace) in namespaces.iter().enumerate() {
+            let (first, notices) = (self.workloads.len(), self.notices.len());
+            match carrier
+                .filter(|_| !is_patch)
+                .map(|carrier| Manifest::of_built_in(&document.kind, carrier, &document.json))
+            {
+                Some(Ok(manifest)) => self.workloads.push((manifest, document.clone())),
+                // A patch of a workload's replicas or labels has no template.
+                Some(Err(error)) if error.is_missing_field && how == Use::Beside => self.add_other(&document, true),
+                Some(Err(error)) => return Err(document.error(&error)),
+                None => self.add_other(&document, is_patch),
+            }
+            if round > 0 {
+                self.notices.truncate(notices);
+            }
+            if self.workloads.len() == first {
+                break;
+            }
+            if let Some(namespace) = namespace {
+                self.workloads[first..]
+                    .iter_mut()
+                    .for_each(|(manifest, _)| manifest.move_to(namespace));
+            }
+        }
+        Ok(())
+    }
+
+    /// Turns each workload whose verdict would be a guess into a notice.
+    pub fn set_doubts_aside(&mut self, snapshot: &Snapshot, default_namespace: &str, is_namespace_given: bool) {
+        self.workloads.retain(|(manifest, document)| {
+            let doubt = manifest.doubt(snapshot, default_namespace, is_namespace_given);
+            self.notices
+                .extend(doubt.map(|doubt| not_checked(document, manifest.spec_path().path, doubt)));
+            doubt.is_none()
+        });
     }
 
     /// A workload of the cluster.
@@ -65,7 +130,10 @@ impl Manifests {
         let mut manifests = Self::default();
         files::read_from("the stored object", json.as_bytes(), &mut |document| {
             let carrier = PodCarrier::of(document.group(), &document.kind).unwrap_or(PodCarrier::Workload);
-            manifests.add_built_in(&document.into_owned().into(), carrier)
+            let manifest = Manifest::of_built_in(&document.kind, carrier, &document.json)
+                .map_err(|error| document.error(&error))?;
+            manifests.workloads.push((manifest, document.into_owned().into()));
+            Ok(())
         })?;
         Ok(manifests)
     }
@@ -74,35 +142,54 @@ impl Manifests {
         *self.skipped.entry(document.kind.clone()).or_default() += 1;
     }
 
-    fn add_built_in(&mut self, document: &Rc<Document<'static>>, carrier: PodCarrier) -> Result<(), FileError> {
-        match Manifest::of_built_in(&document.kind, carrier, &document.json) {
-            Ok(manifest) => self.workloads.push((manifest, document.clone())),
-            Err(error) if is_kustomize_patch(document, &error) => self.strays.push(document.file().to_owned()),
-            Err(error) => return Err(document.error(&error)),
-        }
-        Ok(())
-    }
-
-    fn add_other(&mut self, document: Document<'_>) {
-        if let Some(known) = respelled(&document) {
+    fn add_other(&mut self, document: &Rc<Document<'static>>, is_patch: bool) {
+        if let Some(known) = respelled(document) {
             let message = format!(
                 "Kubernetes has no kind {:?}, so it is not checked; write {known}",
                 document.kind
             );
             self.notices
                 .push(Gap::MisspeltKind.at(Some(document.locator()("kind")), message));
-            return self.skip(&document);
+            return self.skip(document);
         }
-        let search = Search::of(document.group(), &document.json, usize::MAX);
+        let is_daemon_set = PodCarrier::of(document.group(), &document.kind) == Some(PodCarrier::DaemonSet);
+        let setting = Setting {
+            is_partial: is_patch,
+            made_by: if is_daemon_set {
+                MadeBy::DaemonSet
+            } else {
+                MadeBy::OtherController
+            },
+            ..Setting::default()
+        };
+        let max_bytes = MAX_PASSES * document.json.len() + MAX_INHERITED_BYTES;
+        let search = Search::of(
+            (document.group(), &document.kind),
+            &document.json,
+            setting,
+            max_bytes,
+            files::json_of_yaml,
+        );
+        for (path, why) in &search.unread {
+            self.notices.push(not_checked(
+                document,
+                path,
+                &format!("{why}; check the manifests that are made of it"),
+            ));
+        }
         if search.is_cut_short {
-            let message = format!("this {} is nested too deep to find all its pod specs", document.kind);
+            let message = format!(
+                "this {} is too large or nested too deep to find all its pod specs",
+                document.kind
+            );
             self.notices
                 .push(Gap::NotChecked.at(Some(document.locator()("")), message));
         }
-        if search.found.is_empty() {
-            return self.skip(&document);
+        if search.found.is_empty() && is_patch {
+            self.strays.push(document.file().to_owned());
+        } else if search.found.is_empty() {
+            self.skip(document);
         }
-        let document = Rc::new(document.into_owned());
         for spec in search.found {
             match Manifest::of_found(document.group(), &document.kind, &document.json, spec) {
                 Ok(manifest) => self.workloads.push((manifest, document.clone())),
@@ -128,25 +215,11 @@ impl Manifests {
     }
 }
 
-/// A patch of a workload's replicas or labels has no template. A file that is listed as a resource is no patch.
-fn is_kustomize_patch(document: &Document<'_>, error: &FieldError) -> bool {
-    #[derive(Deserialize)]
-    struct Kustomization {
-        resources: Vec<PathBuf>,
-    }
-    let file = Path::new(document.file());
-    let folders = file.ancestors().skip(1).take(2);
-    let paths = folders.flat_map(|folder| ["kustomization.yaml", "kustomization.yml"].map(|name| folder.join(name)));
-    let kustomizations: Vec<_> = paths.filter(|path| path.exists()).collect();
-    let lists_file = |path: &PathBuf| {
-        let read = File::open(path)
-            .ok()
-            .and_then(|opened| serde_saphyr::from_reader(opened).ok());
-        read.is_some_and(|Kustomization { resources }| {
-            resources.iter().any(|resource| path.with_file_name(resource) == file)
-        })
-    };
-    error.is_missing_field && file.is_file() && !kustomizations.is_empty() && !kustomizations.iter().any(lists_file)
+fn not_checked(document: &Document<'_>, path: &str, why: &str) -> Notice {
+    Gap::NotChecked.at(
+        Some(document.locator()(path)),
+        format!("{path} of this {} is not checked: {why}", document.kind.escape_debug()),
+    )
 }
 
 /// The kind that Usher knows, if the document has it in another letter case.

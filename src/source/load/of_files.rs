@@ -9,14 +9,14 @@ use crate::{
     objects::{FieldError, Named, parse},
     progress::{Reporter, Silent},
     snapshot::{Options, Snapshot},
-    source::files::{self, Document, FileError},
+    source::files::{self, Document, Exclusion, FileError},
     text::listing,
 };
 
 /// All that the webhook needs.
 pub fn snapshot_of_files(paths: &[PathBuf], options: Options) -> Result<Snapshot, FileError> {
     let mut state = ClusterState::new(options, "default");
-    read(&mut state, paths, &Wanted::default(), &Silent)?;
+    read(&mut state, (paths, &[]), &Wanted::default(), &Silent)?;
     Ok(state.finish().snapshot)
 }
 
@@ -31,13 +31,13 @@ pub fn snapshot_of_text(name: &str, text: &[u8], options: Options) -> Result<Sna
 /// A later call replaces the objects of the same names.
 pub(super) fn read(
     state: &mut ClusterState,
-    paths: &[PathBuf],
+    (paths, excluded): (&[PathBuf], &[Exclusion]),
     wanted: &Wanted<'_>,
     reporter: &dyn Reporter,
 ) -> Result<(), FileError> {
     let (mut rules, mut strays) = (RuleFiles::default(), Vec::new());
     let (progress, mut count) = (reporter.start("Reading objects"), 0);
-    files::read(paths, &mut |document| {
+    files::read(paths, excluded, &mut |document| {
         count += 1;
         progress.report(count, 0);
         if document.is_stray() {

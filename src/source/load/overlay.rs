@@ -14,7 +14,7 @@ use crate::{
 pub(super) fn remove(store: &mut Store, deleted: &PathBuf) -> anyhow::Result<()> {
     let mut named = Vec::new();
     if deleted.exists() || deleted.as_os_str() == "-" {
-        files::read(std::slice::from_ref(deleted), &mut |document| {
+        files::read(std::slice::from_ref(deleted), &[], &mut |document| {
             let kind = Kind::of(document.group(), &document.kind).filter(|kind| kind.is_rule());
             named.extend(kind.map(|kind| (kind, parse::<Named>(&document.json).unwrap_or_default().metadata.name)));
             Ok(())

@@ -9,7 +9,7 @@ use crate::{
     objects::{FieldError, Named, parse},
     source::{
         files,
-        files::{Document, FileError},
+        files::{Document, Exclusion, FileError},
     },
 };
 
@@ -20,9 +20,9 @@ pub struct TestFile {
 }
 
 /// All other objects are skipped, since tests lie beside their manifests and policies.
-pub fn read_tests(paths: &[PathBuf]) -> Result<Vec<TestFile>, FileError> {
+pub fn read_tests(paths: &[PathBuf], excluded: &[Exclusion]) -> Result<Vec<TestFile>, FileError> {
     let mut tests = Vec::new();
-    files::read(paths, &mut |document| {
+    files::read(paths, excluded, &mut |document| {
         let read = || {
             if !document.kind.eq_ignore_ascii_case(api::TEST_KIND) {
                 return kind_of(&document).map(|_| None);

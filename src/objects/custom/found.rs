@@ -1,0 +1,249 @@
+//! A pod spec that was found in an object, or put together from its parts.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::part::{Object, Part};
+use crate::objects::spec_path::SpecPath;
+
+pub struct FoundSpec {
+    /// Such as `spec.tasks[0].template.spec`.
+    pub path: String,
+    /// The fields that stand elsewhere: each one's path within the spec, and within the object.
+    elsewhere: Vec<(String, String)>,
+    pub setting: Setting,
+    /// A pod with this spec.
+    pub pod_json: String,
+}
+
+/// What holds for the pod specs in one part of an object.
+#[derive(Clone, Default)]
+pub struct Setting {
+    /// Some controller makes the rest of the pod.
+    pub is_partial: bool,
+    pub made_by: MadeBy,
+    pub home: Home,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum MadeBy {
+    #[default]
+    OtherController,
+    DaemonSet,
+    /// A chart, which may make either.
+    Unknown,
+}
+
+/// The namespace that the pods run in.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub enum Home {
+    #[default]
+    Own,
+    Named(Arc<str>),
+    Unknown,
+}
+
+impl FoundSpec {
+    pub fn spec_path(&self) -> SpecPath<'_> {
+        SpecPath {
+            path: &self.path,
+            elsewhere: &self.elsewhere,
+        }
+    }
+}
+
+/// Another project's controller may fill in a variable before it makes a pod.
+pub fn has_variable(text: &str) -> bool {
+    ["$(", "${", "{{"].iter().any(|mark| text.contains(mark))
+}
+
+/// Collects a pod's fields, and where each came from.
+#[derive(Default)]
+pub struct Builder {
+    fields: BTreeMap<String, Box<RawValue>>,
+    lists: BTreeMap<&'static str, Vec<Box<RawValue>>>,
+    node_selector: BTreeMap<String, String>,
+    metadata: BTreeMap<&'static str, BTreeMap<String, String>>,
+    elsewhere: Vec<(String, String)>,
+    /// The paths of what was left out, since it holds a variable.
+    pub with_variables: Vec<String>,
+}
+
+impl Builder {
+    /// Starts from a whole pod spec.
+    pub fn of(spec: &Object<'_>) -> Self {
+        let mut builder = Self::default();
+        builder
+            .fields
+            .extend(spec.fields.iter().map(|(name, &json)| (name.clone(), json.to_owned())));
+        for name in [
+            "nodeSelector",
+            "affinity",
+            "priorityClassName",
+            "runtimeClassName",
+            "schedulerName",
+        ] {
+            if spec.get(name).is_some_and(|part| has_variable(part.json.get())) {
+                builder.fields.remove(name);
+            }
+        }
+        for list in ["containers", "initContainers"] {
+            for item in spec.get(list).iter().flat_map(Part::items) {
+                builder.push(list, &item);
+            }
+        }
+        builder.take_placement(spec, false);
+        builder
+    }
+
+    /// Takes the placement that stands in an object, and returns whether any was taken. Each field counts only
+    /// where it looks like a pod's, and where the pod has none yet or they add up.
+    pub fn take_placement(&mut self, from: &Object<'_>, adds_up: bool) -> bool {
+        let before = self.elsewhere.len();
+        if let Some(list) = from
+            .get("tolerations")
+            .filter(|_| adds_up || !self.lists.contains_key("tolerations"))
+        {
+            let items: Vec<_> = list.items().collect();
+            if !items.is_empty() && items.iter().all(Part::is_object) {
+                for item in &items {
+                    self.push("tolerations", item);
+                }
+                self.elsewhere.push((".tolerations".to_owned(), list.path));
+            }
+        }
+        if let Some(part) = from
+            .get("nodeSelector")
+            .filter(|_| adds_up || self.node_selector.is_empty())
+        {
+            self.take_selector(&part);
+        }
+        let affinity = from.get("affinity").and_then(Part::object);
+        // Some kinds call a whole placement `affinity`.
+        let affinity = affinity.filter(|own| own.get("tolerations").or(own.get("nodeSelector")).is_none());
+        let of_nodes = affinity
+            .and_then(|own| own.get("nodeAffinity"))
+            .or_else(|| from.get("nodeAffinity"));
+        if let Some(part) = of_nodes.filter(|part| part.is_object() && part.json.get().contains("DuringScheduling"))
+            && self.accepts(".affinity.nodeAffinity", &part)
+        {
+            let own = self.fields.remove("affinity");
+            let mut affinity: BTreeMap<String, &RawValue> = own
+                .as_ref()
+                .and_then(|json| serde_json::from_str(json.get()).ok())
+                .unwrap_or_default();
+            affinity.insert("nodeAffinity".to_owned(), part.json);
+            self.set("affinity", &affinity);
+        }
+        for name in ["priorityClassName", "runtimeClassName"] {
+            self.take_name(from, name);
+        }
+        let is_any_taken = self.elsewhere.len() > before;
+        self.take_name(from, "schedulerName");
+        is_any_taken
+    }
+
+    fn take_name(&mut self, from: &Object<'_>, name: &str) {
+        if let Some(part) = from.get(name).filter(|part| part.text().is_some())
+            && self.accepts(&format!(".{name}"), &part)
+        {
+            self.set(name, &part.json);
+        }
+    }
+
+    fn take_selector(&mut self, part: &Part<'_>) {
+        let Ok(labels) = serde_json::from_str::<BTreeMap<String, String>>(part.json.get()) else {
+            return;
+        };
+        if has_variable(part.json.get()) {
+            self.with_variables.push(part.path.clone());
+        }
+        for (key, value) in labels
+            .into_iter()
+            .filter(|(key, value)| !has_variable(key) && !has_variable(value))
+        {
+            self.node_selector.entry(key).or_insert(value);
+        }
+        if !self.node_selector.is_empty() {
+            self.elsewhere.push((".nodeSelector".to_owned(), part.path.clone()));
+        }
+    }
+
+    /// Whether a field that only one part can set is this part's to set.
+    fn accepts(&mut self, own_path: &str, part: &Part<'_>) -> bool {
+        if self.elsewhere.iter().any(|(own, _)| own == own_path) {
+            return false;
+        }
+        if has_variable(part.json.get()) {
+            self.with_variables.push(part.path.clone());
+            return false;
+        }
+        self.elsewhere.push((own_path.to_owned(), part.path.clone()));
+        true
+    }
+
+    fn set(&mut self, name: &str, value: &impl serde::Serialize) {
+        self.fields
+            .extend(to_raw_value(value).ok().map(|json| (name.to_owned(), json)));
+    }
+
+    /// Adds to one of the spec's lists.
+    pub fn push(&mut self, list: &'static str, item: &Part<'_>) {
+        let items = self.lists.entry(list).or_default();
+        let own = format!(".{list}[{}]", items.len());
+        if !item.path.ends_with(&own) {
+            self.elsewhere.push((own, item.path.clone()));
+        }
+        items.push(item.json.to_owned());
+    }
+
+    /// Adds a container that has nothing but these.
+    pub fn request(&mut self, resources: &impl serde::Serialize) {
+        let container = to_raw_value(&BTreeMap::from([("resources", resources)]));
+        self.lists.entry("containers").or_default().extend(container);
+    }
+
+    pub fn has_containers(&self) -> bool {
+        self.lists.contains_key("containers")
+    }
+
+    /// `kind` is `labels` or `annotations`. Those that the pod has already stay.
+    pub fn label(&mut self, kind: &'static str, part: Option<Part<'_>>) {
+        if let Some(object) = part.and_then(Part::object) {
+            let known = self.metadata.entry(kind).or_default();
+            for (key, json) in object.fields {
+                if let Ok(value) = serde_json::from_str(json.get()) {
+                    known.entry(key).or_insert(value);
+                }
+            }
+        }
+    }
+
+    pub fn take_metadata(&mut self, from: &Object<'_>) {
+        for kind in ["labels", "annotations"] {
+            self.label(kind, from.get(kind));
+        }
+    }
+
+    pub fn build(mut self, path: &str, setting: Setting) -> FoundSpec {
+        for (name, items) in std::mem::take(&mut self.lists) {
+            self.set(name, &items);
+        }
+        if !self.node_selector.is_empty() {
+            let selector = std::mem::take(&mut self.node_selector);
+            self.set("nodeSelector", &selector);
+        }
+        let [metadata, spec] = [
+            serde_json::to_string(&self.metadata),
+            serde_json::to_string(&self.fields),
+        ]
+        .map(Result::unwrap_or_default);
+        FoundSpec {
+            path: path.to_owned(),
+            elsewhere: self.elsewhere,
+            setting,
+            pod_json: format!(r#"{{"metadata":{metadata},"spec":{spec}}}"#),
+        }
+    }
+}

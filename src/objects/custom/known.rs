@@ -1,0 +1,278 @@
+//! All that Usher knows of other projects' kinds. Any other kind is read by its shape alone.
+//!
+//! A path has `/` between its steps, and `*` for each item of a list.
+
+pub enum Fact {
+    /// It describes, patches or counts pods, or its tolerations and selectors are for clusters or for nodes' settings.
+    NoPods,
+    /// Its pods do not run in its own namespace.
+    RunsElsewhere,
+    /// Its pods run in the namespace that this field names, if it is set.
+    RunsIn(&'static str),
+    /// What is here becomes a DaemonSet.
+    DaemonSet(&'static str),
+    /// What is here is completed from another object. It may be YAML in a string.
+    Patch(&'static str),
+    /// The same, for a chart that may make any kind of workload of it.
+    HelmValues(&'static str),
+    /// What is here changes manifests that Usher does not have.
+    Unreadable(&'static str),
+    /// The controller puts pods together from what is here.
+    Pods(&'static str, &'static Composition),
+}
+
+/// Paths start at the pod's own part of the object or, after a leading `/`, where [`Fact::Pods`] points.
+pub struct Composition {
+    /// Each part that becomes a pod.
+    pub parts: &'static [&'static str],
+    /// A whole pod spec to start from, if there is one.
+    pub base: Option<&'static str>,
+    /// Where else tolerations, selectors, affinities and classes stand. The first that has a field sets it.
+    pub lenders: &'static [&'static str],
+    /// The tolerations and the node selectors of all those add up.
+    pub adds_up: bool,
+    /// What has the pod's `labels` and `annotations`.
+    pub metadata: &'static [&'static str],
+    pub containers: &'static [&'static str],
+    pub init_containers: &'static [&'static str],
+    pub devices: &'static [Device],
+    /// A part with no container makes no pod.
+    pub needs_container: bool,
+    /// The containers hold all the pod's requests, unless one of these is set. `None` if they never do.
+    pub is_whole_unless: Option<&'static [&'static str]>,
+}
+
+/// A request that is not written as a container's.
+pub struct Device {
+    pub at: &'static str,
+    /// The field with the resource's name, and what the controller puts after it.
+    pub name: (&'static str, &'static str),
+    /// With no such field, it is one.
+    pub amount: Option<&'static str>,
+}
+
+const PLAIN: Composition = Composition {
+    parts: &[""],
+    base: None,
+    lenders: &[""],
+    adds_up: false,
+    metadata: &[],
+    containers: &[],
+    init_containers: &[],
+    devices: &[],
+    needs_container: false,
+    is_whole_unless: None,
+};
+
+const ARGO_WORKFLOW: Composition = Composition {
+    parts: &[
+        "templates/*",
+        "templates/*/steps/*/*/inline",
+        "templates/*/dag/tasks/*/inline",
+    ],
+    lenders: &["", "/templateDefaults", "/"],
+    metadata: &["metadata", "/templateDefaults/metadata", "/podMetadata"],
+    containers: &["container", "script", "containerSet/containers/*", "sidecars/*"],
+    init_containers: &["initContainers/*"],
+    needs_container: true,
+    is_whole_unless: Some(&[
+        "podSpecPatch",
+        "/podSpecPatch",
+        "/templateDefaults/podSpecPatch",
+        "/templateDefaults/container",
+        "/templateDefaults/script",
+    ]),
+    ..PLAIN
+};
+
+const KSERVE: Composition = Composition {
+    parts: &["spec/predictor", "spec/transformer", "spec/explainer"],
+    base: Some(""),
+    metadata: &["", "/metadata"],
+    containers: &[
+        "model",
+        "huggingface",
+        "lightgbm",
+        "onnx",
+        "paddle",
+        "pmml",
+        "pytorch",
+        "sklearn",
+        "tensorflow",
+        "triton",
+        "xgboost",
+        "alibi",
+        "art",
+    ],
+    ..PLAIN
+};
+
+const SPARK_GPU: Device = Device {
+    at: "gpu",
+    name: ("name", ""),
+    amount: Some("quantity"),
+};
+
+const SPARK_DRIVER: Composition = Composition {
+    parts: &["driver"],
+    base: Some("template/spec"),
+    lenders: &["", "/"],
+    adds_up: true,
+    metadata: &["", "template/metadata"],
+    containers: &["sidecars/*"],
+    init_containers: &["initContainers/*"],
+    devices: &[
+        SPARK_GPU,
+        Device {
+            at: "/sparkConf",
+            name: ("spark.driver.resource.gpu.vendor", "/gpu"),
+            amount: Some("spark.driver.resource.gpu.amount"),
+        },
+    ],
+    ..PLAIN
+};
+
+const SPARK_EXECUTOR: Composition = Composition {
+    parts: &["executor"],
+    devices: &[
+        SPARK_GPU,
+        Device {
+            at: "/sparkConf",
+            name: ("spark.executor.resource.gpu.vendor", "/gpu"),
+            amount: Some("spark.executor.resource.gpu.amount"),
+        },
+    ],
+    ..SPARK_DRIVER
+};
+
+const VOLCANO: Composition = Composition {
+    parts: &["tasks/*/template"],
+    base: Some("spec"),
+    lenders: &["/"],
+    metadata: &["metadata"],
+    needs_container: true,
+    ..PLAIN
+};
+
+const KUBEVIRT: Composition = Composition {
+    parts: &["spec"],
+    metadata: &["/metadata"],
+    devices: &[
+        Device {
+            at: "domain/devices/gpus/*",
+            name: ("deviceName", ""),
+            amount: None,
+        },
+        Device {
+            at: "domain/devices/hostDevices/*",
+            name: ("deviceName", ""),
+            amount: None,
+        },
+    ],
+    ..PLAIN
+};
+
+/// An API group with those below it, the kinds that are meant (all, if none), and what holds for them.
+#[rustfmt::skip]
+const KINDS: &[(&str, &[&str], &[Fact])] = {
+    use Fact::{DaemonSet, HelmValues, NoPods, Patch, Pods, RunsElsewhere, RunsIn, Unreadable};
+    &[
+        ("", &["ConfigMap", "Secret"], &[NoPods]),
+        ("admissionregistration.k8s.io", &[], &[NoPods]),
+        ("apiextensions.k8s.io", &[], &[NoPods]),
+        ("autoscaling.k8s.io", &[], &[NoPods]),
+        ("config.k8s.io", &[], &[NoPods]),
+        ("metrics.k8s.io", &[], &[NoPods]),
+        ("node.k8s.io", &[], &[NoPods]),
+        ("resource.k8s.io", &[], &[NoPods]),
+        ("scheduling.k8s.io", &[], &[NoPods]),
+        ("kube-usher.io", &[], &[NoPods]),
+        // Policies and queues.
+        ("capsule.clastix.io", &[], &[NoPods]),
+        ("gatekeeper.sh", &[], &[NoPods]),
+        ("kueue.x-k8s.io", &[], &[NoPods]),
+        ("kyverno.io", &[], &[NoPods]),
+        ("scheduling.run.ai", &[], &[NoPods]),
+        ("scheduling.volcano.sh", &[], &[NoPods]),
+        ("scheduling.x-k8s.io", &[], &[NoPods]),
+        // Settings of nodes.
+        ("nmstate.io", &["NodeNetworkConfigurationPolicy"], &[NoPods]),
+        ("performance.openshift.io", &[], &[NoPods]),
+        ("sriovnetwork.openshift.io", &["SriovNetworkNodePolicy"], &[NoPods]),
+        // Placement on clusters.
+        ("addon.open-cluster-management.io", &[], &[NoPods]),
+        ("cluster.open-cluster-management.io", &[], &[NoPods]),
+        ("apps.clusternet.io", &[], &[NoPods]),
+        ("core.gardener.cloud", &[], &[NoPods]),
+        ("kubeadmiral.io", &[], &[NoPods]),
+        ("placement.kubernetes-fleet.io", &[], &[NoPods]),
+        ("policy.karmada.io", &[], &[NoPods]),
+        ("work.karmada.io", &[], &[NoPods]),
+        ("scheduling.kubefed.io", &[], &[NoPods]),
+        // Installers.
+        ("argoproj.io", &["Application"], &[
+            RunsElsewhere, RunsIn("spec/destination/namespace"),
+            HelmValues("spec/source/helm/valuesObject"), HelmValues("spec/sources/*/helm/valuesObject"),
+            HelmValues("spec/source/helm/values"), HelmValues("spec/sources/*/helm/values"),
+            Unreadable("spec/source/helm/parameters"), Unreadable("spec/sources/*/helm/parameters"),
+            Unreadable("spec/source/kustomize"), Unreadable("spec/sources/*/kustomize"),
+        ]),
+        ("argoproj.io", &["ApplicationSet"], &[
+            RunsElsewhere, RunsIn("spec/template/spec/destination/namespace"),
+            HelmValues("spec/template/spec/source/helm/valuesObject"), HelmValues("spec/template/spec/sources/*/helm/valuesObject"),
+            HelmValues("spec/template/spec/source/helm/values"), HelmValues("spec/template/spec/sources/*/helm/values"),
+            Unreadable("spec/template/spec/source/helm/parameters"), Unreadable("spec/template/spec/sources/*/helm/parameters"),
+            Unreadable("spec/template/spec/source/kustomize"), Unreadable("spec/template/spec/sources/*/kustomize"),
+            Unreadable("spec/generators"), Unreadable("spec/templatePatch"),
+        ]),
+        ("helm.toolkit.fluxcd.io", &["HelmRelease"], &[RunsIn("spec/targetNamespace"), HelmValues("spec/values"), Unreadable("spec/postRenderers")]),
+        ("kustomize.toolkit.fluxcd.io", &["Kustomization"], &[Unreadable("spec")]),
+        ("helm.cattle.io", &["HelmChart"], &[RunsElsewhere, RunsIn("spec/targetNamespace"), HelmValues("spec/values"), HelmValues("spec/valuesContent")]),
+        ("helm.crossplane.io", &["Release"], &[RunsElsewhere, RunsIn("spec/forProvider/namespace"), HelmValues("spec/forProvider/values")]),
+        // Workloads.
+        ("argoproj.io", &["Workflow", "WorkflowTemplate", "ClusterWorkflowTemplate"], &[
+            Pods("spec", &ARGO_WORKFLOW), Patch("spec/podSpecPatch"), Patch("spec/templates/*/podSpecPatch"), Patch("spec/templateDefaults"),
+        ]),
+        ("argoproj.io", &["CronWorkflow"], &[
+            Pods("spec/workflowSpec", &ARGO_WORKFLOW), Patch("spec/workflowSpec/podSpecPatch"),
+            Patch("spec/workflowSpec/templates/*/podSpecPatch"), Patch("spec/workflowSpec/templateDefaults"),
+        ]),
+        ("argoproj.io", &["ClusterWorkflowTemplate", "ClusterAnalysisTemplate"], &[RunsElsewhere]),
+        ("batch.volcano.sh", &["Job"], &[Pods("spec", &VOLCANO)]),
+        ("kubevirt.io", &["VirtualMachineInstance"], &[Pods("", &KUBEVIRT)]),
+        ("kubevirt.io", &["VirtualMachine"], &[Pods("spec/template", &KUBEVIRT)]),
+        ("serving.kserve.io", &["InferenceService"], &[Pods("", &KSERVE), Patch("spec/predictor/workerSpec")]),
+        ("serving.kserve.io", &["ServingRuntime", "ClusterServingRuntime", "LLMInferenceServiceConfig"], &[Patch("spec")]),
+        ("serving.kserve.io", &["ClusterServingRuntime", "ClusterStorageContainer"], &[RunsElsewhere]),
+        ("sparkoperator.k8s.io", &["SparkApplication"], &[Pods("spec", &SPARK_DRIVER), Pods("spec", &SPARK_EXECUTOR)]),
+        ("sparkoperator.k8s.io", &["ScheduledSparkApplication"], &[Pods("spec/template", &SPARK_DRIVER), Pods("spec/template", &SPARK_EXECUTOR)]),
+        ("trainer.kubeflow.org", &[], &[Patch("spec")]),
+        ("trainer.kubeflow.org", &["ClusterTrainingRuntime"], &[RunsElsewhere]),
+        // Node agents.
+        ("datadoghq.com", &["DatadogAgent"], &[DaemonSet("spec/override/nodeAgent")]),
+        ("dynatrace.com", &["DynaKube"], &[DaemonSet("spec/oneAgent")]),
+        ("fluentbit.fluent.io", &["FluentBit"], &[DaemonSet("spec")]),
+        ("logging.banzaicloud.io", &["FluentbitAgent"], &[RunsElsewhere, DaemonSet("spec")]),
+        ("logging.banzaicloud.io", &["Logging"], &[RunsElsewhere, RunsIn("spec/controlNamespace"), DaemonSet("spec/fluentbit")]),
+        ("nvidia.com", &["ClusterPolicy", "NVIDIADriver"], &[RunsElsewhere, DaemonSet("spec")]),
+        ("observability.openshift.io", &["ClusterLogForwarder"], &[DaemonSet("spec/collector")]),
+        ("operator.tigera.io", &[], &[RunsElsewhere]),
+    ]
+};
+
+/// In any kind, these fields say which kind of workload is made of the fields beside them.
+pub const WORKLOAD_FIELDS: [&str; 6] = ["mode", "kind", "type", "strategy", "workloadType", "deploymentMode"];
+/// In any kind, these fields have a container's requests and limits.
+pub const RESOURCE_FIELDS: [&str; 3] = ["resources", "resourcesPerNode", "computeResources"];
+
+pub fn facts_of(group: &str, kind: &str) -> Vec<&'static Fact> {
+    let is_within = |parent: &str| {
+        group
+            .strip_suffix(parent)
+            .is_some_and(|rest| rest.is_empty() || (rest.ends_with('.') && !parent.is_empty()))
+    };
+    let rows = KINDS
+        .iter()
+        .filter(|(parent, kinds, _)| is_within(parent) && (kinds.is_empty() || kinds.contains(&kind)));
+    rows.flat_map(|(.., facts)| *facts).collect()
+}

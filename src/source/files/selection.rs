@@ -1,0 +1,110 @@
+//! Which files the paths on a command line stand for.
+
+use std::{
+    fs, io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use foldhash::HashSet;
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::{place::FileError, text::name_of};
+
+/// Files and folders to leave out. It matches the end of a path, and `*` does not match `/`.
+#[derive(Clone)]
+pub struct Exclusion(GlobMatcher);
+
+impl std::str::FromStr for Exclusion {
+    type Err = globset::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let end = text.trim_start_matches("./").trim_matches('/');
+        let glob = GlobBuilder::new(&format!("**/{end}")).literal_separator(true).build()?;
+        Ok(Self(glob.compile_matcher()))
+    }
+}
+
+fn is_excluded(path: &Path, excluded: &[Exclusion]) -> bool {
+    excluded.iter().any(|glob| glob.0.is_match(path))
+}
+
+/// `-`, which is standard input, stays as it is.
+pub fn files_at(paths: &[PathBuf], excluded: &[Exclusion]) -> Result<Vec<PathBuf>, FileError> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            // Of a whole path, only the end is the repository's.
+            let mut own = path.ancestors().take(if path.is_relative() { usize::MAX } else { 1 });
+            if path.as_os_str() == "-" || !own.any(|path| path.file_name().is_some() && is_excluded(path, excluded)) {
+                files.push(path.clone());
+            }
+            continue;
+        }
+        let found = manifests_in(path, excluded, &mut HashSet::default())?;
+        if found.is_empty() {
+            let left = if excluded.is_empty() {
+                ""
+            } else {
+                " that --exclude leaves"
+            };
+            return Err(FileError::of_file(
+                &name_of(path),
+                format!("the folder holds no .yaml, .yml or .json file{left}"),
+            ));
+        }
+        files.extend(found);
+    }
+    Ok(files)
+}
+
+/// Differs from an earlier result once any of the files has been changed, added or removed.
+pub fn fingerprint(paths: &[PathBuf]) -> impl PartialEq + use<> {
+    let files = paths
+        .iter()
+        .flat_map(|path| files_at(std::slice::from_ref(path), &[]).unwrap_or_default());
+    // Unlike the time of modification, this one also moves when a permission is fixed.
+    let stamp = |file: &Path| {
+        fs::metadata(file)
+            .ok()
+            .filter(fs::Metadata::is_file)
+            .map(|m| (m.len(), m.ctime(), m.ctime_nsec()))
+    };
+    files.map(|file| (stamp(&file), file)).collect::<Vec<_>>()
+}
+
+/// Hidden entries are left out: a mounted `ConfigMap` holds each file again under `..data`.
+fn manifests_in(
+    folder: &Path,
+    excluded: &[Exclusion],
+    visited: &mut HashSet<PathBuf>,
+) -> Result<Vec<PathBuf>, FileError> {
+    let failed = |error| FileError::of_file(&name_of(folder), error);
+    // A link may lead back to a folder above.
+    if !visited.insert(folder.canonicalize().map_err(failed)?) {
+        return Ok(Vec::new());
+    }
+    let mut entries: Vec<_> = fs::read_dir(folder)
+        .and_then(Iterator::collect::<io::Result<_>>)
+        .map_err(failed)?;
+    entries.sort_by_key(fs::DirEntry::file_name);
+    let mut files = Vec::new();
+    for entry in entries {
+        let path = entry.path();
+        let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+        if entry.file_name().as_encoded_bytes().starts_with(b".") || is_excluded(&path, excluded) {
+            continue;
+        }
+        if path.is_dir() {
+            files.extend(manifests_in(&path, excluded, visited)?);
+        } else if matches!(ending.to_str(), Some("yaml" | "yml" | "json")) {
+            // Opening a FIFO waits for a writer, who may never come.
+            if path.metadata().is_ok_and(|found| !found.is_file()) {
+                let cause = "this is a pipe, socket or device; move it out of the folder, or name it by itself";
+                return Err(FileError::of_file(&name_of(&path), cause));
+            }
+            files.push(path);
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,38 @@
+# One made-up object of each resource that the chart sends to Usher. Each asks for a GPU in one pod, and has nothing else.
+- {apiVersion: apps.kruise.io/v1alpha1, kind: CloneSet, spec: &workload {template: &template {spec: &pod {containers: [&container {name: main, image: app, resources: &gpu {limits: {nvidia.com/gpu: 1}}}]}}}}
+- {apiVersion: apps.kruise.io/v1alpha1, kind: AdvancedCronJob, spec: {template: {jobTemplate: {spec: *workload}}}}
+- {apiVersion: apps.kruise.io/v1alpha1, kind: BroadcastJob, spec: *workload}
+- {apiVersion: apps.kruise.io/v1alpha1, kind: DaemonSet, spec: *workload}
+- {apiVersion: apps.kruise.io/v1beta1, kind: StatefulSet, spec: *workload}
+- {apiVersion: apps.kruise.io/v1alpha1, kind: UnitedDeployment, spec: {template: {deploymentTemplate: {spec: *workload}}}}
+- {apiVersion: argoproj.io/v1alpha1, kind: CronWorkflow, spec: {workflowSpec: {templates: [{name: a, script: {image: app, source: fit, resources: *gpu}}]}}}
+- {apiVersion: argoproj.io/v1alpha1, kind: Rollout, spec: *workload}
+- {apiVersion: argoproj.io/v1alpha1, kind: WorkflowTemplate, spec: {templates: [{name: a, container: {image: app, resources: *gpu}}]}}
+- {apiVersion: argoproj.io/v1alpha1, kind: WorkflowTemplate, spec: {templates: [{name: a, containerSet: {containers: [*container]}}]}}
+- {apiVersion: argoproj.io/v1alpha1, kind: WorkflowTemplate, spec: {templates: [{name: a, container: {image: app}, sidecars: [*container]}]}}
+- {apiVersion: batch.volcano.sh/v1alpha1, kind: Job, spec: {tasks: [*workload]}}
+- {apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, spec: &set {replicatedJobs: [{name: a, template: {spec: *workload}}]}}
+- {apiVersion: keda.sh/v1alpha1, kind: ScaledJob, spec: {jobTargetRef: *workload}}
+- {apiVersion: kubeflow.org/v2beta1, kind: MPIJob, spec: {mpiReplicaSpecs: {Worker: *workload}}}
+- {apiVersion: kubeflow.org/v1, kind: Notebook, spec: *workload}
+- {apiVersion: kubeflow.org/v1, kind: PyTorchJob, spec: {pytorchReplicaSpecs: {Worker: *workload}}}
+- {apiVersion: kubeflow.org/v1, kind: TFJob, spec: {tfReplicaSpecs: {Worker: *workload}}}
+- {apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet, spec: {leaderWorkerTemplate: {workerTemplate: *template}}}
+- {apiVersion: ray.io/v1, kind: RayCluster, spec: &ray {workerGroupSpecs: [*workload]}}
+- {apiVersion: ray.io/v1, kind: RayJob, spec: {rayClusterSpec: *ray}}
+- {apiVersion: ray.io/v1, kind: RayService, spec: {rayClusterConfig: *ray}}
+- {apiVersion: serving.knative.dev/v1, kind: Service, spec: *workload}
+- {apiVersion: serving.kserve.io/v1beta1, kind: InferenceService, spec: {predictor: {model: {modelFormat: {name: onnx}, resources: *gpu}}}}
+- {apiVersion: serving.kserve.io/v1beta1, kind: InferenceService, spec: {predictor: {triton: {resources: *gpu}}}}
+- {apiVersion: serving.kserve.io/v1beta1, kind: InferenceService, spec: {transformer: *pod}}
+- {apiVersion: serving.kserve.io/v1alpha1, kind: LLMInferenceService, spec: {template: *pod}}
+- {apiVersion: sparkoperator.k8s.io/v1beta2, kind: SparkApplication, spec: &spark {executor: {gpu: {name: nvidia.com/gpu, quantity: 1}}}}
+- {apiVersion: sparkoperator.k8s.io/v1beta2, kind: ScheduledSparkApplication, spec: {template: *spark}}
+- {apiVersion: sparkoperator.k8s.io/v1beta2, kind: SparkApplication, spec: {executor: {cores: 1}, sparkConf: {spark.executor.resource.gpu.vendor: nvidia.com, spark.executor.resource.gpu.amount: "1"}}}
+- {apiVersion: trainer.kubeflow.org/v1alpha1, kind: TrainingRuntime, spec: {template: {spec: *set}}}
+- {apiVersion: trainer.kubeflow.org/v1alpha1, kind: TrainJob, spec: {runtimeRef: {name: torch}, trainer: {resourcesPerNode: *gpu}}}
+# These are read the same way, though the chart does not send them.
+- {apiVersion: kubevirt.io/v1, kind: VirtualMachine, spec: {template: {spec: {domain: {devices: {gpus: [{name: a, deviceName: nvidia.com/gpu}]}}}}}}
+- {apiVersion: tekton.dev/v1, kind: Task, spec: {steps: [{name: a, image: app, computeResources: *gpu}]}}
+- {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, spec: {values: {resources: *gpu, tolerations: [], nodeSelector: {}}}}
+- {apiVersion: example.com/v1, kind: Thing, spec: {container: *container}}

@@ -1,0 +1,314 @@
+//! `check` and the webhook on other projects' kinds, and on the repositories that hold them.
+
+use std::{collections::BTreeSet, fs};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{
+    commands::with_objects,
+    review::{Review, cluster_with},
+    support::{
+        CLUSTER, each, items, pod,
+        process::{Output, usher},
+        text, workload, yaml,
+    },
+};
+
+const GPU: &str = "resources: {limits: {nvidia.com/gpu: 1}}";
+
+fn object(kind: &str, namespace: &str, spec: &str) -> Value {
+    let (group, kind) = kind.split_once('/').unwrap();
+    json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": {"name": "x", "namespace": namespace}, "spec": yaml(spec)})
+}
+
+/// Each result as `namespace path`, with the code and field of each violation; then each gap.
+fn summary(output: &Output) -> Vec<String> {
+    let data = output.json();
+    let result = |one: &Value| {
+        let faults = items(&one["violations"])
+            .iter()
+            .map(|fault| format!(" {} {}", text(&fault["code"]), text(&fault["field"])));
+        [format!("{} {}", text(&one["namespace"]), text(&one["path"]))]
+            .into_iter()
+            .chain(faults)
+            .collect()
+    };
+    let gaps = items(&data["warnings"])
+        .iter()
+        .map(|gap| text(&gap["code"]).to_owned())
+        .filter(|code| code != "no-workload");
+    items(&data["results"]).iter().map(result).chain(gaps).collect()
+}
+
+/// The webhook must warn of just the denials that `check` finds.
+fn checked(object: &Value) -> Vec<String> {
+    let output = with_objects("check -o json -", &[], &object.to_string());
+    let denials: usize = items(&output.json()["results"])
+        .iter()
+        .map(|one| items(&one["violations"]).len())
+        .sum();
+    let warnings = Review::create(object).validate(&cluster_with(&[])).warnings();
+    if !warnings.contains("only some") {
+        assert_eq!(warnings.matches("will deny").count(), denials, "{object}: {warnings}");
+    }
+    summary(&output)
+}
+
+#[test]
+fn the_gpu_request_of_every_covered_kind_is_seen() {
+    let mut seen = BTreeSet::new();
+    for mut object in items(&yaml(include_str!("../cases/custom-gpu-requests.yaml"))).to_vec() {
+        object["metadata"] = json!({"name": "x", "namespace": "team-b"});
+        let found = checked(&object);
+        assert!(
+            found.len() == 1 && found[0].contains(" no-pool-for-resource "),
+            "{object}: {found:?}"
+        );
+        object["metadata"]["namespace"] = json!("team-a");
+        let granted = with_objects("check -o json -", &[], &object.to_string())
+            .succeeded()
+            .json();
+        assert_eq!(granted["results"][0]["pools"], json!(["a100"]), "{object}");
+        let group = text(&object["apiVersion"]).split('/').next().unwrap();
+        seen.insert(format!("{group} {}s", text(&object["kind"]).to_lowercase()));
+    }
+    let (_, table) = include_str!("../../docs/install.md")
+        .split_once("| API group | Resources |")
+        .unwrap();
+    let rows: Vec<_> = table.lines().skip(2).take_while(|line| line.starts_with('|')).collect();
+    assert!(rows.len() > 10);
+    for row in rows {
+        let names: Vec<_> = row.split('`').skip(1).step_by(2).collect();
+        for resource in &names[1..] {
+            assert!(seen.contains(&format!("{} {resource}", names[0])), "{row}");
+        }
+    }
+}
+
+#[test]
+fn a_selector_an_affinity_or_a_class_is_checked_alone() {
+    let terms = "{requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: dedicated, operator: In, values: [team-a]}]}]}}";
+    for spec in [
+        "{nodeSelector: {dedicated: team-a}}".to_owned(),
+        format!("{{affinity: {{nodeAffinity: {terms}}}}}"),
+        format!("{{nodeAffinity: {terms}}}"),
+    ] {
+        let found = checked(&object("example.com/Thing", "team-b", &spec));
+        assert!(
+            found.len() == 1 && found[0].starts_with("team-b spec conflicting-affinity"),
+            "{found:?}"
+        );
+    }
+    let class = checked(&object("example.com/Thing", "team-b", "{priorityClassName: urgent}"));
+    assert_eq!(class, ["team-b spec priority-not-allowed spec.priorityClassName"]);
+    for nothing in [
+        "{nodeSelector: {}, tolerations: [], affinity: {}, priorityClassName: ''}",
+        "{nodeSelector: {matchLabels: {a: b}}}",
+        "{resources: {requests: {storage: 1Gi}}}",
+    ] {
+        assert_eq!(checked(&object("example.com/Thing", "team-b", nothing)), [""; 0]);
+    }
+    let with_variable = object("example.com/Thing", "team-b", "{nodeSelector: {dedicated: '${TEAM}'}}");
+    assert_eq!(checked(&with_variable), ["not-checked"]);
+}
+
+#[test]
+fn a_pod_is_put_together_as_its_controller_does() {
+    let (foreign, own) = (
+        "tolerations: [{key: dedicated, value: team-b}]",
+        "tolerations: [{key: dedicated, value: team-a}]",
+    );
+    let flow = format!(
+        "{{{foreign}, templates: [{{name: a, container: {{image: app}}}}, {{name: b, {own}, script: {{image: app}}}}]}}"
+    );
+    assert_eq!(
+        checked(&object("argoproj.io/Workflow", "team-a", &flow)),
+        [
+            "team-a spec.templates[0] pool-not-granted spec.tolerations[0]",
+            "team-a spec.templates[1]"
+        ]
+    );
+
+    let for_gpu = "tolerations: [{key: nvidia.com/gpu, operator: Exists}]";
+    let step = |more: &str| {
+        checked(&object(
+            "argoproj.io/Workflow",
+            "team-a",
+            &format!("{{templates: [{{name: a, {for_gpu}, container: {{image: app}}, {more}}}]}}"),
+        ))
+    };
+    assert!(step("")[0].contains("pool-not-granted"));
+    assert_eq!(
+        step("podSpecPatch: '{{inputs.parameters.patch}}'"),
+        ["team-a spec.templates[0]"]
+    );
+
+    let spark = format!("{{driver: {{{foreign}, template: {{spec: {{containers: [{{name: a}}], {own}}}}}}}}}");
+    assert_eq!(
+        checked(&object("sparkoperator.k8s.io/SparkApplication", "team-a", &spark)),
+        ["team-a spec.driver.template.spec pool-not-granted spec.driver.tolerations[0]"]
+    );
+    let model = format!("{{predictor: {{nodeSelector: {{dedicated: team-b}}, model: {{{GPU}}}}}}}");
+    assert_eq!(
+        checked(&object("serving.kserve.io/InferenceService", "team-a", &model)).len(),
+        1
+    );
+}
+
+#[test]
+fn a_chart_is_checked_where_it_is_installed() {
+    let values = "{tolerations: [{key: dedicated, value: team-a}]}";
+    for (target, fault) in [("team-a", false), ("team-b", true)] {
+        let to = format!("destination: {{namespace: {target}}}");
+        for (kind, spec, path) in [
+            (
+                "argoproj.io/Application",
+                format!("{{{to}, source: {{helm: {{valuesObject: {values}}}}}}}"),
+                "spec.source.helm.valuesObject",
+            ),
+            (
+                "argoproj.io/Application",
+                format!("{{{to}, sources: [{{helm: {{values: '{values}'}}}}]}}"),
+                "spec.sources[0].helm.values",
+            ),
+            (
+                "helm.toolkit.fluxcd.io/HelmRelease",
+                format!("{{targetNamespace: {target}, values: {values}}}"),
+                "spec.values",
+            ),
+        ] {
+            let fault = if fault {
+                format!(" pool-not-granted {path}.tolerations[0]")
+            } else {
+                String::new()
+            };
+            assert_eq!(
+                checked(&object(kind, "unmanaged", &spec)),
+                [format!("{target} {path}{fault}")]
+            );
+        }
+    }
+    let templated = format!(
+        "{{template: {{spec: {{destination: {{namespace: '{{{{team}}}}'}}, source: {{helm: {{valuesObject: {values}}}}}}}}}}}"
+    );
+    assert_eq!(
+        checked(&object("argoproj.io/ApplicationSet", "team-b", &templated)),
+        ["not-checked"]
+    );
+    let off = "{values: {worker: {enabled: false, tolerations: [{operator: Exists}]}}}";
+    assert_eq!(
+        checked(&object("helm.toolkit.fluxcd.io/HelmRelease", "team-b", off)),
+        [""; 0]
+    );
+}
+
+#[test]
+fn what_becomes_a_daemon_set_is_checked_as_one_and_a_clusters_toleration_is_not_checked() {
+    let everywhere = "tolerations: [{operator: Exists}]";
+    let in_agents = |kind, spec: &str| checked(&object(kind, "agents", &spec.replace('T', everywhere)));
+    let collector = "opentelemetry.io/OpenTelemetryCollector";
+    assert_eq!(in_agents(collector, "{mode: daemonset, T}"), ["agents spec"]);
+    assert!(in_agents(collector, "{mode: deployment, T}")[0].contains("pool-not-granted"));
+    assert_eq!(in_agents("fluentbit.fluent.io/FluentBit", "{T}"), ["agents spec"]);
+    assert_eq!(
+        in_agents("beat.k8s.elastic.co/Beat", "{daemonSet: {pod: {T}}}"),
+        ["agents spec.daemonSet.pod"]
+    );
+    assert_eq!(
+        in_agents("helm.toolkit.fluxcd.io/HelmRelease", "{values: {T}}"),
+        ["not-checked"]
+    );
+    for kind in [
+        "cluster.open-cluster-management.io/Placement",
+        "placement.kubernetes-fleet.io/ResourcePlacement",
+    ] {
+        assert_eq!(in_agents(kind, "{T}"), [""; 0]);
+    }
+}
+
+fn repository(files: &[(&str, &str)]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    for (name, content) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+    folder
+}
+
+fn check_folder(folder: &TempDir, flags: &str) -> Output {
+    usher(
+        &format!("check --from {CLUSTER} -o json {flags} {}", folder.path().display()),
+        "",
+    )
+}
+
+#[test]
+fn a_generators_input_and_what_is_excluded_are_skipped() {
+    let [allowed, denied] =
+        ["{}", "{tolerations: [{operator: Exists}]}"].map(|spec| pod("team-a", "p", spec).to_string());
+    let folder = repository(&[
+        (
+            "app/kustomization.yaml",
+            "resources: [pod.yaml]\nconfigMapGenerator: [{name: a, files: [settings.yaml, job=../data/job.json]}]\nsecretGenerator: [{name: b, envs: [deep/env.yml]}]",
+        ),
+        ("app/pod.yaml", &allowed),
+        ("app/settings.yaml", "retries: 3"),
+        ("app/deep/env.yml", "A={{"),
+        ("data/job.json", &denied),
+        ("charts/shop/templates/pod.yaml", "{{ include \"pod\" . }}: ["),
+        ("renovate.json", "{}"),
+    ]);
+    check_folder(&folder, "--exclude renovate.json").could_not_run(&["templates/pod.yaml"]);
+    check_folder(&folder, "--exclude [").could_not_run(&["--exclude"]);
+    for flags in [
+        "--exclude charts --exclude renovate.*",
+        "--exclude ./charts/*/templates/ --exclude **/renovate.json",
+    ] {
+        let output = check_folder(&folder, flags).succeeded();
+        assert_eq!(summary(&output), ["team-a spec"]);
+        assert!(output.stderr.contains("settings.yaml"), "{}", output.stderr);
+    }
+}
+
+#[test]
+fn a_kustomization_sets_the_namespace_and_its_patches_are_not_passed_over() {
+    let mut web = workload(
+        "Deployment",
+        "",
+        "web",
+        "{tolerations: [{key: dedicated, value: team-a}]}",
+    );
+    web["metadata"]["namespace"].take();
+    let patch = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {tolerations: [{operator: Exists}]}}}}";
+    let folder = repository(&[
+        (
+            "a/kustomization.yaml",
+            "namespace: team-a\nresources: [../base]\npatches: [{path: patch.yaml}]",
+        ),
+        ("a/patch.yaml", patch),
+        ("b/kustomization.yml", "namespace: team-b\nresources: [../base]"),
+        ("base/kustomization.yaml", "namespace: unmanaged\nresources: [web.yaml]"),
+        ("base/web.yaml", &web.to_string()),
+    ]);
+    let data = check_folder(&folder, "").json();
+    assert_eq!(
+        each(items(&data["results"]), "/namespace"),
+        ["team-a", "team-a", "team-b"]
+    );
+    assert_eq!(
+        each(items(&data["results"]), "/violations/0/code"),
+        ["broad-toleration", "", "pool-not-granted"]
+    );
+    assert_eq!(each(items(&data["warnings"]), "/code"), ["not-checked"]);
+}
+
+#[test]
+fn joined_files_may_keep_their_byte_order_marks() {
+    let one = "\u{feff}apiVersion: v1\r\nkind: Pod\r\nmetadata: {name: p, namespace: team-a}\r\nspec: {containers: [{name: a}]}\r\n";
+    assert_eq!(
+        summary(&with_objects("check -o json -", &[], &[one, one].join("---\r\n"))),
+        ["team-a spec"; 2]
+    );
+}
