@@ -174,6 +174,14 @@ impl Pools {
         positions
     }
 
+    /// Every pool whose selector a node with some of these labels may match, and a few more.
+    pub fn selected_by_some_of<'a>(&'a self, labels: &[(&str, &str)]) -> impl Iterator<Item = &'a Arc<Pool>> + use<'a> {
+        let positions = self
+            .by_selector
+            .candidates(labels.iter().map(|&(key, value)| (key, Some(value))));
+        positions.into_iter().map(|position| &self.all[position])
+    }
+
     /// The positions of the pools that have taints, all of which are on the node.
     pub fn tainting(&self, node: &Node) -> Vec<usize> {
         let taints = node.taints.iter().map(|taint| (&*taint.key, Some(&*taint.value)));

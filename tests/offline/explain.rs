@@ -52,7 +52,7 @@ fn explain_says_what_rules_each_node_out_and_groups_like_nodes() {
     assert_eq!(
         of("b-east", "reasons"),
         json!([
-            "taint dedicated=team-b:NoSchedule is not tolerated",
+            r#"taint dedicated=team-b:NoSchedule is not tolerated, and its pool "team-b" is not granted"#,
             "affinity term 0 needs dedicated=team-a"
         ])
     );

@@ -7,6 +7,7 @@ mod access_properties;
 mod admission;
 mod audit;
 mod bindings;
+mod causes;
 mod chart;
 mod check;
 mod commands;

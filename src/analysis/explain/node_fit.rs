@@ -1,5 +1,7 @@
 //! One pod on one node.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use crate::{
@@ -11,6 +13,7 @@ use crate::{
     },
     forecast::Volume,
     objects::Node,
+    snapshot::{Partitions, Pool, Snapshot},
     text::{as_texts, listing},
 };
 
@@ -29,6 +32,26 @@ pub struct NodeFit {
 }
 
 impl NodeFit {
+    /// Tolerating such a taint would only get the pod denied.
+    pub fn name_closed_pool(&mut self, snapshot: &Snapshot, granted: &[Arc<Pool>], node: &Node) {
+        for reason in &mut self.reasons {
+            let Misfit::Taint(taint) = reason else {
+                continue;
+            };
+            let has_it = |pool: &Pool| pool.blocking_taints().any(|own| own.key == taint.key);
+            let closed = snapshot
+                .rules
+                .pools
+                .holding(node)
+                .find(|pool| pool.keeps_others_out() && has_it(pool));
+            if let Some(pool) = closed
+                && !granted.iter().any(|own| own.selects(node) && has_it(own))
+            {
+                *reason = Misfit::NotGranted(taint.clone(), Partitions::default().holding(pool, node).name.clone());
+            }
+        }
+    }
+
     /// It leaves `fits` open, since the caller may know of more.
     pub fn of<'a>(occupancy: &mut Occupancy<'a>, pod: Applicant<'_>, volumes: &[&Volume], node: &'a Node) -> Self {
         let mut fit = Self {

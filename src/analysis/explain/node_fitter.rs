@@ -49,9 +49,12 @@ impl<'a> NodeFitter<'a> {
             .inventory
             .forecaster(self.snapshot, Mode::Enforce)
             .successor(running);
-        Checked::of(running.reference(), &forecast.best_guess().preview, "spec".into(), |_| {
-            Place::default()
-        })
+        Checked::of(
+            running.reference(),
+            &forecast.best_guess().preview,
+            "spec".into(),
+            |_| Place::default(),
+        )
     }
 
     pub fn explain_new(&mut self, mut checked: Checked, manifest: &Manifest) -> anyhow::Result<Explained> {
@@ -202,6 +205,9 @@ impl<'a> NodeFitter<'a> {
         let (nodes, mut fits) = (self.snapshot.nodes_by_name(), Vec::new());
         for node in &nodes {
             let mut fit = NodeFit::of(&mut self.occupancy, applicant, &volumes, node);
+            if let Some(granted) = &checked.granted {
+                fit.name_closed_pool(self.snapshot, granted, node);
+            }
             if fit.reasons.is_empty() {
                 refine(node, &mut fit);
                 if !gates.is_empty() {

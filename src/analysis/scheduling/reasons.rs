@@ -15,6 +15,8 @@ pub enum Misfit {
     Cordoned,
     #[error("taint {0} is not tolerated")]
     Taint(Taint),
+    #[error("taint {0} is not tolerated, and its pool {1:?} is not granted")]
+    NotGranted(Taint, String),
     #[error("nodeSelector needs {0}")]
     NodeSelector(Requirement),
     /// Of [`UnmetTerm`]s. A pod may have thousands, so only the first few are kept.

@@ -240,7 +240,7 @@ pub struct Unrequested {
 }
 
 impl Unrequested {
-    fn remedy(&self) -> String {
+    pub fn remedy(&self) -> String {
         let Self { pool, policy, .. } = self;
         let reserved = listing(pool.resources.iter().chain(&pool.device_classes).map(Pattern::as_str));
         if self.is_without_request {

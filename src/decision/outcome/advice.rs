@@ -1,14 +1,18 @@
 //! What is allowed, and probably not what the pod's author wants.
 
+use super::closed_pools;
 use crate::{
     api::Attraction,
     decision::{
-        denial::{cause::Obstacle, violation::Field},
+        denial::{
+            cause::{Obstacle, Unrequested},
+            violation::Field,
+        },
         inputs::{context::Context, effective::EffectivePolicy, named_nodes},
         steps::{choice::Choice, fence::Constraints, pinned},
     },
-    matching::{Effect, Size, Taint, Toleration, TolerationDuration},
-    objects::{Container, Node, Pod, Scheduling, VISIBLE_DEVICES, defaults::NODE_FAILURES},
+    matching::{Effect, Size, Taint, Toleration, TolerationDuration, tolerates},
+    objects::{Container, Node, Pod, Scheduling, SpecPath, VISIBLE_DEVICES, defaults::NODE_FAILURES},
     snapshot::Snapshot,
     text::{Listing, listing},
 };
@@ -38,6 +42,13 @@ pub struct Advice {
 enum Concern {
     #[error("names node {0:?}, {1}, so the pod would stay Pending. {remedy}", remedy = .1.remedy())]
     NamesClosedNode(String, Obstacle),
+    #[error(
+        "allows only nodes of pools that the pod is not granted ({0}), so it would stay Pending. Remove that requirement, \
+         or have such a pool granted to this namespace."
+    )]
+    SelectsClosedPools(Listing),
+    #[error("allows only nodes of a pool that the pod is not granted, so it would stay Pending: {0}. {remedy}.", remedy = .0.remedy())]
+    SelectsReservedPool(Unrequested),
     #[error(
         "is {0:?}, which selects no node of the pod's pools ({1}), so the pod would stay Pending. Use another \
          class, or a pool that has such nodes."
@@ -74,7 +85,7 @@ impl Advice {
         Self { field, concern }
     }
 
-    pub fn within(&self, spec_path: crate::objects::SpecPath<'_>) -> String {
+    pub fn within(&self, spec_path: SpecPath<'_>) -> String {
         format!("{} {}", self.field.within(spec_path), self.concern)
     }
 }
@@ -89,7 +100,8 @@ pub fn for_new_pod(
 ) -> Vec<Advice> {
     let mut all = Vec::new();
     if is_allowed {
-        all.extend(closed_node(effective, constraints, pod).or_else(|| runtime_elsewhere(effective, choice, pod)));
+        let stranded = closed_node(effective, constraints, pod).or_else(|| runtime_elsewhere(effective, choice, pod));
+        all.extend(stranded.or_else(|| only_closed_pools(effective, pod)));
         all.extend(unserved_needs(effective, choice));
         all.extend(missing_default_class(effective, pod));
         all.extend(sticky_tolerations(effective, &pod.tolerations));
@@ -141,6 +153,44 @@ fn closed_node(effective: &EffectivePolicy<'_>, constraints: &Constraints<'_>, p
     Some(Advice::new(
         field,
         Concern::NamesClosedNode(named[0].name.clone(), obstacle),
+    ))
+}
+
+fn only_closed_pools(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Option<Advice> {
+    if !effective.pod.node_name.is_empty() {
+        return None;
+    }
+    let pools = closed_pools::only_selected(effective, pod)?;
+    // A node may have a pool's labels and lack its taints.
+    let mut nodes = effective
+        .context
+        .snapshot
+        .nodes
+        .values()
+        .take(MAX_NODE_SEARCH / (1 + pod.size()));
+    let is_open = |node: &Node| {
+        node.taints
+            .iter()
+            .all(|taint| !taint.is_blocking() || tolerates(&pod.tolerations, taint))
+    };
+    if nodes.any(|node| pod.selects(&node.name, &node.labels) && is_open(node)) {
+        return None;
+    }
+    let is_by_selector = pools
+        .iter()
+        .flat_map(|pool| &pool.nodes.selector.0)
+        .any(|one| pod.node_selector.contains_key(&one.key));
+    let concern = match pools.iter().find_map(|pool| effective.unrequested(pool)) {
+        Some(unrequested) => Concern::SelectsReservedPool(unrequested),
+        None => Concern::SelectsClosedPools(listing(pools.iter().map(|pool| &pool.name))),
+    };
+    Some(Advice::new(
+        if is_by_selector {
+            Field::NodeSelector
+        } else {
+            Field::NodeAffinity
+        },
+        concern,
     ))
 }
 

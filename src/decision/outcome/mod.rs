@@ -2,6 +2,7 @@
 
 pub mod advice;
 pub mod change;
+mod closed_pools;
 pub mod patch;
 pub mod placement;
 pub mod verdict;

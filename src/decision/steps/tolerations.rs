@@ -197,7 +197,21 @@ pub fn validate(
             faults.add(index, Code::TolerationTooLong, || Some(cause));
         }
     }
-    faults.into_violations()
+    let mut violations = faults.into_violations();
+    if let Some(class) = effective.context.runtime_class(effective.pod) {
+        for violation in &mut violations {
+            let is_of_class = |index: usize| {
+                class
+                    .tolerations
+                    .iter()
+                    .any(|own| own.identity() == tolerations[index].identity())
+            };
+            if matches!(violation.field, Field::Toleration(index) if is_of_class(index)) {
+                violation.runtime_class = Some(effective.pod.scheduling.runtime_class.as_str().into());
+            }
+        }
+    }
+    violations
 }
 
 /// The violations of a pod's tolerations.

@@ -1,0 +1,109 @@
+//! Messages that lead to a cause which is not where the author would look.
+
+use serde_json::{Value, json};
+
+use crate::{
+    commands::with_objects,
+    support::{each, items, node, pod, resource, text, yaml},
+};
+
+fn result(command: &str, objects: &[Value], namespace: &str, spec: &str) -> Value {
+    with_objects(
+        &format!("{command} -o json -"),
+        objects,
+        &pod(namespace, "p", spec).to_string(),
+    )
+    .json()["results"][0]
+        .take()
+}
+
+fn requiring(terms: &str) -> String {
+    format!(
+        "{{affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {{nodeSelectorTerms: {terms}}}}}}}}}"
+    )
+}
+
+#[test]
+fn a_pod_that_selects_only_pools_that_it_lacks_is_warned() {
+    let teams = [resource(
+        "Pool teams {taints: [{key: owner, effect: NoSchedule}], nodeSelector: {matchExpressions: [{key: owner, operator: Exists}]}, partition: {nodeLabel: owner, taint: owner}}",
+    )];
+    let warnings = |spec: &str| {
+        let result = result("check", &teams, "unmanaged", spec);
+        assert_eq!(result["allowed"], true);
+        items(&result["warnings"]).iter().map(text).collect::<String>()
+    };
+    let dedicated = |values| {
+        requiring(&format!(
+            "[{{matchExpressions: [{{key: dedicated, operator: In, values: {values}}}]}}]"
+        ))
+    };
+    for (spec, field, pools) in [
+        ("{nodeSelector: {capacity: spot}}", "spec.nodeSelector", "spot"),
+        ("{nodeSelector: {owner: red}}", "spec.nodeSelector", "teams/red"),
+        (
+            &dedicated("[team-a, team-b]"),
+            "spec.affinity.nodeAffinity",
+            "team-a, team-b",
+        ),
+    ] {
+        let start = format!(
+            "{field} allows only nodes of pools that the pod is not granted ({pools}), so it would stay Pending."
+        );
+        assert!(warnings(spec).starts_with(&start), "{}", warnings(spec));
+    }
+    for spec in ["{nodeSelector: {capacity: steady}}", &dedicated("[team-a, nobody]")] {
+        assert_eq!(warnings(spec), "");
+    }
+    assert_eq!(
+        result("check", &[], "team-a", "{nodeSelector: {capacity: spot}}")["warnings"],
+        json!([])
+    );
+    let untainted = [yaml(&node("drifted", "capacity: spot", &[]))];
+    assert_eq!(
+        result("check", &untainted, "unmanaged", "{nodeSelector: {capacity: spot}}")["warnings"],
+        json!([])
+    );
+}
+
+#[test]
+fn explain_tells_a_pool_that_is_not_granted_from_one_that_is_not_asked_for() {
+    let cheap = [
+        yaml(&node("cheap", "cheap: very", &["cheap=very"])),
+        resource(
+            "Pool cheap {taints: [{key: cheap, value: very, effect: NoSchedule}], nodeSelector: {matchLabels: {cheap: very}}}",
+        ),
+        resource("Policy cheap {match: {namespaces: [team-a]}, pools: [{name: cheap, optIn: true}]}"),
+    ];
+    for (namespace, ending) in [
+        ("unmanaged", r#"its pool "cheap" is not granted"#),
+        ("team-a", "is not tolerated"),
+    ] {
+        let result = result("explain", &cheap, namespace, "{}");
+        let fit = items(&result["nodes"])
+            .iter()
+            .find(|fit| fit["name"] == "cheap")
+            .unwrap();
+        assert!(text(&fit["reasons"][0]).ends_with(ending), "{fit}");
+    }
+}
+
+#[test]
+fn a_denial_names_the_runtime_class_that_brought_the_toleration() {
+    let class = [yaml(
+        "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: boxed}, handler: a, scheduling: {tolerations: [{key: dedicated, value: team-a}]}}",
+    )];
+    let result = result(
+        "check",
+        &class,
+        "unmanaged",
+        "{runtimeClassName: boxed, tolerations: [{key: dedicated, value: team-b}]}",
+    );
+    let violations = items(&result["violations"]);
+    assert_eq!(each(violations, "/code"), ["pool-not-granted"; 2]);
+    let names_class: Vec<_> = violations
+        .iter()
+        .map(|one| text(&one["message"]).contains(r#"RuntimeClass "boxed""#))
+        .collect();
+    assert_eq!(names_class, [false, true]);
+}
