@@ -92,7 +92,7 @@ Examples:
 #[must_use]
 pub fn run() -> ExitCode {
     let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    let name = if program.ends_with("kubectl-usher") {
+    let name = if program.file_stem().is_some_and(|name| name == "kubectl-usher") {
         "kubectl usher"
     } else {
         "usher"

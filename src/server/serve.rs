@@ -6,10 +6,7 @@
 use std::{convert::Infallible, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-};
+use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tracing_appender::non_blocking::ErrorCounter;
 
@@ -48,8 +45,16 @@ pub async fn serve(mut config: Config, on_start: impl FnOnce()) -> anyhow::Resul
     let app = Arc::new(App::new(config.options, config.state, config.dropped_log_lines));
     config.certificate.load(&app.certificates)?;
     let tls = Arc::new(Acceptor::new(app.certificates.clone(), config.client_ca)?);
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
+    #[cfg(unix)]
+    let (mut terminate, mut interrupt) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?)
+    };
+    #[cfg(windows)]
+    let (mut terminate, mut interrupt) = (
+        tokio::signal::windows::ctrl_shutdown()?,
+        tokio::signal::windows::ctrl_c()?,
+    );
 
     tracing::info!(listen = %config.webhook.local_addr()?, admin = %config.admin.local_addr()?, "serving");
     let stop = CancellationToken::new();

@@ -2,7 +2,6 @@
 
 use std::{
     fs, io,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -63,14 +62,26 @@ pub fn fingerprint(paths: &[PathBuf]) -> impl PartialEq + use<> {
     let files = paths
         .iter()
         .flat_map(|path| files_at(std::slice::from_ref(path), &[]).unwrap_or_default());
-    // Unlike the time of modification, this one also moves when a permission is fixed.
+
     let stamp = |file: &Path| {
         fs::metadata(file)
             .ok()
             .filter(fs::Metadata::is_file)
-            .map(|m| (m.len(), m.ctime(), m.ctime_nsec()))
+            .map(|metadata| (metadata.len(), last_change(&metadata)))
     };
     files.map(|file| (stamp(&file), file)).collect::<Vec<_>>()
+}
+
+/// Unlike the time of modification, this one also moves when a permission is fixed.
+#[cfg(unix)]
+fn last_change(metadata: &fs::Metadata) -> (i64, i64) {
+    use std::os::unix::fs::MetadataExt;
+    (metadata.ctime(), metadata.ctime_nsec())
+}
+
+#[cfg(not(unix))]
+fn last_change(metadata: &fs::Metadata) -> Option<std::time::SystemTime> {
+    metadata.modified().ok()
 }
 
 /// Hidden entries are left out: a mounted `ConfigMap` holds each file again under `..data`.
