@@ -9,8 +9,8 @@ use tokio::time::{Instant, sleep};
 
 use super::{
     arrival::{Arrival, POLL},
-    outcome::{Ending, NotMoved},
-    restarter::{not_as_planned, restart_patch},
+    outcome::{Ending, NotMoved, not_as_planned},
+    restart_patch::restart_patch,
 };
 use crate::{
     analysis::{

@@ -3,6 +3,7 @@
 mod arrival;
 mod evictor;
 mod outcome;
+mod restart_patch;
 mod restarter;
 mod run;
 #[cfg(test)]

@@ -104,3 +104,9 @@ impl Rebalanced {
         self.stopped.is_none() && endings.all(|ending| ending.is_some_and(Eviction::is_done))
     }
 }
+
+pub fn not_as_planned(namespace: &str) -> String {
+    format!(
+        "a dry run in namespace {namespace} was not placed as planned, so Usher is not being called or a policy has changed; see `usher status`"
+    )
+}

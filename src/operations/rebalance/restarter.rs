@@ -1,13 +1,13 @@
 //! Restarts a workload, and waits for its pods.
 
-use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::{
     arrival::POLL,
     evictor::Evictor,
-    outcome::{Ending, Eviction, NotMoved},
+    outcome::{Ending, Eviction, NotMoved, not_as_planned},
+    restart_patch::restart_patch,
 };
 use crate::{
     analysis::rebalance::{Restart, Scope, restarts},
@@ -21,17 +21,6 @@ use crate::{
     },
     source::load::ClusterState,
 };
-
-/// What `kubectl rollout restart` sends. Any other change of a workload wakes its controller too, and replaces no pod.
-pub fn restart_patch(is_rollout: bool) -> Value {
-    let metadata =
-        json!({"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": Timestamp::now().to_string()}}});
-    if is_rollout {
-        json!({"spec": {"template": metadata}})
-    } else {
-        metadata
-    }
-}
 
 /// Decides the restart again, with the workload and its pods as they are now, and its next pod as a dry run returns it.
 async fn check<A: ClusterApi>(evictor: &mut Evictor<'_, A>, planned: &Restart) -> Result<Restart, NotMoved> {
@@ -137,10 +126,4 @@ pub async fn restart<A: ClusterApi>(evictor: &mut Evictor<'_, A>, planned: &Rest
         }
         sleep(POLL).await;
     }
-}
-
-pub fn not_as_planned(namespace: &str) -> String {
-    format!(
-        "a dry run in namespace {namespace} was not placed as planned, so Usher is not being called or a policy has changed; see `usher status`"
-    )
 }
