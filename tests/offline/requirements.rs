@@ -201,3 +201,72 @@ fn the_commands_predict_the_class_and_find_what_lacks_it() {
         assert!(found.contains(&finding.to_owned()), "{found:?}");
     }
 }
+
+fn checked(objects: &[String], pod: &Value) -> Value {
+    with_objects("check -o json -", &as_values(objects), &pod.to_string()).json()["results"][0].take()
+}
+
+#[test]
+fn a_pod_that_asks_for_the_device_is_no_helper_of_its_pool() {
+    let objects = [
+        pool("big", "requires: {schedulerName: kai}, reservedFor: {resources: [example.com/big]}"),
+        "Pool fast {taints: [{key: box, value: big, effect: NoSchedule}, {key: fast, effect: NoSchedule}], nodeSelector: {matchLabels: {box: big, fast: very}}, reservedFor: {resources: [example.com/fast]}}".to_owned(),
+        "Policy ci {match: {namespaces: [unmanaged]}, pools: [{name: big}, {name: fast, withoutRequest: true}]}".to_owned(),
+    ];
+    let spec = "{tolerations: [{key: fast, operator: Exists}], containers: [{name: a, resources: {limits: {example.com/big: 1}}}]}";
+    assert_eq!(
+        checked(&objects, &pod("unmanaged", "p", spec))["podSpec"]["schedulerName"],
+        "kai"
+    );
+}
+
+#[test]
+fn a_pod_that_selects_a_plain_pool_gets_neither_the_class_nor_its_tolerations() {
+    let mut objects = objects(
+        "pools: [{name: gvisor}, {name: plain}], tolerations: {allow: [{key: other}]}",
+        "Enforce",
+    );
+    objects.push("Pool plain {nodeSelector: {matchLabels: {kind: plain}}}".to_owned());
+    let result = |more| {
+        checked(
+            &objects,
+            &pod("unmanaged", "p", &format!("{{nodeSelector: {{kind: plain}}, {more}}}")),
+        )
+    };
+    assert_eq!(
+        [&result("")["allowed"], &result("")["podSpec"]["runtimeClassName"]],
+        [&json!(true), &Value::Null]
+    );
+    assert_eq!(
+        result("tolerations: [{key: runsc, operator: Exists}]")["violations"][0]["code"],
+        "toleration-not-allowed"
+    );
+}
+
+#[test]
+fn a_restored_pod_gets_the_class_that_its_pool_requires_now() {
+    let saved = cluster("pools: [{name: gvisor}]").admit("unmanaged", "{}").0;
+    let changed = [
+        CLASS.to_owned(),
+        pool("gvisor", "requires: {runtimeClassName: kata}"),
+        "Policy ci {match: {namespaces: [unmanaged]}, pools: [{name: gvisor}]}".to_owned(),
+    ];
+    let spec = &checked(&changed, &saved)["podSpec"];
+    assert!(
+        spec["runtimeClassName"] == "kata" && !spec.to_string().contains("runsc"),
+        "{spec}"
+    );
+}
+
+#[test]
+fn a_pod_that_may_leave_its_pools_and_does_gets_none_of_their_values() {
+    let objects = objects(
+        "pools: [{name: gvisor}, {name: queue}], attraction: Preferred",
+        "Enforce",
+    );
+    let result = checked(&objects, &pod("unmanaged", "p", "{nodeSelector: {box: none}}"));
+    assert_eq!(
+        [&result["allowed"], &result["podSpec"]["runtimeClassName"]],
+        [&json!(true), &Value::Null]
+    );
+}

@@ -219,7 +219,12 @@ impl Way {
             if matches!(self.via, Via::Helper | Via::DaemonSet) {
                 asked.scheduler.clear();
             }
-            all.extend((!asked.is_empty()).then(|| format!("with {asked}")));
+            let exception = if asked.scheduler.is_empty() {
+                ""
+            } else {
+                " (a DaemonSet needs no scheduler)"
+            };
+            all.extend((!asked.is_empty()).then(|| format!("with {asked}{exception}")));
         }
         if !probe.os.is_empty() {
             all.push(format!("pods for {}", probe.os));

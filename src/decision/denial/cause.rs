@@ -284,6 +284,9 @@ impl Obstacle {
     pub fn remedy(&self) -> String {
         match self {
             Self::Unrequested(unrequested) => unrequested.remedy() + ".",
+            Self::Unmet(Constraint::Lacking(_)) => {
+                "Give the pod what that pool requires, or let the scheduler choose.".to_owned()
+            }
             _ => "Let the scheduler choose, or have the node's pool granted to this namespace.".to_owned(),
         }
     }

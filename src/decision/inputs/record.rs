@@ -11,12 +11,13 @@ use serde_json::json;
 
 use super::context::{Context, Role};
 use crate::{
+    api::Mode,
     matching::{
         Labels, PreferredTerm, Requirement, Term, Toleration,
         affinity::{Copies, MAX_TERMS},
     },
     objects::{RuntimeClass, Scheduling},
-    snapshot::StandbyMode,
+    snapshot::{Requires, StandbyMode},
 };
 
 /// The API server allows no more for all of an object's annotations together.
@@ -99,6 +100,23 @@ pub fn has_priority_class(scheduling: &Scheduling) -> bool {
     Record::of(scheduling).is_some_and(|record| record.priority_class.as_ref() == Some(&scheduling.priority_class))
 }
 
+fn is_ushers_class(context: &Context<'_>, name: &str) -> bool {
+    context.snapshot.rules.pools.require_class(name) || is_replaced(context, |required| &required.runtime_class)
+}
+
+/// Whether the namespace's usual pools require a value here, so that a forged record only trades one for that.
+fn is_replaced(context: &Context<'_>, field: fn(&Requires) -> &String) -> bool {
+    let namespace = context.snapshot.namespace_or_bare(context.namespace());
+    let policies = context
+        .snapshot
+        .policies_of(&namespace)
+        .filter(|policy| policy.mode == Mode::Enforce);
+    let mut usual = policies
+        .flat_map(|policy| &policy.pools)
+        .filter(|listed| !listed.is_opt_in);
+    usual.any(|listed| listed.pool.mode == Mode::Enforce && !field(&listed.pool.requires).is_empty())
+}
+
 fn remove_recorded(context: &Context<'_>, scheduling: &mut Scheduling, is_believed: bool) {
     let Some(record) = Record::of(scheduling) else { return };
     let rules = &context.snapshot.rules;
@@ -112,12 +130,14 @@ fn remove_recorded(context: &Context<'_>, scheduling: &mut Scheduling, is_believ
             .clone_into(&mut scheduling.priority_class);
     }
     if record.runtime_class.as_ref() == Some(&scheduling.runtime_class)
-        && (is_believed || rules.pools.require_class(&scheduling.runtime_class))
+        && (is_believed || is_ushers_class(context, &scheduling.runtime_class))
     {
         scheduling.runtime_class.clear();
     }
     if record.scheduler.as_ref() == Some(&scheduling.scheduler)
-        && (is_believed || rules.pools.require_scheduler(&scheduling.scheduler))
+        && (is_believed
+            || rules.pools.require_scheduler(&scheduling.scheduler)
+            || is_replaced(context, |required| &required.scheduler))
     {
         scheduling.scheduler.clear();
     }
@@ -201,12 +221,12 @@ impl Record {
         is_sound.then_some(record)
     }
 
-    /// The class that Usher has set, if a pool still requires it.
+    /// The class that Usher has set, if it may take it back.
     fn class<'a>(&self, context: &Context<'a>) -> Option<&'a RuntimeClass> {
         let name = self
             .runtime_class
             .as_ref()
-            .filter(|name| context.snapshot.rules.pools.require_class(name))?;
+            .filter(|name| is_ushers_class(context, name))?;
         context.snapshot.runtime_classes.get(name).map(Arc::as_ref)
     }
 

@@ -25,8 +25,11 @@ impl<'a> EffectivePolicy<'a> {
             return Requires::default();
         }
         let mut asked = pool.requires.clone();
-        let is_its_helper = |own: &&Arc<Pool>| own.id.object == pool.id.object || own.lies_within(pool);
-        if self.context.role.is_daemon() || self.grants.as_helper.iter().any(is_its_helper) {
+        let is_part = |own: &&Arc<Pool>| own.id.object == pool.id.object;
+        // A pod that has this pool in its own right is no helper of it, whatever it helps within it.
+        let is_helper =
+            |own: &&Arc<Pool>| is_part(own) || (own.lies_within(pool) && !self.grants.pools.iter().any(is_part));
+        if self.context.role.is_daemon() || self.grants.as_helper.iter().any(is_helper) {
             asked.scheduler.clear();
         }
         asked

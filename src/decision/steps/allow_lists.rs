@@ -57,16 +57,22 @@ impl<'a> AllowLists<'a> {
             entitlements,
             ..
         } = self.effective;
-        let classes = grants.pools.iter().filter_map(|pool| {
-            self.effective
-                .context
-                .snapshot
-                .runtime_classes
-                .get(&pool.requires.runtime_class)
-        });
-        let mut of_classes = classes
-            .take_while(|_| self.effective.has_requirements())
-            .flat_map(|class| &class.tolerations);
+        let EffectivePolicy { context, pod, .. } = self.effective;
+        // In a dry run the pod has neither the class nor its tolerations yet.
+        let is_pods = |name: &&String| {
+            **name == pod.scheduling.runtime_class
+                || (pod.scheduling.runtime_class.is_empty() && !pod.scheduling.tolerations.contains(toleration))
+        };
+        let required = grants
+            .pools
+            .iter()
+            .filter(|pool| self.effective.enforces(pool.mode))
+            .map(|pool| &pool.requires.runtime_class);
+        let classes = required
+            .filter(|name| !name.is_empty())
+            .filter(is_pods)
+            .filter_map(|name| context.snapshot.runtime_classes.get(name));
+        let mut of_classes = classes.flat_map(|class| &class.tolerations);
         let for_resources = &entitlements.for_resources;
         let for_resource = for_resources.binary_search_by_key(&&toleration.key, |entitled| &entitled.key);
         // Kubernetes never lengthens its default tolerations afterwards.

@@ -225,9 +225,19 @@ fn settle_requirements<'a>(effective: &EffectivePolicy<'a>, choice: &mut Choice<
         .filter(|(pool, _)| named_nodes::leave_one_of(context, pod, &own, iter::once(&***pool)))
         .collect();
     if usable.is_empty() {
+        // It does not go to them, and nothing holds it to them. A fence keeps it out.
+        if choice.attraction != Attraction::Required {
+            return;
+        }
         usable.extend(chosen);
     }
-    for (_, asked) in &usable {
+    // A pod that selects a pool wants that one's values, though other pools may share some of its nodes.
+    let allowed = Allowed::by(&own.node_selector, own.required.as_deref());
+    let is_any_selected = usable.iter().any(|(pool, _)| allowed.lies_within(&pool.nodes));
+    for (_, asked) in usable
+        .iter()
+        .filter(|(pool, _)| !is_any_selected || allowed.lies_within(&pool.nodes))
+    {
         if asked.agrees_with(&choice.values) && !effective.skips_scheduler_of(asked) {
             choice.values.fill_in(asked);
         }

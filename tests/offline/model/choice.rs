@@ -144,18 +144,22 @@ impl<'a> Model<'a> {
         self.reasons().into_iter().map(|(entry, _)| entry).collect()
     }
 
-    /// The pools that the pod must run in. None, if it is not confined.
-    pub fn confined_to(&self) -> Vec<&'a Value> {
+    pub(super) fn is_confined(&self) -> bool {
         let (all, chosen) = (self.candidates(), self.before_requirements());
         if !self.has_need() && !all.iter().any(|(_, reason)| reason.is_usual()) {
-            return Vec::new();
+            return false;
         }
         // A DaemonSet's first default pool sets the attraction even if it is for another operating system.
         let deciding = if self.spreads() { &all } else { &chosen };
         let first = deciding
             .iter()
             .min_by_key(|(entry, reason)| (!reason.is_usual(), entry.rank));
-        if first.is_some_and(|(entry, _)| self.policy_of(entry)["attraction"] == "Required") {
+        first.is_some_and(|(entry, _)| self.policy_of(entry)["attraction"] == "Required")
+    }
+
+    /// The pools that the pod must run in. None, if it is not confined.
+    pub fn confined_to(&self) -> Vec<&'a Value> {
+        if self.is_confined() {
             self.chosen().iter().map(|entry| entry.pool).collect()
         } else {
             Vec::new()

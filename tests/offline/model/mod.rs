@@ -1,4 +1,5 @@
-//! The rules of `docs/policies.md`, written again in the plainest way. Nothing here asks Usher.
+//! The rules of `docs/policies.md` and the pages beside it, written again in the plainest way.
+//! Nothing here asks Usher.
 
 pub mod choice;
 pub mod denials;

@@ -52,7 +52,13 @@ impl<'a> Model<'a> {
             fill_in(&mut asked, &pool["spec"]["requires"]);
         }
         let is_its_helper = |own: &Entry<'_>| {
-            own.is_for_helper && (object_of(own.pool) == object_of(pool) || lies_within(own.pool, pool))
+            own.is_for_helper
+                && (object_of(own.pool) == object_of(pool)
+                    || (lies_within(own.pool, pool)
+                        && self
+                            .granted
+                            .iter()
+                            .all(|other| object_of(other.pool) != object_of(pool))))
         };
         if !asked[SCHEDULER].is_null() && (self.world.is_daemon || self.granted.iter().any(is_its_helper)) {
             asked[SCHEDULER].take();
@@ -77,7 +83,7 @@ impl<'a> Model<'a> {
             && (asked[SCHEDULER].is_null() || self.world.pod["spec"]["nodeName"].is_null())
     }
 
-    /// The chosen pools that the pod's own selector leaves it, or else all of them, as they are listed.
+    /// The chosen pools that the pod's own selector leaves it, or else all that it is confined to, as they are listed.
     fn setting_values(&self) -> Vec<&'a Value> {
         let chosen = self.before_requirements();
         let all: Vec<_> = self
@@ -87,18 +93,24 @@ impl<'a> Model<'a> {
             .filter(|&pool| chosen.iter().any(|(entry, _)| entry.pool == pool))
             .collect();
         let left: Vec<_> = all.iter().copied().filter(|pool| self.leaves(pool)).collect();
-        if left.is_empty() { all } else { left }
+        if left.is_empty() && self.is_confined() {
+            all
+        } else {
+            left
+        }
     }
 
     /// The pod's own, and then those of each pool in turn that it could have with them.
     pub fn values(&self) -> Value {
         let mut values = json!({});
         fill_in(&mut values, &self.world.pod["spec"]);
-        for asked in self
-            .setting_values()
-            .into_iter()
-            .map(|pool| self.asked_on_nodes_of(pool))
-        {
+        let mut setting = self.setting_values();
+        let selected = self.world.allowed_nodes();
+        let is_selected = |pool: &&Value| !selected.is_empty() && selected.iter().all(|node| in_selector(pool, node));
+        if setting.iter().any(is_selected) {
+            setting.retain(is_selected);
+        }
+        for asked in setting.into_iter().map(|pool| self.asked_on_nodes_of(pool)) {
             let mut with_it = values.clone();
             fill_in(&mut with_it, &asked);
             if self.meets(&with_it, &asked) {
@@ -113,7 +125,7 @@ impl<'a> Model<'a> {
     }
 
     pub(super) fn can_go_to(&self, pool: &Value) -> bool {
-        self.meets(&self.values(), &self.asked_on_nodes_of(pool))
+        self.setting_values().is_empty() || self.meets(&self.values(), &self.asked_on_nodes_of(pool))
     }
 
     /// It has chosen pools, and can go to none of them.
