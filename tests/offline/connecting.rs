@@ -146,6 +146,7 @@ fn credentials_are_read_as_kubectl_reads_them_and_never_dropped() {
     let [ended, bare, empty] = ["right\r\n", "right", "\n"].map(file_with);
     for user in [
         json!({"tokenFile": ended.path()}),
+        json!({"token": "right\n"}),
         json!({"tokenFile": bare.path(), "token": ""}),
         json!({"tokenFile": bare.path(), "token": "old"}),
         json!({"token": "right", "tokenFile": "", "username": "", "password": "", "as": ""}),
@@ -157,6 +158,8 @@ fn credentials_are_read_as_kubectl_reads_them_and_never_dropped() {
         (json!({"tokenFile": empty.path()}), "is empty"),
         (json!({"tokenFile": "/nonexistent"}), "cannot be read"),
         (json!({"username": "u"}), "password"),
+        (json!({"token": "a\nb"}), "character"),
+        (json!({"tokenFile": "/nonexistent/"}), "cannot be read"),
         (
             json!({"client-certificate": "/nonexistent", "client-key": "/nonexistent"}),
             "certificate",

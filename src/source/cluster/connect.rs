@@ -107,7 +107,7 @@ async fn of_files(files: &[PathBuf], context: Option<&str>) -> Result<Config, Co
         context: context.map(str::to_owned).or(merged.current_context.clone()),
         ..KubeConfigOptions::default()
     };
-    let own_proxy = kubeconfig::read_as_kubectl(&mut merged, options.context.as_deref())
+    let own_proxy = kubeconfig::read_as_kubectl(&mut merged, files, options.context.as_deref())
         .map_err(|cause| ConnectError::BadKubeconfig(causes(&*cause)))?;
     let mut config = Config::from_custom_kubeconfig(merged, &options).await?;
     let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);

@@ -1,6 +1,6 @@
 //! Where kube reads a kubeconfig otherwise than kubectl does.
 
-use std::fs;
+use std::{fs, path::PathBuf};
 
 use anyhow::{Context, ensure};
 use kube::config::{AuthInfo, Kubeconfig};
@@ -8,17 +8,32 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 /// Mends the context's cluster and user, and returns the cluster's own proxy. kube reports what else is missing.
-pub fn read_as_kubectl(kubeconfig: &mut Kubeconfig, context: Option<&str>) -> anyhow::Result<Option<String>> {
-    let named = kubeconfig.contexts.iter().find(|named| Some(&*named.name) == context);
-    let Some(context) = named.and_then(|named| named.context.as_ref()) else {
+pub fn read_as_kubectl(
+    kubeconfig: &mut Kubeconfig,
+    files: &[PathBuf],
+    context: Option<&str>,
+) -> anyhow::Result<Option<String>> {
+    let named = kubeconfig
+        .contexts
+        .iter_mut()
+        .find(|named| Some(&*named.name) == context);
+    let Some(context) = named.and_then(|named| named.context.as_mut()) else {
         return Ok(None);
     };
+    context.namespace.take_if(|name| name.is_empty());
     if let Some(name) = context.user.as_ref().filter(|name| !name.is_empty()) {
         let named = kubeconfig.auth_infos.iter_mut().find(|named| named.name == *name);
         let named = named.with_context(|| format!("its context names the user {name:?}, which it does not have"))?;
         if let Some(user) = &mut named.auth_info {
-            *user = without_empty_fields(user)?;
+            *user = without_empty_fields(user, files)?;
             trim_token_file(user)?;
+            if let Some(token) = serde_json::to_value(&*user)?["token"].as_str() {
+                ensure!(
+                    is_token(token.trim()),
+                    "the token of the user {name:?} has a character that no token has"
+                );
+                user.token = Some(token.trim().into());
+            }
             ensure!(
                 user.username.is_some() == user.password.is_some(),
                 "the user {name:?} needs both a username and a password, or neither"
@@ -32,7 +47,7 @@ pub fn read_as_kubectl(kubeconfig: &mut Kubeconfig, context: Option<&str>) -> an
     let Some(cluster) = named.and_then(|named| named.cluster.as_mut()) else {
         return Ok(None);
     };
-    *cluster = without_empty_fields(cluster)?;
+    *cluster = without_empty_fields(cluster, files)?;
     if let Some(server) = &cluster.server {
         let scheme = server.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
         ensure!(
@@ -44,15 +59,16 @@ pub fn read_as_kubectl(kubeconfig: &mut Kubeconfig, context: Option<&str>) -> an
 }
 
 /// kube has made an empty path into that of the file's folder.
-fn without_empty_fields<T: Serialize + DeserializeOwned>(entry: &T) -> serde_json::Result<T> {
-    const PATHS: [&str; 4] = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
+fn without_empty_fields<T: Serialize + DeserializeOwned>(entry: &T, files: &[PathBuf]) -> serde_json::Result<T> {
+    let is_empty = |text: &str| text.is_empty() || files.iter().any(|file| file.with_file_name("").as_os_str() == text);
     let mut fields: Map<String, Value> = serde_json::from_value(serde_json::to_value(entry)?)?;
-    fields.retain(|name, value| {
-        !value
-            .as_str()
-            .is_some_and(|text| text.is_empty() || (PATHS.contains(&name.as_str()) && text.ends_with('/')))
-    });
+    fields.retain(|_, value| !value.as_str().is_some_and(is_empty));
     serde_json::from_value(fields.into())
+}
+
+/// kube panics at one that cannot be a header's value.
+fn is_token(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic())
 }
 
 /// kube reads a file again when it rotates, but does not trim it. So it keeps only the files that need no trimming.
@@ -61,7 +77,7 @@ fn trim_token_file(user: &mut AuthInfo) -> anyhow::Result<()> {
         return Ok(());
     };
     match fs::read_to_string(file) {
-        Ok(text) if !text.trim().is_empty() => user.token = (text.trim() != text).then(|| text.trim().into()),
+        Ok(text) if !text.trim().is_empty() => user.token = (!is_token(&text)).then(|| text.trim().into()),
         Ok(_) => ensure!(user.token.is_some(), "the token file {file} is empty"),
         Err(error) => ensure!(user.token.is_some(), "the token file {file} cannot be read: {error}"),
     }
