@@ -28,7 +28,12 @@ fn pools(specs: &Value) -> Vec<&str> {
 
 #[test]
 fn a_label_that_lasts_is_preferred_to_a_generated_name() {
-    for name in ["billing-20250310091500567800000003", "billing-a1b2c3d4", "billing-v2"] {
+    for name in [
+        "billing-20250310091500567800000003",
+        "billing-a1b2c3d4",
+        "billing-v2",
+        "billing-2030-01-31",
+    ] {
         let group = format!("eks.amazonaws.com/nodegroup: {name}");
         let specs = proposed(&[yaml(&node(
             "n1",
@@ -39,9 +44,17 @@ fn a_label_that_lasts_is_preferred_to_a_generated_name() {
             specs["Pool/billing"]["nodeSelector"],
             json!({"matchLabels": {"dedicated": "billing"}})
         );
-        let proposal = run("discover", &[yaml(&node("n1", &group, &["dedicated=billing"]))], "")
-            .succeeded()
-            .stdout;
+        let proposal = run(
+            "discover",
+            &[yaml(&node(
+                "n1",
+                &format!("{group}, eks.amazonaws.com/capacityType: ON_DEMAND"),
+                &["dedicated=billing"],
+            ))],
+            "",
+        )
+        .succeeded()
+        .stdout;
         assert!(proposal.contains("generated"), "{proposal}");
     }
 }
@@ -51,6 +64,7 @@ fn a_taint_of_maintenance_makes_no_pool() {
     for (taint, is_cordoned) in [
         ("kubevirt.io/drain=draining", false),
         ("example.com/maintenance", false),
+        ("state=maintenance", false),
         ("ticket=ops4711", true),
     ] {
         let mut busy = yaml(&node("db-2", "role: db, rack: b", &["role=db", taint]));
@@ -118,6 +132,13 @@ fn groups_with_the_same_taints_are_split_by_devices_and_by_users_and_not_by_zone
         ),
         (["accelerator: t4", "accelerator: h100"], true),
         (["agentpool: red", "agentpool: blue"], false),
+        (
+            [
+                "accelerator: nvidia, node.kubernetes.io/instance-type: t4",
+                "accelerator: nvidia, node.kubernetes.io/instance-type: h100",
+            ],
+            true,
+        ),
     ] {
         let specs = specs(labels, has_gpus);
         let [one, two] = ["Policy/one", "Policy/two"].map(|name| each(items(&specs[name]["pools"]), "/name"));

@@ -34,14 +34,25 @@ pub fn distinguishing<'a>(
     });
     candidates.min_by_key(|requirement @ Requirement { key, values, .. }| {
         let mirrors_a_taint = taints.iter().any(|taint| taint.key == *key);
-        let is_built_in = key.contains("kubernetes.io/");
+        let is_plain = values.iter().all(|name| {
+            !name
+                .trim_start_matches(char::is_alphanumeric)
+                .contains(|c: char| c.is_ascii_digit() || c.is_uppercase())
+        });
+        let rank = match (well_known::is_declared_by_provider(key), is_generated(requirement)) {
+            (true, false) if is_plain => 0,
+            (false, false) if mirrors_a_taint => 1,
+            (true, false) => 2,
+            (false, false) if !well_known::is_by_chance(key) => 3,
+            (true, true) => 4,
+            (false, false) => 5,
+            (false, true) => 6,
+        };
         (
             well_known::appears_after_boot(key),
-            is_generated(requirement),
-            !well_known::is_declared_by_provider(key),
-            !mirrors_a_taint,
+            rank,
             values.len(),
-            is_built_in,
+            key.contains("kubernetes.io/"),
         )
     })
 }

@@ -33,7 +33,12 @@ pub fn taints(snapshot: &Snapshot, inventory: &Inventory) -> BTreeSet<Taint> {
                 .iter()
                 .any(|(key, value)| key == taint.key || (!value.is_empty() && value == taint.value))
         };
-        well_known::says_maintenance(taint)
+        // A pool may be a team's that is called so.
+        let is_named_so = |node: &&Node| {
+            node.labels.get(&taint.key) == Some(&taint.value)
+                && !well_known::says_maintenance(&Taint::bare(&taint.key, taint.effect.clone()))
+        };
+        (well_known::says_maintenance(taint) && !nodes.iter().any(is_named_so))
             || (!well_known::is_accelerator(&taint.key)
                 && nodes.iter().all(|node| node.is_cordoned && !is_echoed(node)))
     });

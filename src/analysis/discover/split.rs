@@ -98,7 +98,12 @@ pub fn by_users<'a>(nodes: &[&'a Node], users: &Users<'_>) -> Vec<Vec<&'a Node>>
         .map(|nodes| nodes.iter().map(|node| node.labels.get(ZONE)).collect())
         .collect();
     let is_zonal = zones.iter().all(|own| own.len() == 1) && zones.iter().collect::<BTreeSet<_>>().len() == zones.len();
-    if is_zonal || groups.len() > MAX_GROUPS {
+    let is_told_apart = keys.iter().any(|key| {
+        nodes
+            .iter()
+            .any(|node| node.labels.get(key) != nodes[0].labels.get(key))
+    });
+    if (is_zonal && !is_told_apart) || groups.len() > MAX_GROUPS {
         return vec![nodes.to_vec()];
     }
     let mut alike = BTreeMap::<BTreeSet<_>, Vec<(BTreeSet<_>, Vec<&Node>)>>::new();

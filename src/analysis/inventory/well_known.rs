@@ -46,7 +46,7 @@ fn has_word(text: &str, known: &[&str]) -> bool {
 
 /// Whether a taint's own words say that its node is being emptied or worked on.
 pub fn says_maintenance(taint: &Taint) -> bool {
-    const OF_KEYS: [&str; 7] = [
+    const TASKS: [&str; 7] = [
         "drain",
         "maintenance",
         "reboot",
@@ -66,22 +66,44 @@ pub fn says_maintenance(taint: &Taint) -> bool {
         "evacuating",
         "terminating",
     ];
-    has_word(&taint.key, &OF_KEYS) || has_word(&taint.key, &STATES) || has_word(&taint.value, &STATES)
+    [&taint.key, &taint.value]
+        .iter()
+        .any(|text| has_word(text, &TASKS) || has_word(text, &STATES))
 }
 
 /// Whether a name has a time, a hash or a version in it, and so changes when its node group is replaced.
 pub fn is_generated(name: &str) -> bool {
-    words(name).skip(1).any(|word| {
-        let runs = word
-            .as_bytes()
-            .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-        let is_version = word
-            .strip_prefix('v')
-            .is_some_and(|number| number.parse::<u8>().is_ok_and(|number| number < 100));
-        is_version
-            || runs.clone().any(|run| run.len() >= 5 && run[0].is_ascii_digit())
-            || (word.len() >= 5 && runs.count() >= 3)
-    })
+    let is_number = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
+    let is_made_up = |word: &str| {
+        let runs = |is_alike: fn(&u8) -> bool| word.as_bytes().chunk_by(move |a, b| is_alike(a) == is_alike(b));
+        let changes = runs(u8::is_ascii_digit).count();
+        word.strip_prefix('v')
+            .is_some_and(|number| is_number(number) && number.len() < 3)
+            || runs(u8::is_ascii_digit).any(|run| run.len() >= 5 && run[0].is_ascii_digit())
+            || changes >= if word.len() < 8 { 5 } else { 3 }
+            || runs(u8::is_ascii_uppercase).count() >= 7
+    };
+    let rest = words(name).skip(1);
+    rest.clone().any(is_made_up)
+        || rest
+            .clone()
+            .zip(rest.skip(1))
+            .any(|(a, b)| is_number(a) && is_number(b))
+}
+
+/// A label that a cloud or Kubernetes sets by itself. Unless it names a role or a device, other groups may come to share it.
+pub fn is_by_chance(key: &str) -> bool {
+    const OWNERS: [&str; 8] = [
+        "*kubernetes.io/*",
+        "*k8s.io/*",
+        "*amazonaws.com/*",
+        "*k8s.aws/*",
+        "*google.com/*",
+        "*gke.io/*",
+        "*azure.com/*",
+        "karpenter.sh/*",
+    ];
+    is_among(&OWNERS, key) && !has_word(key, &["role", "restriction", "gpu", "accelerator"])
 }
 
 /// What tells one kind of GPU from another: the labels that name the model, or else the family of the instance type.
@@ -99,10 +121,9 @@ pub fn device_model(node: &Node) -> Vec<&str> {
         "gpu",
         "*/gpu",
     ];
-    let named = node
-        .labels
-        .iter()
-        .filter(|(key, value)| is_among(&KEYS, key) && !["true", "yes", "on", "present"].contains(value));
+    let named = node.labels.iter().filter(|(key, value)| {
+        is_among(&KEYS, key) && !["true", "yes", "on", "present", "nvidia", "amd", "gpu"].contains(value)
+    });
     let models: Vec<_> = named.map(|(_, value)| value).collect();
     let family = node
         .labels
