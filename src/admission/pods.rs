@@ -11,7 +11,7 @@ use crate::{
     decision::{Code, Context, Role, outcome::patch},
     forecast,
     forecast::Preview,
-    objects::{Home, Pod, PodCarrier, Scheduling, Search, Setting, SpecPath, Unread, parse, size},
+    objects::{Effort, Home, Pod, PodCarrier, Scheduling, Search, Setting, SpecPath, Unread, parse, size},
 };
 
 /// Each pod spec in a custom resource is copied, and some lie within others.
@@ -144,14 +144,14 @@ pub fn respond_to_custom(request: &Request<'_>, view: &View<'_>) -> Result<Respo
             "Usher did not look at this object's pods: it is too large",
         ]));
     }
-    // Tenants' strings are not parsed as YAML here, where their cost would be every pod's.
-    let search = Search::of(
-        (&kind.group, &kind.kind),
-        object,
-        Setting::default(),
-        16 * object.len(),
-        |_| None,
-    );
+    // A tenant's YAML would cost every pod's time here, and another namespace's rules are not for it to probe.
+    let effort = Effort {
+        max_bytes: 16 * object.len(),
+        max_specs: MAX_SPECS,
+        read_yaml: |_| None,
+        follows_inner_objects: false,
+    };
+    let search = Search::of((&kind.group, &kind.kind), object, Setting::default(), effort);
     let mut warnings = Vec::new();
     for spec in search.found.iter().take(MAX_SPECS) {
         let namespace = match &spec.setting.home {

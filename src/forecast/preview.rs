@@ -84,7 +84,7 @@ pub fn turns_on_kind_of_workload(context: &Context<'_>, pod: &Pod, spec: &FoundS
 }
 
 /// For tolerations whose pod some controller completes. Its requests are unknown, so it is taken to ask for
-/// what the namespace's reserved pools that it tolerates are for.
+/// what the namespace's reserved pools that it tolerates or selects are for.
 fn preview_loose(context: Context<'_>, mut pod: Pod) -> Preview<'_> {
     let first = preview(context.clone(), pod.clone());
     let of_dry_runs = first.verdict.dry_runs.iter().flat_map(|run| &run.violations);
@@ -98,7 +98,15 @@ fn preview_loose(context: Context<'_>, mut pod: Pod) -> Preview<'_> {
             Cause::OnlyReservedNodesLeft(unrequested) => Some(&unrequested.pool),
             _ => None,
         });
-    let names: Vec<_> = pools.filter_map(|pool| pool.resource_names().next()).collect();
+    let selected = first
+        .verdict
+        .advice
+        .iter()
+        .filter_map(|advice| Some(&advice.unrequested()?.pool));
+    let names: Vec<_> = pools
+        .chain(selected)
+        .filter_map(|pool| pool.resource_names().next())
+        .collect();
     if names.is_empty() {
         return first;
     }

@@ -22,7 +22,10 @@ mod workload;
 
 pub use cluster::{Claim, DeviceClass, Namespace, NamespaceAnnotations, Node, PriorityClass, RuntimeClass};
 pub use container::{Container, ContainerResources, VISIBLE_DEVICES};
-pub use custom::{FoundSpec, Home, MadeBy, Search, Setting, Unread, has_variable, mentions_placement};
+pub use custom::{
+    Applied, Effort, FoundSpec, Home, MadeBy, Search, Setting, Unread, applied_folders, has_variable,
+    may_apply_folders, mentions_placement,
+};
 pub use kinds::ApiKind;
 pub use label_selector::selector_of;
 pub use parse::{FieldError, Identity, Named, parse, whole_if_it_is, without_position};

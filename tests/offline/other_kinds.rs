@@ -293,13 +293,10 @@ fn a_kustomization_sets_the_namespace_and_its_patches_are_not_passed_over() {
         ("base/web.yaml", &web.to_string()),
     ]);
     let data = check_folder(&folder, "").json();
-    assert_eq!(
-        each(items(&data["results"]), "/namespace"),
-        ["team-a", "team-a", "team-b"]
-    );
+    assert_eq!(each(items(&data["results"]), "/namespace"), ["team-a", "team-b"]);
     assert_eq!(
         each(items(&data["results"]), "/violations/0/code"),
-        ["broad-toleration", "", "pool-not-granted"]
+        ["broad-toleration", "pool-not-granted"]
     );
     assert_eq!(each(items(&data["warnings"]), "/code"), ["not-checked"]);
 }
@@ -311,4 +308,70 @@ fn joined_files_may_keep_their_byte_order_marks() {
         summary(&with_objects("check -o json -", &[], &[one, one].join("---\r\n"))),
         ["team-a spec"; 2]
     );
+}
+
+#[test]
+fn a_folder_is_checked_where_flux_or_argo_cd_applies_it() {
+    let mut unplaced = pod("", "p", "{}");
+    unplaced["metadata"]["namespace"].take();
+    let appliers = [
+        object(
+            "kustomize.toolkit.fluxcd.io/Kustomization",
+            "unmanaged",
+            "{path: ./apps/one, targetNamespace: team-a}",
+        ),
+        object(
+            "argoproj.io/Application",
+            "unmanaged",
+            "{source: {path: apps/two}, destination: {namespace: team-b}}",
+        ),
+    ];
+    let folder = repository(&[
+        ("cluster/all.json", &format!("{}{}", appliers[0], appliers[1])),
+        (
+            "apps/one/kustomization.yaml",
+            "namespace: strict\nresources: [pod.yaml]",
+        ),
+        ("apps/one/pod.yaml", &unplaced.to_string()),
+        ("apps/two/a.yaml", &unplaced.to_string()),
+        ("apps/two/b.yaml", &pod("unmanaged", "p", "{}").to_string()),
+    ]);
+    assert_eq!(
+        summary(&check_folder(&folder, "")),
+        ["team-a spec", "team-b spec", "unmanaged spec"]
+    );
+}
+
+#[test]
+fn placement_that_cannot_be_read_is_never_passed_in_silence() {
+    for spec in [
+        "{valuesFrom: [{kind: ConfigMap, name: a}]}",
+        "{values: {server: {tolerations: '- operator: Exists'}}}",
+        "{values: {nodeAffinityPreset: {type: hard, key: dedicated}}}",
+        "{values: {tolerations: [{key: dedicated, value: '${TEAM}'}]}}",
+    ] {
+        assert_eq!(
+            checked(&object("helm.toolkit.fluxcd.io/HelmRelease", "team-b", spec)),
+            ["not-checked"],
+            "{spec}"
+        );
+    }
+    let odd = checked(&object(
+        "helm.toolkit.fluxcd.io/HelmRelease",
+        "team-b",
+        "{values: {nodeSelector: {dedicated: team-a, os: null, ssd: true}}}",
+    ));
+    assert!(odd[0].contains("conflicting-affinity"), "{odd:?}");
+    let inline = "patches: [{target: {kind: Job}, patch: '[{op: add, path: /limits, value: {nvidia.com/gpu: 1}}]'}]";
+    assert_eq!(
+        summary(&check_folder(&repository(&[("kustomization.yaml", inline)]), "")),
+        ["not-checked"]
+    );
+}
+
+#[test]
+fn the_webhook_tells_a_tenant_nothing_of_another_namespace() {
+    let inner = "{apiVersion: v1, metadata: {namespace: team-a}, spec: {tolerations: [{operator: Exists}]}}";
+    let probe = object("ray.io/RayCluster", "team-b", &format!("{{extra: {inner}}}"));
+    assert_eq!(Review::create(&probe).validate(&cluster_with(&[])).warnings(), "");
 }

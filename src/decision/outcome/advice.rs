@@ -85,6 +85,14 @@ impl Advice {
         Self { field, concern }
     }
 
+    /// The reserved pool that the pod selects, and asks nothing of.
+    pub fn unrequested(&self) -> Option<&Unrequested> {
+        match &self.concern {
+            Concern::SelectsReservedPool(unrequested) => Some(unrequested),
+            _ => None,
+        }
+    }
+
     pub fn within(&self, spec_path: SpecPath<'_>) -> String {
         format!("{} {}", self.field.within(spec_path), self.concern)
     }

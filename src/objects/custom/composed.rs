@@ -15,6 +15,7 @@ pub struct Composer<'a> {
     /// What each path with a leading `/` leads to. It is the same for every pod.
     shared: HashMap<&'static str, Vec<Object<'a>>>,
     is_patched: bool,
+    has_further_pods: bool,
 }
 
 pub struct Composed {
@@ -41,6 +42,7 @@ impl<'a> Composer<'a> {
         Self {
             how,
             shared: shared.collect(),
+            has_further_pods: how.further_pods.iter().any(|word| root.part.json.get().contains(word)),
             is_patched: patches.any(|path| !root.select(path).is_empty()),
         }
     }
@@ -103,8 +105,10 @@ impl<'a> Composer<'a> {
         let unfinished = how.base.filter(|path| base.is_none() && !path.is_empty());
         for lender in unfinished.iter().chain(how.lenders) {
             self.each(own, lender, |from| {
-                if base.as_ref().is_none_or(|base| base.path() != from.path()) && pod.take_placement(from, how.adds_up)
-                {
+                let is_taken = base.as_ref().is_none_or(|base| base.path() != from.path())
+                    && pod.take_placement(from, how.adds_up);
+                // What every pod overrides is no pod's.
+                if is_taken || !self.has_further_pods {
                     used.push(from.path().to_owned());
                 }
             });

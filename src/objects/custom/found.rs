@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::part::{Object, Part};
+use super::{
+    known::CLASS_FIELDS,
+    part::{Object, Part},
+};
 use crate::objects::spec_path::SpecPath;
 
 pub struct FoundSpec {
@@ -22,6 +25,7 @@ pub struct FoundSpec {
 pub struct Setting {
     /// Some controller makes the rest of the pod.
     pub is_partial: bool,
+    pub is_of_chart: bool,
     pub made_by: MadeBy,
     pub home: Home,
 }
@@ -78,6 +82,7 @@ impl Builder {
             .fields
             .extend(spec.fields.iter().map(|(name, &json)| (name.clone(), json.to_owned())));
         for name in [
+            "tolerations",
             "nodeSelector",
             "affinity",
             "priorityClassName",
@@ -105,13 +110,7 @@ impl Builder {
             .get("tolerations")
             .filter(|_| adds_up || !self.lists.contains_key("tolerations"))
         {
-            let items: Vec<_> = list.items().collect();
-            if !items.is_empty() && items.iter().all(Part::is_object) {
-                for item in &items {
-                    self.push("tolerations", item);
-                }
-                self.elsewhere.push((".tolerations".to_owned(), list.path));
-            }
+            self.take_tolerations(&list);
         }
         if let Some(part) = from
             .get("nodeSelector")
@@ -136,16 +135,31 @@ impl Builder {
             affinity.insert("nodeAffinity".to_owned(), part.json);
             self.set("affinity", &affinity);
         }
-        for name in ["priorityClassName", "runtimeClassName"] {
-            self.take_name(from, name);
+        for names in CLASS_FIELDS {
+            self.take_name(from, names);
         }
         let is_any_taken = self.elsewhere.len() > before;
-        self.take_name(from, "schedulerName");
+        self.take_name(from, ("schedulerName", "schedulerName"));
         is_any_taken
     }
 
-    fn take_name(&mut self, from: &Object<'_>, name: &str) {
-        if let Some(part) = from.get(name).filter(|part| part.text().is_some())
+    fn take_tolerations(&mut self, list: &Part<'_>) {
+        let items = serde_json::from_str::<Vec<&RawValue>>(list.json.get()).unwrap_or_default();
+        if !items.iter().all(|item| item.get().starts_with('{')) {
+            return;
+        }
+        if has_variable(list.json.get()) {
+            self.with_variables.push(list.path.clone());
+        }
+        let mut known = list.items().filter(|item| !has_variable(item.json.get())).peekable();
+        if known.peek().is_some() {
+            known.for_each(|item| self.push("tolerations", &item));
+            self.elsewhere.push((".tolerations".to_owned(), list.path.clone()));
+        }
+    }
+
+    fn take_name(&mut self, from: &Object<'_>, (written, name): (&str, &str)) {
+        if let Some(part) = from.get(written).filter(|part| part.text().is_some())
             && self.accepts(&format!(".{name}"), &part)
         {
             self.set(name, &part.json);
@@ -153,16 +167,23 @@ impl Builder {
     }
 
     fn take_selector(&mut self, part: &Part<'_>) {
-        let Ok(labels) = serde_json::from_str::<BTreeMap<String, String>>(part.json.get()) else {
+        let fields = part.clone().object().map(|all| all.fields).unwrap_or_default();
+        // A label selector is no pod's.
+        if fields.values().any(|json| json.get().starts_with(['{', '['])) {
             return;
-        };
+        }
+        // A chart's values switch a default off with null, and may leave `true` unquoted.
+        let set = fields.into_iter().filter(|(_, json)| json.get() != "null");
+        let labels = set.map(|(key, json)| {
+            (
+                key,
+                serde_json::from_str(json.get()).unwrap_or_else(|_| json.get().to_owned()),
+            )
+        });
         if has_variable(part.json.get()) {
             self.with_variables.push(part.path.clone());
         }
-        for (key, value) in labels
-            .into_iter()
-            .filter(|(key, value)| !has_variable(key) && !has_variable(value))
-        {
+        for (key, value) in labels.filter(|(key, value)| !has_variable(key) && !has_variable(value)) {
             self.node_selector.entry(key).or_insert(value);
         }
         if !self.node_selector.is_empty() {

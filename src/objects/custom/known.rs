@@ -17,6 +17,14 @@ pub enum Fact {
     HelmValues(&'static str),
     /// What is here changes manifests that Usher does not have.
     Unreadable(&'static str),
+    /// What is here names settings that Usher does not have.
+    Elsewhere(&'static str),
+    /// It applies the manifests in the folders that these fields name, in the namespace that this one names.
+    Applies {
+        folders: &'static str,
+        namespace: &'static str,
+        overrides: bool,
+    },
     /// The controller puts pods together from what is here.
     Pods(&'static str, &'static Composition),
 }
@@ -36,6 +44,8 @@ pub struct Composition {
     pub containers: &'static [&'static str],
     pub init_containers: &'static [&'static str],
     pub devices: &'static [Device],
+    /// With one of these words in the object, it makes further pods with what the parts inherit.
+    pub further_pods: &'static [&'static str],
     /// A part with no container makes no pod.
     pub needs_container: bool,
     /// The containers hold all the pod's requests, unless one of these is set. `None` if they never do.
@@ -60,6 +70,7 @@ const PLAIN: Composition = Composition {
     containers: &[],
     init_containers: &[],
     devices: &[],
+    further_pods: &[],
     needs_container: false,
     is_whole_unless: None,
 };
@@ -74,6 +85,7 @@ const ARGO_WORKFLOW: Composition = Composition {
     metadata: &["metadata", "/templateDefaults/metadata", "/podMetadata"],
     containers: &["container", "script", "containerSet/containers/*", "sidecars/*"],
     init_containers: &["initContainers/*"],
+    further_pods: &[r#""templateRef""#, r#""resource""#],
     needs_container: true,
     is_whole_unless: Some(&[
         "podSpecPatch",
@@ -175,7 +187,7 @@ const KUBEVIRT: Composition = Composition {
 /// An API group with those below it, the kinds that are meant (all, if none), and what holds for them.
 #[rustfmt::skip]
 const KINDS: &[(&str, &[&str], &[Fact])] = {
-    use Fact::{DaemonSet, HelmValues, NoPods, Patch, Pods, RunsElsewhere, RunsIn, Unreadable};
+    use Fact::{Applies, DaemonSet, Elsewhere, HelmValues, NoPods, Patch, Pods, RunsElsewhere, RunsIn, Unreadable};
     &[
         ("", &["ConfigMap", "Secret"], &[NoPods]),
         ("admissionregistration.k8s.io", &[], &[NoPods]),
@@ -215,7 +227,11 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
             HelmValues("spec/source/helm/valuesObject"), HelmValues("spec/sources/*/helm/valuesObject"),
             HelmValues("spec/source/helm/values"), HelmValues("spec/sources/*/helm/values"),
             Unreadable("spec/source/helm/parameters"), Unreadable("spec/sources/*/helm/parameters"),
-            Unreadable("spec/source/kustomize"), Unreadable("spec/sources/*/kustomize"),
+                        Unreadable("spec/source/kustomize"), Unreadable("spec/sources/*/kustomize"),
+            Elsewhere("spec/source/helm/valueFiles"), Elsewhere("spec/sources/*/helm/valueFiles"),
+            Applies { folders: "spec/source/path", namespace: "spec/destination/namespace", overrides: false },
+            Applies { folders: "spec/sources/*/path", namespace: "spec/destination/namespace", overrides: false },
+
         ]),
         ("argoproj.io", &["ApplicationSet"], &[
             RunsElsewhere, RunsIn("spec/template/spec/destination/namespace"),
@@ -225,17 +241,28 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
             Unreadable("spec/template/spec/source/kustomize"), Unreadable("spec/template/spec/sources/*/kustomize"),
             Unreadable("spec/generators"), Unreadable("spec/templatePatch"),
         ]),
-        ("helm.toolkit.fluxcd.io", &["HelmRelease"], &[RunsIn("spec/targetNamespace"), HelmValues("spec/values"), Unreadable("spec/postRenderers")]),
-        ("kustomize.toolkit.fluxcd.io", &["Kustomization"], &[Unreadable("spec")]),
+        ("helm.toolkit.fluxcd.io", &["HelmRelease"], &[
+            RunsIn("spec/targetNamespace"), HelmValues("spec/values"), Unreadable("spec/postRenderers"), Elsewhere("spec/valuesFrom"),
+        ]),
+        ("kustomize.toolkit.fluxcd.io", &["Kustomization"], &[
+            Unreadable("spec/patches"), Applies { folders: "spec/path", namespace: "spec/targetNamespace", overrides: true },
+        ]),
+        ("fleet.cattle.io", &["Bundle", "HelmOp"], &[
+            RunsElsewhere, RunsIn("spec/defaultNamespace"), RunsIn("spec/namespace"), HelmValues("spec/helm/values"),
+        ]),
         ("helm.cattle.io", &["HelmChart"], &[RunsElsewhere, RunsIn("spec/targetNamespace"), HelmValues("spec/values"), HelmValues("spec/valuesContent")]),
         ("helm.crossplane.io", &["Release"], &[RunsElsewhere, RunsIn("spec/forProvider/namespace"), HelmValues("spec/forProvider/values")]),
         // Workloads.
         ("argoproj.io", &["Workflow", "WorkflowTemplate", "ClusterWorkflowTemplate"], &[
             Pods("spec", &ARGO_WORKFLOW), Patch("spec/podSpecPatch"), Patch("spec/templates/*/podSpecPatch"), Patch("spec/templateDefaults"),
+            Patch("spec/templates/*/resource/manifest"),
+
         ]),
         ("argoproj.io", &["CronWorkflow"], &[
             Pods("spec/workflowSpec", &ARGO_WORKFLOW), Patch("spec/workflowSpec/podSpecPatch"),
             Patch("spec/workflowSpec/templates/*/podSpecPatch"), Patch("spec/workflowSpec/templateDefaults"),
+            Patch("spec/workflowSpec/templates/*/resource/manifest"),
+
         ]),
         ("argoproj.io", &["ClusterWorkflowTemplate", "ClusterAnalysisTemplate"], &[RunsElsewhere]),
         ("batch.volcano.sh", &["Job"], &[Pods("spec", &VOLCANO)]),
@@ -244,8 +271,12 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
         ("serving.kserve.io", &["InferenceService"], &[Pods("", &KSERVE), Patch("spec/predictor/workerSpec")]),
         ("serving.kserve.io", &["ServingRuntime", "ClusterServingRuntime", "LLMInferenceServiceConfig"], &[Patch("spec")]),
         ("serving.kserve.io", &["ClusterServingRuntime", "ClusterStorageContainer"], &[RunsElsewhere]),
-        ("sparkoperator.k8s.io", &["SparkApplication"], &[Pods("spec", &SPARK_DRIVER), Pods("spec", &SPARK_EXECUTOR)]),
-        ("sparkoperator.k8s.io", &["ScheduledSparkApplication"], &[Pods("spec/template", &SPARK_DRIVER), Pods("spec/template", &SPARK_EXECUTOR)]),
+        ("sparkoperator.k8s.io", &["SparkApplication"], &[
+            Pods("spec", &SPARK_DRIVER), Pods("spec", &SPARK_EXECUTOR), Unreadable("spec/sparkConf"),
+        ]),
+        ("sparkoperator.k8s.io", &["ScheduledSparkApplication"], &[
+            Pods("spec/template", &SPARK_DRIVER), Pods("spec/template", &SPARK_EXECUTOR), Unreadable("spec/template/sparkConf"),
+        ]),
         ("trainer.kubeflow.org", &[], &[Patch("spec")]),
         ("trainer.kubeflow.org", &["ClusterTrainingRuntime"], &[RunsElsewhere]),
         // Node agents.
@@ -254,6 +285,7 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
         ("fluentbit.fluent.io", &["FluentBit"], &[DaemonSet("spec")]),
         ("logging.banzaicloud.io", &["FluentbitAgent"], &[RunsElsewhere, DaemonSet("spec")]),
         ("logging.banzaicloud.io", &["Logging"], &[RunsElsewhere, RunsIn("spec/controlNamespace"), DaemonSet("spec/fluentbit")]),
+                ("logging.openshift.io", &["ClusterLogging"], &[DaemonSet("spec/collection")]),
         ("nvidia.com", &["ClusterPolicy", "NVIDIADriver"], &[RunsElsewhere, DaemonSet("spec")]),
         ("observability.openshift.io", &["ClusterLogForwarder"], &[DaemonSet("spec/collector")]),
         ("operator.tigera.io", &[], &[RunsElsewhere]),
@@ -262,6 +294,12 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
 
 /// In any kind, these fields say which kind of workload is made of the fields beside them.
 pub const WORKLOAD_FIELDS: [&str; 6] = ["mode", "kind", "type", "strategy", "workloadType", "deploymentMode"];
+/// In any kind, these fields name a class: as they are written, and as in a pod.
+pub const CLASS_FIELDS: [(&str, &str); 3] = [
+    ("priorityClassName", "priorityClassName"),
+    ("podPriorityClassName", "priorityClassName"),
+    ("runtimeClassName", "runtimeClassName"),
+];
 /// In any kind, these fields have a container's requests and limits.
 pub const RESOURCE_FIELDS: [&str; 3] = ["resources", "resourcesPerNode", "computeResources"];
 
@@ -275,4 +313,12 @@ pub fn facts_of(group: &str, kind: &str) -> Vec<&'static Fact> {
         .iter()
         .filter(|(parent, kinds, _)| is_within(parent) && (kinds.is_empty() || kinds.contains(&kind)));
     rows.flat_map(|(.., facts)| *facts).collect()
+}
+
+pub fn groups_that_apply() -> impl Iterator<Item = &'static str> {
+    let applies = |facts: &[Fact]| facts.iter().any(|fact| matches!(fact, Fact::Applies { .. }));
+    KINDS
+        .iter()
+        .filter(move |(.., facts)| applies(facts))
+        .map(|(group, ..)| *group)
 }

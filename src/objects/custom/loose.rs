@@ -61,3 +61,14 @@ pub fn of_loose_fields(part: &Object<'_>) -> (Builder, bool) {
     let has_any = has_placement || pod.has_containers();
     (pod, has_any)
 }
+
+/// The placement that a chart takes as a template, as a map, or as one of Bitnami's presets.
+pub fn in_other_forms<'a>(values: &Object<'a>) -> impl Iterator<Item = Part<'a>> {
+    let texts = ["tolerations", "nodeSelector", "affinity"]
+        .into_iter()
+        .filter_map(|name| values.get(name))
+        .filter(|part| part.text().is_some());
+    texts
+        .chain(values.get("tolerations").filter(Part::is_object))
+        .chain(values.select("nodeAffinityPreset/key"))
+}

@@ -1,5 +1,6 @@
 //! The pod specs in other projects' kinds.
 
+mod applied;
 mod composed;
 mod found;
 mod known;
@@ -7,5 +8,6 @@ mod loose;
 mod part;
 mod search;
 
+pub use applied::{Applied, applied_folders, may_apply_folders};
 pub use found::{FoundSpec, Home, MadeBy, Setting, has_variable};
-pub use search::{Search, Unread, mentions_placement};
+pub use search::{Effort, Search, Unread, mentions_placement};

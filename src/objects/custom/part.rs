@@ -54,6 +54,14 @@ impl<'a> Part<'a> {
 }
 
 impl<'a> Object<'a> {
+    pub fn root(json: &'a str) -> Option<Self> {
+        Part {
+            path: String::new(),
+            json: serde_json::from_str(json).ok()?,
+        }
+        .object()
+    }
+
     pub fn path(&self) -> &str {
         &self.part.path
     }

@@ -17,8 +17,17 @@ const NOT_SEARCHED: [&str; 3] = ["openAPIV3Schema", "status", "metadata"];
 const MAX_DEPTH: usize = 120;
 const MAX_PATH_BYTES: usize = 1024;
 
-/// Turns the YAML in a string into JSON.
-type ReadYaml = fn(&str) -> Option<String>;
+/// How far a search goes.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// Each level of nesting reads its text again, and so does each pod that inherits a field.
+    pub max_bytes: usize,
+    pub max_specs: usize,
+    /// Turns the YAML in a string into JSON.
+    pub read_yaml: fn(&str) -> Option<String>,
+    /// Whether an object within the object is taken to be in the namespace that it names.
+    pub follows_inner_objects: bool,
+}
 
 pub struct Search {
     pub found: Vec<FoundSpec>,
@@ -27,7 +36,7 @@ pub struct Search {
     /// Some part of the object was too deep or too large to search.
     pub is_cut_short: bool,
     bytes_left: usize,
-    read_yaml: ReadYaml,
+    effort: Effort,
     /// What is known of the parts at these paths.
     facts: HashMap<String, &'static Fact>,
     /// The parts that are in a pod already.
@@ -38,9 +47,11 @@ pub struct Search {
 pub enum Unread {
     #[error("it holds a variable")]
     Variable,
-    #[error("it is not plain YAML")]
+    #[error("it is in a form that only its chart or controller reads")]
     Text,
-    #[error("it changes manifests that are elsewhere")]
+    #[error("it names settings that are elsewhere")]
+    Elsewhere,
+    #[error("it changes pods in a way that Usher does not follow")]
     Patch,
 }
 
@@ -65,25 +76,20 @@ pub fn mentions_placement(text: &str) -> bool {
             "nodeName",
             "/gpu",
             "~1gpu",
+            "/metadata/namespace",
+            "node.selector",
         ],
     )
 }
 
 impl Search {
-    /// Each level of nesting reads its text again, and so does each pod that inherits a field. `max_bytes` bounds both.
-    pub fn of(
-        (group, kind): (&str, &str),
-        json: &str,
-        mut setting: Setting,
-        max_bytes: usize,
-        read_yaml: ReadYaml,
-    ) -> Self {
+    pub fn of((group, kind): (&str, &str), json: &str, mut setting: Setting, effort: Effort) -> Self {
         let mut search = Self {
             found: Vec::new(),
             unread: Vec::new(),
             is_cut_short: false,
-            bytes_left: max_bytes,
-            read_yaml,
+            bytes_left: effort.max_bytes,
+            effort,
             facts: HashMap::default(),
             used: HashSet::default(),
         };
@@ -91,14 +97,7 @@ impl Search {
         if facts.iter().any(|fact| matches!(fact, Fact::NoPods)) {
             return search;
         }
-        let root = serde_json::from_str(json).ok().and_then(|json| {
-            Part {
-                path: String::new(),
-                json,
-            }
-            .object()
-        });
-        let Some(root) = root else {
+        let Some(root) = Object::root(json) else {
             return search;
         };
         for &fact in &facts {
@@ -110,7 +109,10 @@ impl Search {
                         .facts
                         .extend(root.select(path).into_iter().map(|part| (part.path, fact)));
                 }
-                Fact::NoPods | Fact::Pods(..) => {}
+                Fact::Elsewhere(path) => search
+                    .unread
+                    .extend(root.select(path).into_iter().map(|part| (part.path, Unread::Elsewhere))),
+                Fact::NoPods | Fact::Pods(..) | Fact::Applies { .. } => {}
             }
         }
         for fact in facts {
@@ -125,7 +127,10 @@ impl Search {
     }
 
     fn spend(&mut self, bytes: usize) -> bool {
-        let left = self.bytes_left.checked_sub(bytes);
+        let left = self
+            .bytes_left
+            .checked_sub(bytes)
+            .filter(|_| self.found.len() <= self.effort.max_specs);
         self.is_cut_short |= left.is_none();
         self.bytes_left = left.unwrap_or(self.bytes_left);
         left.is_some()
@@ -174,7 +179,9 @@ impl Search {
             }
             Some(Fact::DaemonSet(_)) => setting.made_by = MadeBy::DaemonSet,
             Some(Fact::Patch(_)) => setting.is_partial = true,
-            Some(Fact::HelmValues(_)) => (setting.is_partial, setting.made_by) = (true, MadeBy::Unknown),
+            Some(Fact::HelmValues(_)) => {
+                (setting.is_partial, setting.is_of_chart, setting.made_by) = (true, true, MadeBy::Unknown);
+            }
             _ => {}
         }
         let words = [
@@ -183,6 +190,7 @@ impl Search {
             "nodeSelector",
             "nodeAffinity",
             "ClassName",
+            "affinity",
             "limits",
             "requests",
             "\\u",
@@ -206,7 +214,7 @@ impl Search {
     }
 
     fn visit_yaml(&mut self, path: String, text: &str, setting: Setting, depth: usize) {
-        let json = (self.read_yaml)(text).and_then(|json| RawValue::from_string(json).ok());
+        let json = (self.effort.read_yaml)(text).and_then(|json| RawValue::from_string(json).ok());
         match json.as_deref().filter(|json| json.get().starts_with('{')) {
             Some(json) => self.visit(Part { path, json }, None, setting, depth + 1),
             None => self
@@ -219,11 +227,20 @@ impl Search {
         if setting.is_partial && object.fields.get("enabled").is_some_and(|json| json.get() == "false") {
             return;
         }
+        if setting.is_of_chart {
+            setting.move_to(object.text("namespaceOverride"));
+            self.unread
+                .extend(loose::in_other_forms(object).map(|part| (part.path, Unread::Text)));
+        }
         let mut own = setting.clone();
         if depth > 0 {
             own.made_by = workload_named_in(object).unwrap_or(own.made_by);
             if object.fields.contains_key("apiVersion") {
-                own.move_to(object.select("metadata/namespace").first().and_then(Part::text));
+                let namespace = object.select("metadata/namespace").first().and_then(Part::text);
+                match namespace {
+                    Some(_) if !self.effort.follows_inner_objects => own.home = Home::Unknown,
+                    namespace => own.move_to(namespace),
+                }
                 setting = own.clone();
             } else if own.made_by == MadeBy::DaemonSet && setting.made_by != MadeBy::DaemonSet {
                 // What lies deeper may be the same pod's, or another workload's.

@@ -2,15 +2,17 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs,
     path::{Path, PathBuf},
 };
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::text::json_of_file;
-use crate::objects::mentions_placement;
+use super::text::{json_of_yaml, text_of};
+use crate::objects::{Applied, mentions_placement};
 
+/// Overlays that include each other in many ways must not take for ever.
+const MAX_BUILDS: usize = 4096;
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 #[derive(Default, Deserialize)]
@@ -20,16 +22,16 @@ struct Written {
     resources: Option<Vec<String>>,
     bases: Option<Vec<String>>,
     components: Option<Vec<String>>,
-    patches: Option<Vec<serde_json::Value>>,
-    patches_strategic_merge: Option<Vec<String>>,
-    patches_json6902: Option<Vec<serde_json::Value>>,
+    patches: Option<Vec<Value>>,
+    patches_strategic_merge: Option<Vec<Value>>,
+    patches_json6902: Option<Vec<Value>>,
     config_map_generator: Option<Vec<Generator>>,
     secret_generator: Option<Vec<Generator>>,
     helm_charts: Option<Vec<Chart>>,
     configurations: Option<Vec<String>>,
     crds: Option<Vec<String>>,
-    replacements: Option<Vec<serde_json::Value>>,
-    openapi: Option<serde_json::Value>,
+    replacements: Option<Vec<Value>>,
+    openapi: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -42,6 +44,7 @@ struct Generator {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Chart {
+    values_inline: Value,
     values_file: Option<String>,
     additional_values_files: Option<Vec<String>>,
 }
@@ -56,12 +59,71 @@ struct Kustomization {
     resources: BTreeSet<PathBuf>,
     patches: BTreeSet<PathBuf>,
     inputs: BTreeSet<PathBuf>,
-    changes_placement: bool,
+    /// What its patches and charts that bear on placement apply to.
+    patched: BTreeSet<Target>,
+}
+
+/// A kind and a name. Each is empty if it may be any.
+type Target = (String, String);
+
+/// One way in which a file comes into a cluster.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Build {
+    /// It replaces the objects' own.
+    pub namespace: Option<String>,
+    /// For the objects that name none.
+    pub default_namespace: Option<String>,
+    patched: BTreeSet<Target>,
+}
+
+impl Build {
+    pub fn namespace_for(&self, own: &str) -> Option<&str> {
+        self.namespace
+            .as_deref()
+            .or(self.default_namespace.as_deref().filter(|_| own.is_empty()))
+    }
+
+    /// Whether a patch may change where this object's pods run.
+    pub fn patches(&self, kind: &str, name: &str) -> bool {
+        self.patched
+            .iter()
+            .any(|target| ["", kind].contains(&&*target.0) && ["", name].contains(&&*target.1))
+    }
+}
+
+/// What one entry of `patches` applies to, if it bears on placement. A plain string is a patch, or the name of its file.
+fn target_of(entry: &Value, folder: &Path) -> Option<Target> {
+    let written = entry.as_str().or(entry["patch"].as_str()).or(entry["path"].as_str())?;
+    let text = Some(folder.join(written))
+        .filter(|file| file.is_file())
+        .and_then(|file| text_of(&file))
+        .unwrap_or_else(|| written.to_owned());
+    if !mentions_placement(&text) {
+        return None;
+    }
+    let own = || {
+        json_of_yaml(&text)
+            .filter(|_| !text.contains("\n---"))
+            .and_then(|json| serde_json::from_str(&json).ok())
+    };
+    let target = entry.get("target").cloned().or_else(own).unwrap_or_default();
+    // A target may be a regular expression.
+    let plain = |value: &Value| {
+        value
+            .as_str()
+            .filter(|text| text.chars().all(|c| c.is_alphanumeric() || c == '-'))
+            .unwrap_or_default()
+            .to_owned()
+    };
+    Some((
+        plain(&target["kind"]),
+        plain(target.get("name").unwrap_or(&target["metadata"]["name"])),
+    ))
 }
 
 impl Kustomization {
     fn read(file: &Path, is_given: bool) -> Option<Self> {
-        let json = json_of_file(file)?;
+        let json = json_of_yaml(&text_of(file)?)?;
         let written: Written = serde_json::from_str(&json).ok()?;
         let paths = |names: Vec<String>| -> BTreeSet<_> {
             names
@@ -69,17 +131,27 @@ impl Kustomization {
                 .filter_map(|name| file.parent()?.join(name).canonicalize().ok())
                 .collect()
         };
-        let path_of = |entry: serde_json::Value| entry.as_str().or(entry["path"].as_str()).map(str::to_owned);
-        let patches = [written.patches, written.patches_json6902]
-            .into_iter()
+        let path_of = |entry: Value| entry.as_str().or(entry["path"].as_str()).map(str::to_owned);
+        let entries: Vec<_> = [
+            written.patches,
+            written.patches_json6902,
+            written.patches_strategic_merge,
+        ]
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect();
+        let mut patched: BTreeSet<_> = entries
+            .iter()
+            .filter_map(|entry| target_of(entry, file.parent()?))
+            .collect();
+        let patch_files = paths(entries.into_iter().filter_map(path_of).collect());
+        let replaces = mentions_placement(&json!(written.replacements).to_string());
+        let sets_values = written
+            .helm_charts
+            .iter()
             .flatten()
-            .flatten()
-            .filter_map(path_of);
-        let patches = paths(
-            patches
-                .chain(written.patches_strategic_merge.into_iter().flatten())
-                .collect(),
-        );
+            .any(|chart| mentions_placement(&chart.values_inline.to_string()));
         let generators = [written.config_map_generator, written.secret_generator]
             .into_iter()
             .flatten()
@@ -107,9 +179,15 @@ impl Kustomization {
                 .chain(written.openapi)
                 .filter_map(path_of),
         );
-        let is_about_placement = |path: &PathBuf| {
-            path.is_file() && fs::read(path).is_ok_and(|bytes| mentions_placement(&String::from_utf8_lossy(&bytes)))
-        };
+        if replaces
+            || sets_values
+            || values
+                .iter()
+                .any(|file| text_of(file).is_some_and(|text| mentions_placement(&text)))
+        {
+            // No object of the files has this kind, so each keeps its verdict.
+            patched.insert(("Kustomization".to_owned(), String::new()));
+        }
         Some(Self {
             file: file.to_owned(),
             is_given,
@@ -121,10 +199,9 @@ impl Kustomization {
                     .flatten()
                     .collect(),
             ),
-            changes_placement: mentions_placement(&json.replace("/gpu", ""))
-                || patches.iter().chain(&values).any(is_about_placement),
+            patched,
             inputs: &paths(generated.chain(settings).collect()) | &values,
-            patches,
+            patches: patch_files,
         })
     }
 }
@@ -147,8 +224,7 @@ pub struct Kustomizations {
     /// By their folders.
     all: BTreeMap<PathBuf, Kustomization>,
     uses: BTreeMap<PathBuf, Use>,
-    /// For each file, the namespace that each kustomization which builds it sets, if it sets one.
-    namespaces: BTreeMap<PathBuf, BTreeSet<Option<String>>>,
+    builds: BTreeMap<PathBuf, BTreeSet<Build>>,
 }
 
 impl Kustomizations {
@@ -162,7 +238,8 @@ impl Kustomizations {
                 .iter()
                 .map(|name| folder.join(name))
                 .filter(|file| file.is_file());
-            let read = candidates.find_map(|file| Kustomization::read(&file, given.contains(&file)));
+            let read = candidates
+                .find_map(|file| Kustomization::read(&file, given.contains(&file) || file.extension().is_none()));
             found.all.extend(read.map(|one| (folder.to_owned(), one)));
         }
         for one in found.all.values() {
@@ -177,27 +254,76 @@ impl Kustomizations {
                 }
             }
         }
-        found.hand_down_namespaces();
+
         found
     }
 
-    /// The outermost kustomization that sets a namespace decides.
-    fn hand_down_namespaces(&mut self) {
+    /// Works out the builds of these files. `applied` are the folders that Flux and Argo CD apply, each with the file that says so.
+    pub fn follow(&mut self, files: &[PathBuf], applied: Vec<(&PathBuf, Applied)>) {
+        let files: BTreeSet<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
+        let mut left = Vec::new();
+        for (
+            file,
+            Applied {
+                folder,
+                namespace,
+                overrides,
+            },
+        ) in applied
+        {
+            // The repository's root is one of the folders above.
+            let file = file.canonicalize().unwrap_or_default();
+            let mut candidates = file
+                .ancestors()
+                .skip(1)
+                .filter_map(|root| root.join(folder.trim_start_matches('/')).canonicalize().ok());
+            let Some(folder) = candidates
+                .find(|folder| folder.is_dir())
+                .filter(|folder| !file.starts_with(folder))
+            else {
+                continue;
+            };
+            let build = Build {
+                namespace: overrides.then(|| namespace.clone()),
+                default_namespace: Some(namespace),
+                ..Build::default()
+            };
+            for file in files
+                .range(folder.clone()..)
+                .take_while(|file| file.starts_with(&folder))
+            {
+                let outermost = file
+                    .ancestors()
+                    .filter(|above| above.starts_with(&folder) && self.all.contains_key(*above))
+                    .last();
+                left.push((outermost.unwrap_or(file).to_owned(), build.clone()));
+            }
+        }
         let given = || self.all.iter().filter(|(_, one)| one.is_given);
-        let included: BTreeSet<_> = given().flat_map(|(_, one)| &one.resources).collect();
-        let mut left: Vec<_> = given()
-            .filter(|(folder, _)| !included.contains(folder))
-            .map(|(folder, _)| (folder, None))
+        let included: BTreeSet<_> = given()
+            .flat_map(|(_, one)| &one.resources)
+            .chain(left.iter().map(|(path, _)| path))
+            .cloned()
             .collect();
-        while let Some((path, outer)) = left.pop() {
-            let is_new = self.namespaces.entry(path.clone()).or_default().insert(outer.clone());
-            if let Some(one) = self.all.get(path).filter(|_| is_new) {
-                let namespace = outer.or(one.namespace.clone());
+        left.extend(
+            given()
+                .filter(|(folder, _)| !included.contains(*folder))
+                .map(|(folder, _)| (folder.clone(), Build::default())),
+        );
+        while let Some((path, mut build)) = left.pop() {
+            let known = self.builds.entry(path.clone()).or_default();
+            if known.len() < MAX_BUILDS
+                && known.insert(build.clone())
+                && let Some(one) = self.all.get(&path)
+            {
+                // The outermost kustomization that sets a namespace decides.
+                build.namespace = build.namespace.or(one.namespace.clone());
+                build.patched.extend(one.patched.iter().cloned());
                 left.extend(
                     one.resources
                         .iter()
                         .chain(&one.patches)
-                        .map(|path| (path, namespace.clone())),
+                        .map(|path| (path.clone(), build.clone())),
                 );
             }
         }
@@ -221,16 +347,15 @@ impl Kustomizations {
             .unwrap_or(if is_beside { Use::Beside } else { Use::None })
     }
 
-    /// One for each way in which the file is built. `None` leaves its objects' namespaces as they are.
-    pub fn namespaces_of(&self, file: &Path) -> Vec<Option<String>> {
-        let known = file.canonicalize().ok().and_then(|file| self.namespaces.get(&file));
-        known.map_or(vec![None], |all| all.iter().cloned().collect())
+    pub fn builds_of(&self, file: &Path) -> Vec<Build> {
+        let known = file.canonicalize().ok().and_then(|file| self.builds.get(&file));
+        known.map_or(vec![Build::default()], |all| all.iter().cloned().collect())
     }
 
     /// Whether it is a kustomization whose patches or charts bear on where pods run.
     pub fn changes_placement(&self, file: &Path) -> bool {
         let file = file.canonicalize().unwrap_or_default();
         let own = file.parent().and_then(|folder| self.all.get(folder));
-        own.is_some_and(|one| one.file == file && one.changes_placement)
+        own.is_some_and(|one| one.file == file && !one.patched.is_empty())
     }
 }

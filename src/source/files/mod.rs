@@ -16,8 +16,8 @@ mod tree_reader;
 mod yaml;
 
 pub use document::Document;
-pub use kustomize::{Kustomizations, Use};
+pub use kustomize::{Build, Kustomizations, Use};
 pub use place::FileError;
 pub use read::{read, read_file, read_from};
 pub use selection::{Exclusion, files_at, fingerprint};
-pub use text::{holds_objects, json_of_yaml, name_of};
+pub use text::{holds_objects, json_of_yaml, name_of, text_of};

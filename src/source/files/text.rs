@@ -13,7 +13,7 @@ pub fn holds_objects(file: &Path) -> bool {
     text_of(file).is_none_or(|text| text.contains("apiVersion"))
 }
 
-fn text_of(file: &Path) -> Option<String> {
+pub fn text_of(file: &Path) -> Option<String> {
     let mut bytes = Vec::new();
     decoded(File::open(file).ok()?)
         .take(MAX_YAML_BYTES)
@@ -23,10 +23,6 @@ fn text_of(file: &Path) -> Option<String> {
 }
 
 /// The first document, whatever it holds.
-pub(super) fn json_of_file(file: &Path) -> Option<String> {
-    json_of_yaml(&text_of(file)?)
-}
-
 pub fn json_of_yaml(text: &str) -> Option<String> {
     let mut reader = Reader::new("", text);
     reader.check_tags().ok()?;

@@ -118,7 +118,7 @@ impl<'t> Reader<'t> {
             let (at, message) = match (line.find("{{"), line[..line.len() - code.len()].find('\t')) {
                 (Some(at), _) if !code.starts_with('#') && !line[..at].contains(['"', '\'']) => (
                     at,
-                    "this looks like an unrendered template; render it first, as with `helm template`",
+                    "this looks like an unrendered template; render it first, as with `helm template`, or leave it out with --exclude",
                 ),
                 (_, Some(at)) => (at, "a tab indents this line; indent with spaces"),
                 _ => continue,

@@ -1,16 +1,22 @@
 //! The objects that `check` and `explain` are given, sorted into workloads and the rest.
 
-use std::{collections::BTreeMap, path::PathBuf, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    rc::Rc,
+};
 
 use super::{decoded::Decoded, of_files::remark_on_strays, rule_files::RuleFiles};
 use crate::{
     analysis::check::notice::{Gap, Notice},
     forecast::Manifest,
-    objects::{MadeBy, PodCarrier, Search, Setting},
+    objects::{
+        Applied, Effort, Home, MadeBy, Named, PodCarrier, Search, Setting, applied_folders, may_apply_folders, parse,
+    },
     place::Place,
     progress::Reporter,
     snapshot::{Kind, Snapshot},
-    source::files::{self, Document, Exclusion, FileError, Kustomizations, Use},
+    source::files::{self, Build, Document, Exclusion, FileError, Kustomizations, Use},
 };
 
 /// How much the search for one object's pod specs may read.
@@ -36,7 +42,8 @@ impl Manifests {
         // Pools and policies among the files are checked, but a workload cannot bring its own.
         let mut rules = RuleFiles::default();
         let all = files::files_at(paths, excluded)?;
-        let kustomizations = Kustomizations::around(&all);
+        let mut kustomizations = Kustomizations::around(&all);
+        kustomizations.follow(&all, applied_in(&all));
         for file in &all {
             let how = kustomizations.use_of(file);
             if how == Use::Input && !(paths.contains(file) && files::holds_objects(file)) {
@@ -49,20 +56,17 @@ impl Manifests {
                     .notices
                     .push(Gap::NotChecked.at(Some(Place::new(&files::name_of(file), 1, 1)), message));
             }
-            let namespaces = kustomizations.namespaces_of(file);
-            files::read_file(file, &mut |document| {
-                manifests.add(document, how, &namespaces, &mut rules)
-            })?;
+            let builds = kustomizations.builds_of(file);
+            files::read_file(file, &mut |document| manifests.add(document, how, &builds, &mut rules))?;
         }
         Ok(manifests)
     }
 
-    /// `namespaces` are those that kustomizations put it in.
     fn add(
         &mut self,
         document: Document<'_>,
         how: Use,
-        namespaces: &[Option<String>],
+        builds: &[Build],
         rules: &mut RuleFiles,
     ) -> Result<(), FileError> {
         if document.is_stray() {
@@ -80,15 +84,35 @@ impl Manifests {
                 self.skip(&document);
                 return Ok(());
             }
-            for namespace in namespaces {
+            for build in builds {
                 let mut copy = Decoded::of(decoded.kind, &document.json).map_err(|error| document.error(&error))?;
-                copy.metadata.namespace = namespace.clone().unwrap_or(copy.metadata.namespace);
+                if let Some(namespace) = build.namespace_for(&copy.metadata.namespace) {
+                    namespace.clone_into(&mut copy.metadata.namespace);
+                }
                 self.companions.push(copy);
             }
             return Ok(());
         }
         let document = Rc::new(document.into_owned());
-        for (round, namespace) in namespaces.iter().enumerate() {
+        let own = parse::<Named>(&document.json).unwrap_or_default().metadata;
+        // The kustomization's own notice stands for what it patches.
+        let unpatched = builds
+            .iter()
+            .filter(|build| is_patch || !build.patches(&document.kind, &own.name));
+        let namespaces: BTreeSet<_> = unpatched.map(|build| build.namespace_for(&own.namespace)).collect();
+        for (round, namespace) in namespaces.into_iter().enumerate() {
+            // A patch is where its target is, and another project's object may say that its pods are elsewhere.
+            let is_home_known = carrier.is_some() && (namespace.is_some() || !own.namespace.is_empty());
+            let as_patch = Setting {
+                is_partial: true,
+                made_by: if carrier == Some(PodCarrier::DaemonSet) {
+                    MadeBy::DaemonSet
+                } else {
+                    MadeBy::OtherController
+                },
+                home: if is_home_known { Home::Own } else { Home::Unknown },
+                ..Setting::default()
+            };
             let (first, notices) = (self.workloads.len(), self.notices.len());
             match carrier
                 .filter(|_| !is_patch)
@@ -96,9 +120,9 @@ impl Manifests {
             {
                 Some(Ok(manifest)) => self.workloads.push((manifest, document.clone())),
                 // A patch of a workload's replicas or labels has no template.
-                Some(Err(error)) if error.is_missing_field && how == Use::Beside => self.add_other(&document, true),
+                Some(Err(error)) if error.is_missing_field && how == Use::Beside => self.add_other(&document, as_patch),
                 Some(Err(error)) => return Err(document.error(&error)),
-                None => self.add_other(&document, is_patch),
+                None => self.add_other(&document, if is_patch { as_patch } else { Setting::default() }),
             }
             if round > 0 {
                 self.notices.truncate(notices);
@@ -142,7 +166,8 @@ impl Manifests {
         *self.skipped.entry(document.kind.clone()).or_default() += 1;
     }
 
-    fn add_other(&mut self, document: &Rc<Document<'static>>, is_patch: bool) {
+    fn add_other(&mut self, document: &Rc<Document<'static>>, setting: Setting) {
+        let is_patch = setting.is_partial;
         if let Some(known) = respelled(document) {
             let message = format!(
                 "Kubernetes has no kind {:?}, so it is not checked; write {known}",
@@ -152,24 +177,13 @@ impl Manifests {
                 .push(Gap::MisspeltKind.at(Some(document.locator()("kind")), message));
             return self.skip(document);
         }
-        let is_daemon_set = PodCarrier::of(document.group(), &document.kind) == Some(PodCarrier::DaemonSet);
-        let setting = Setting {
-            is_partial: is_patch,
-            made_by: if is_daemon_set {
-                MadeBy::DaemonSet
-            } else {
-                MadeBy::OtherController
-            },
-            ..Setting::default()
+        let effort = Effort {
+            max_bytes: MAX_PASSES * document.json.len() + MAX_INHERITED_BYTES,
+            max_specs: usize::MAX,
+            read_yaml: files::json_of_yaml,
+            follows_inner_objects: true,
         };
-        let max_bytes = MAX_PASSES * document.json.len() + MAX_INHERITED_BYTES;
-        let search = Search::of(
-            (document.group(), &document.kind),
-            &document.json,
-            setting,
-            max_bytes,
-            files::json_of_yaml,
-        );
+        let search = Search::of((document.group(), &document.kind), &document.json, setting, effort);
         for (path, why) in &search.unread {
             self.notices.push(not_checked(
                 document,
@@ -213,6 +227,25 @@ impl Manifests {
             reporter.remark("note: those pools and policies are valid; to put them in force, pass them with --from");
         }
     }
+}
+
+/// A file that cannot be read is reported when its turn comes. A pipe can be read only once.
+fn applied_in(all: &[PathBuf]) -> Vec<(&PathBuf, Applied)> {
+    let mut applied = Vec::new();
+    for file in all
+        .iter()
+        .filter(|file| file.is_file() && files::text_of(file).is_some_and(|text| may_apply_folders(&text)))
+    {
+        let _ = files::read_file(file, &mut |document| {
+            applied.extend(
+                applied_folders((document.group(), &document.kind), &document.json)
+                    .into_iter()
+                    .map(|one| (file, one)),
+            );
+            Ok(())
+        });
+    }
+    applied
 }
 
 fn not_checked(document: &Document<'_>, path: &str, why: &str) -> Notice {
