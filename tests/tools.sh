@@ -10,7 +10,9 @@ package_of() {
     kubectl) echo "kubernetes-client=$kubernetes_version" ;;
     kube-*) echo "kubernetes-server=$kubernetes_version" ;;
     helm) echo kubernetes-helm ;;
-    tsc) echo typescript ;;
+        tsc) echo typescript ;;
+    
+
     *) echo "$1" ;;
     esac
 }
@@ -36,3 +38,19 @@ ensure_tools() {
     done
     export PATH
 }
+
+
+# conda-forge's prometheus lacks promtool, so it is unpacked from the system's packages. That needs no root.
+ensure_promtool() {
+    local prefix=$tools_dir/promtool
+    local apt=(apt-get -qq -o "Dir::State::Lists=$prefix/lists" -o "Dir::Cache=$prefix/cache" -o APT::Sandbox::User=root)
+    PATH=$PATH:$prefix/usr/bin
+    ! command -v promtool >/dev/null || return 0
+    mkdir -p "$prefix"/{lists/partial,cache}
+    (
+        cd "$prefix" && "${apt[@]}" update &&
+            { "${apt[@]}" download promtool 2>/dev/null || "${apt[@]}" download prometheus; } &&
+            dpkg-deb --extract ./*.deb . && rm -r ./*.deb lists cache
+    )
+}
+
