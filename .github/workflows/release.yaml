@@ -21,24 +21,37 @@ jobs:
       version: ${{ steps.names.outputs.version }}
       registry: ${{ steps.names.outputs.registry }}
     steps:
-      - uses: actions/checkout@v4
-        with:
-          persist-credentials: false
-      - name: Check that the tag, the crate and the chart agree
-        id: names
+      - id: names
         run: |
-          version=${GITHUB_REF_NAME#v}
-          expect() { grep -qxF "$2" "$1" || { echo "::error file=$1::expected the line: $2"; exit 1; }; }
-          expect Cargo.toml "version = \"$version\""
-          expect charts/usher/Chart.yaml "version: $version"
-          expect charts/usher/Chart.yaml "appVersion: $version"
-          echo "version=$version" >>"$GITHUB_OUTPUT"
+          echo "version=${GITHUB_REF_NAME#v}" >>"$GITHUB_OUTPUT"
           # Image names must be in lower case.
           echo "registry=ghcr.io/${GITHUB_REPOSITORY_OWNER,,}" >>"$GITHUB_OUTPUT"
 
+  archive:
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15-intel, macos-15, windows-2025]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Install Rust
+        run: |
+          rustup toolchain install 1.95 --profile minimal
+          rustup default 1.95
+      - run: .ci/release --only archive
+        env:
+          AWS_LC_SYS_PREBUILT_NASM: "1"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.runner }}
+          path: dist
+
   # A runner of each architecture: compiling under emulation is too slow.
   image:
-    needs: [ci, names]
+    needs: [ci, names, archive]
     strategy:
       matrix:
         include:
@@ -72,8 +85,10 @@ jobs:
     needs: [names, image]
     runs-on: ubuntu-24.04
     permissions:
-      contents: read
+      contents: write
       packages: write
+      # The signatures name this workflow, and need no key.
+      id-token: write
     env:
       REGISTRY: ${{ needs.names.outputs.registry }}
       VERSION: ${{ needs.names.outputs.version }}
@@ -81,21 +96,38 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+      - uses: actions/download-artifact@v4
+        with:
+          path: dist
+          merge-multiple: true
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
+          init-shell: none
       - uses: azure/setup-helm@v4
-      # Helm reads Docker's credentials too.
+      - uses: sigstore/cosign-installer@v4.0.0
+      - run: PATH="$RUNNER_TEMP/bin:$PATH" .ci/release --only shared --image "$REGISTRY/kube-usher"
+      # Helm and cosign read Docker's credentials too.
       - uses: docker/login-action@v3
         with:
           registry: ghcr.io
           username: ${{ github.actor }}
           password: ${{ github.token }}
-      - name: Publish one image for both architectures
+      - name: Publish and sign one image for both architectures
         run: |
-          image=$REGISTRY/kube-usher:$VERSION
-          docker buildx imagetools create --tag "$image" "$image-amd64" "$image-arm64"
-      - name: Publish the chart, with that image as its default
+          image=$REGISTRY/kube-usher
+          docker buildx imagetools create --tag "$image:$VERSION" "$image:$VERSION-amd64" "$image:$VERSION-arm64"
+          digest=$(docker buildx imagetools inspect "$image:$VERSION" --format '{{json .Manifest}}' | jq -r .digest)
+          cosign sign --yes --recursive "$image@$digest"
+      - name: Publish and sign the chart
         run: |
-          sed -i -e '/# No image is published/d' \
-            -e "s|^  repository: kube-usher$|  repository: $REGISTRY/kube-usher|" charts/usher/values.yaml
-          grep -qF "repository: $REGISTRY/kube-usher" charts/usher/values.yaml
-          helm package charts/usher
-          helm push "usher-$VERSION.tgz" "oci://$REGISTRY/charts"
+          digest=$(helm push "dist/usher-$VERSION.tgz" "oci://$REGISTRY/charts" 2>&1 | tee /dev/stderr | sed -n 's/^Digest: //p')
+          cosign sign --yes "$REGISTRY/charts/usher@$digest"
+      - name: Sign and publish the files
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          for file in dist/*; do
+            cosign sign-blob --yes --bundle "$file.sigstore.json" "$file"
+          done
+          gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --notes "CHANGELOG.md has the changes and the upgrade steps."

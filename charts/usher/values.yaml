@@ -1,5 +1,6 @@
 image:
-  # No image is published: build the Dockerfile, push it, and name it here.
+    # A released chart names its own image here. With the chart of a checkout, name the one that you have built.
+
   repository: kube-usher
   # Empty: the chart's appVersion.
   tag: ""
