@@ -17,6 +17,7 @@ mod day_to_day;
 mod decision;
 mod discover;
 mod discover_groups;
+mod docs;
 mod examples;
 mod expiry;
 mod explain;

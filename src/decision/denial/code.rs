@@ -100,8 +100,8 @@ impl Code {
 
 #[test]
 fn the_reference_has_a_row_for_each_code_and_no_other() {
-    let (_, table) = include_str!("../../../docs/policies.md")
-        .split_once("## Violation codes")
+    let (_, table) = include_str!("../../../docs/codes.md")
+        .split_once("# Violation codes")
         .unwrap();
     let rows = table
         .lines()
