@@ -29,7 +29,7 @@ use crate::{
 
 /// Each world by its seed, with its pod after mutation and the answer to that.
 static WORLDS: LazyLock<Vec<(u64, World, Value, Answer)>> = LazyLock::new(|| {
-    let worlds = (0..2400).map(|seed| {
+    let worlds = (0..3200).map(|seed| {
         let world = World::new(seed);
         let (admitted, answer) = world.review().admit(&world.webhook);
         (seed, world, admitted, answer)
