@@ -32,7 +32,7 @@ ensure_tools() {
             extras=()
             [[ $program != firefox ]] || extras=(gtk3 alsa-lib dbus fonts-conda-forge)
             echo "Installing $package into $prefix" >&2
-            "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package" "${extras[@]}" >&2 || return 1
+            "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package" ${extras[@]+"${extras[@]}"} >&2 || return 1
         fi
         PATH=$PATH:$prefix/bin
     done

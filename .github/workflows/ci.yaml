@@ -84,3 +84,26 @@ jobs:
             chmod +x "$program"
           done
       - run: PATH="$RUNNER_TEMP/bin:$PATH" KUBEBUILDER_ASSETS="$RUNNER_TEMP/kubernetes" tests/run
+
+  # So that a tag is not the first to compile for them.
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [macos-15, windows-2025]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Install Rust
+        run: |
+          rustup toolchain install 1.95 --profile minimal
+          rustup default 1.95
+      - run: .ci/release --only archive
+        env:
+          AWS_LC_SYS_PREBUILT_NASM: "1"

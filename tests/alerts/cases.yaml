@@ -10,11 +10,11 @@ tests:
       - {series: 'usher_standby_leader{job="usher", namespace="usher-system"}', values: 1x30}
       - {series: 'usher_standby_reachable{job="usher", namespace="usher-system"}', values: 1x30}
       - {series: 'usher_standby_namespaces{job="usher", namespace="usher-system", state="published"}', values: 9x30}
-      - {series: 'usher_standby_namespaces{job="usher", namespace="usher-system", state="incomplete"}', values: 0x30}
+      - {series: 'usher_standby_namespaces{job="usher", namespace="usher-system", state="unpublished"}', values: 0x30}
       - {series: 'usher_certificate_expiry_timestamp_seconds{job="usher", namespace="usher-system", certificate="serving"}', values: 99999999x30}
       - {series: 'usher_watch_staleness_seconds{job="usher", namespace="usher-system", resource="nodes"}', values: 0x30}
       - {series: 'usher_unreadable_objects{job="usher", namespace="usher-system"}', values: 0x30}
-      - {series: 'usher_rejected_requests_total{job="usher", namespace="usher-system", reason="busy"}', values: 7x30}
+      - {series: 'usher_rejected_requests_total{job="usher", namespace="usher-system", reason="overloaded"}', values: 7x30}
       - {series: 'usher_review_duration_seconds_bucket{job="usher", namespace="usher-system", webhook="mutate", le="0.1"}', values: 0+100x30}
       - {series: 'usher_review_duration_seconds_bucket{job="usher", namespace="usher-system", webhook="mutate", le="1"}', values: 0+100x30}
       - {series: 'usher_review_duration_seconds_bucket{job="usher", namespace="usher-system", webhook="mutate", le="+Inf"}', values: 0+100x30}
@@ -54,11 +54,11 @@ tests:
       - {series: 'usher_standby_leader{job="usher", namespace="usher-system"}', values: 1x30}
       - {series: 'usher_standby_reachable{job="usher", namespace="usher-system"}', values: 0x30}
       - {series: 'usher_standby_namespaces{job="usher", namespace="usher-system", state="published"}', values: 9x30}
-      - {series: 'usher_standby_namespaces{job="usher", namespace="usher-system", state="incomplete"}', values: 1x30}
+      - {series: 'usher_standby_namespaces{job="usher", namespace="usher-system", state="unpublished"}', values: 1x30}
       - {series: 'usher_certificate_expiry_timestamp_seconds{job="usher", namespace="usher-system", certificate="serving"}', values: 3600x30}
       - {series: 'usher_watch_staleness_seconds{job="usher", namespace="usher-system", resource="nodes"}', values: 0+60x30}
       - {series: 'usher_unreadable_objects{job="usher", namespace="usher-system"}', values: 1x30}
-      - {series: 'usher_rejected_requests_total{job="usher", namespace="usher-system", reason="busy"}', values: 0+5x30}
+      - {series: 'usher_rejected_requests_total{job="usher", namespace="usher-system", reason="overloaded"}', values: 0+5x30}
       - {series: 'usher_review_duration_seconds_bucket{job="usher", namespace="usher-system", webhook="mutate", le="0.1"}', values: 0+50x30}
       - {series: 'usher_review_duration_seconds_bucket{job="usher", namespace="usher-system", webhook="mutate", le="1"}', values: 0+100x30}
       - {series: 'usher_review_duration_seconds_bucket{job="usher", namespace="usher-system", webhook="mutate", le="+Inf"}', values: 0+100x30}
