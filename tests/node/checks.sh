@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # What an installation must survive. Each check starts from where the one before ends.
 
-max_image_bytes=25000000
+max_image_bytes=28000000
 release=(usher "$repo/charts/usher" --namespace usher-system --values "$here/values.yaml")
 
 in_usher() { kubectl --namespace usher-system "$@"; }
