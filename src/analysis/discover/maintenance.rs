@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::split;
 use crate::{
     analysis::inventory::{objects::Inventory, well_known},
-    decision::Role,
     matching::{Taint, TolerationSet},
-    objects::{Node, PodCarrier},
+    objects::Node,
     snapshot::Snapshot,
 };
 
@@ -42,16 +42,7 @@ pub fn taints(snapshot: &Snapshot, inventory: &Inventory) -> BTreeSet<Taint> {
             || (!well_known::is_accelerator(&taint.key)
                 && nodes.iter().all(|node| node.is_cordoned && !is_echoed(node)))
     });
-    let running = inventory
-        .pods
-        .iter()
-        .filter(|running| Role::of_stored(&snapshot.options, &running.pod) == Role::Ordinary);
-    let idle = inventory
-        .idle_workloads()
-        .filter(|workload| workload.carrier != PodCarrier::DaemonSet);
-    let all = running
-        .chain(idle.map(|workload| &workload.template))
-        .flat_map(|user| &user.pod.scheduling.tolerations);
+    let all = split::users(snapshot, inventory).flat_map(|user| &user.pod.scheduling.tolerations);
     let keys: BTreeSet<_> = carriers.keys().map(|taint| &taint.key).collect();
     let named: TolerationSet<'_> = all.filter(|toleration| keys.contains(&toleration.key)).collect();
     carriers

@@ -10,12 +10,11 @@ use super::{
     partitions,
     pools::{Found, blocking_taints},
     proposal::Proposal,
+    split,
 };
 use crate::{
     analysis::{inventory::objects::Inventory, scheduling::node_index::NodeIndex},
-    decision::Role,
     matching::{Labels, tolerates},
-    objects::PodCarrier,
     snapshot::{Kind, NamespaceDefaults, Snapshot},
     text::listing,
 };
@@ -31,14 +30,7 @@ pub fn of_namespaces<'a>(
         .keys()
         .map(|name| (name.as_str(), Vec::new()))
         .collect();
-    let pods = inventory
-        .pods
-        .iter()
-        .filter(|running| Role::of_stored(&snapshot.options, &running.pod) == Role::Ordinary);
-    let idle = inventory
-        .idle_workloads()
-        .filter(|workload| workload.carrier != PodCarrier::DaemonSet);
-    for user in pods.chain(idle.map(|workload| &workload.template)) {
+    for user in split::users(snapshot, inventory) {
         users_of.entry(&user.pod.namespace).or_default().push(user);
     }
     users_of.retain(|namespace, _| !snapshot.leaves_alone(namespace));

@@ -6,8 +6,10 @@ use foldhash::HashMap;
 
 use crate::{
     analysis::inventory::{objects::Inventory, well_known},
+    decision::Role,
     forecast::RunningPod,
-    objects::Node,
+    objects::{Node, PodCarrier},
+    snapshot::Snapshot,
 };
 
 /// With more groups than this, a label names nodes and not groups.
@@ -18,6 +20,18 @@ const ZONE: &str = "topology.kubernetes.io/zone";
 pub type Devices<'a> = Vec<&'a str>;
 /// The pods that are no node's agents, by their node.
 pub type Users<'a> = HashMap<&'a str, Vec<&'a RunningPod>>;
+
+/// The pods that are no node's agents, and the templates of such workloads that have no pod now.
+pub fn users<'a>(snapshot: &'a Snapshot, inventory: &'a Inventory) -> impl Iterator<Item = &'a RunningPod> {
+    let pods = inventory
+        .pods
+        .iter()
+        .filter(|running| Role::of_stored(&snapshot.options, &running.pod) == Role::Ordinary);
+    let idle = inventory
+        .idle_workloads()
+        .filter(|workload| workload.carrier != PodCarrier::DaemonSet);
+    pods.chain(idle.map(|workload| &workload.template))
+}
 
 fn group_name(node: &Node) -> Option<&str> {
     node.labels
