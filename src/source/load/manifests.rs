@@ -232,9 +232,15 @@ impl Manifests {
 /// A file that cannot be read is reported when its turn comes. A pipe can be read only once.
 fn applied_in(all: &[PathBuf]) -> Vec<(&PathBuf, Applied)> {
     let mut applied = Vec::new();
+    // A larger file is a dump, which is streamed.
+    let is_small = |file: &&PathBuf| {
+        file.metadata()
+            .is_ok_and(|found| found.is_file() && found.len() <= 16 << 20)
+    };
     for file in all
         .iter()
-        .filter(|file| file.is_file() && files::text_of(file).is_some_and(|text| may_apply_folders(&text)))
+        .filter(is_small)
+        .filter(|file| files::text_of(file).is_some_and(|text| may_apply_folders(&text)))
     {
         let _ = files::read_file(file, &mut |document| {
             applied.extend(
