@@ -98,7 +98,7 @@ fn is_quota_settled(plane: &ControlPlane, world: &str) -> bool {
     let quotas = plane.get(&format!("/api/v1/namespaces/{world}/resourcequotas"));
     items(&quotas["items"])
         .iter()
-        .all(|quota| quota["status"]["used"]["pods"] == plane.pods(world).len().to_string())
+        .all(|quota| quota["status"]["used"]["pods"].as_str() == Some(&plane.pods(world).len().to_string()))
 }
 
 fn is_bound(pod: &Value) -> bool {
