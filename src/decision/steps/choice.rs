@@ -226,7 +226,8 @@ fn settle_requirements<'a>(effective: &EffectivePolicy<'a>, choice: &mut Choice<
         .collect();
     if usable.is_empty() {
         // It does not go to them, and nothing holds it to them. A fence keeps it out.
-        if choice.attraction != Attraction::Required {
+        // A DaemonSet's pod takes its template's pools from an annotation, which the first pass may not have yet.
+        if choice.attraction != Attraction::Required && !context.role.is_daemon() {
             return;
         }
         usable.extend(chosen);

@@ -93,7 +93,7 @@ impl<'a> Model<'a> {
             .filter(|&pool| chosen.iter().any(|(entry, _)| entry.pool == pool))
             .collect();
         let left: Vec<_> = all.iter().copied().filter(|pool| self.leaves(pool)).collect();
-        if left.is_empty() && self.is_confined() {
+        if left.is_empty() && (self.is_confined() || self.world.is_daemon) {
             all
         } else {
             left
