@@ -10,9 +10,7 @@ package_of() {
     kubectl) echo "kubernetes-client=$kubernetes_version" ;;
     kube-*) echo "kubernetes-server=$kubernetes_version" ;;
     helm) echo kubernetes-helm ;;
-        tsc) echo typescript ;;
-    
-
+    tsc) echo typescript ;;
     *) echo "$1" ;;
     esac
 }
@@ -38,7 +36,6 @@ ensure_tools() {
     done
     export PATH
 }
-
 
 # conda-forge's prometheus lacks promtool, so it is unpacked from the system's packages. That needs no root.
 ensure_promtool() {

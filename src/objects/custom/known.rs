@@ -227,11 +227,10 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
             HelmValues("spec/source/helm/valuesObject"), HelmValues("spec/sources/*/helm/valuesObject"),
             HelmValues("spec/source/helm/values"), HelmValues("spec/sources/*/helm/values"),
             Unreadable("spec/source/helm/parameters"), Unreadable("spec/sources/*/helm/parameters"),
-                        Unreadable("spec/source/kustomize"), Unreadable("spec/sources/*/kustomize"),
+            Unreadable("spec/source/kustomize"), Unreadable("spec/sources/*/kustomize"),
             Elsewhere("spec/source/helm/valueFiles"), Elsewhere("spec/sources/*/helm/valueFiles"),
             Applies { folders: "spec/source/path", namespace: "spec/destination/namespace", overrides: false },
             Applies { folders: "spec/sources/*/path", namespace: "spec/destination/namespace", overrides: false },
-
         ]),
         ("argoproj.io", &["ApplicationSet"], &[
             RunsElsewhere, RunsIn("spec/template/spec/destination/namespace"),
@@ -256,13 +255,11 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
         ("argoproj.io", &["Workflow", "WorkflowTemplate", "ClusterWorkflowTemplate"], &[
             Pods("spec", &ARGO_WORKFLOW), Patch("spec/podSpecPatch"), Patch("spec/templates/*/podSpecPatch"), Patch("spec/templateDefaults"),
             Patch("spec/templates/*/resource/manifest"),
-
         ]),
         ("argoproj.io", &["CronWorkflow"], &[
             Pods("spec/workflowSpec", &ARGO_WORKFLOW), Patch("spec/workflowSpec/podSpecPatch"),
             Patch("spec/workflowSpec/templates/*/podSpecPatch"), Patch("spec/workflowSpec/templateDefaults"),
             Patch("spec/workflowSpec/templates/*/resource/manifest"),
-
         ]),
         ("argoproj.io", &["ClusterWorkflowTemplate", "ClusterAnalysisTemplate"], &[RunsElsewhere]),
         ("batch.volcano.sh", &["Job"], &[Pods("spec", &VOLCANO)]),
@@ -285,7 +282,7 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
         ("fluentbit.fluent.io", &["FluentBit"], &[DaemonSet("spec")]),
         ("logging.banzaicloud.io", &["FluentbitAgent"], &[RunsElsewhere, DaemonSet("spec")]),
         ("logging.banzaicloud.io", &["Logging"], &[RunsElsewhere, RunsIn("spec/controlNamespace"), DaemonSet("spec/fluentbit")]),
-                ("logging.openshift.io", &["ClusterLogging"], &[DaemonSet("spec/collection")]),
+        ("logging.openshift.io", &["ClusterLogging"], &[DaemonSet("spec/collection")]),
         ("nvidia.com", &["ClusterPolicy", "NVIDIADriver"], &[RunsElsewhere, DaemonSet("spec")]),
         ("observability.openshift.io", &["ClusterLogForwarder"], &[DaemonSet("spec/collector")]),
         ("operator.tigera.io", &[], &[RunsElsewhere]),
