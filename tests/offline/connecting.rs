@@ -175,6 +175,41 @@ fn credentials_are_read_as_kubectl_reads_them_and_never_dropped() {
 }
 
 #[test]
+fn a_plugin_that_gives_no_credential_sends_no_request() {
+    let (sender, requests) = mpsc::channel();
+    let address = server(move |head| {
+        sender.send(head.to_vec()).unwrap();
+        empty_list("")
+    });
+    let with_status = |status: Value| {
+        let version = "client.authentication.k8s.io/v1";
+        let answer = json!({"apiVersion": version, "kind": "ExecCredential", "status": status});
+        let user = json!({"exec": {"apiVersion": version, "command": "echo", "args": [answer.to_string()], "interactiveMode": "Never"}});
+        audit(kubeconfig(&json!({"server": format!("http://{address}")}), &user), &[])
+    };
+    for status in [
+        json!({}),
+        json!({"token": ""}),
+        json!({"token": "right\n"}),
+        json!({"clientCertificateData": "half"}),
+    ] {
+        with_status(status).could_not_run(&["\"echo\" gave neither"]);
+    }
+    assert_eq!(requests.try_iter().count(), 0);
+    with_status(json!({"token": "right"})).succeeded();
+    assert!(
+        requests
+            .recv()
+            .unwrap()
+            .contains(&"authorization: Bearer right".to_owned())
+    );
+
+    let made = rcgen::generate_simple_self_signed(["user".to_owned()]).unwrap();
+    with_status(json!({"clientCertificateData": made.cert.pem(), "clientKeyData": made.signing_key.serialize_pem()}))
+        .succeeded();
+}
+
+#[test]
 fn a_server_or_proxy_with_no_scheme_is_a_plain_error() {
     for cluster in [
         json!({"server": "127.0.0.1:1"}),

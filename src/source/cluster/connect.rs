@@ -14,7 +14,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
 
-use super::kubeconfig;
+use super::{kubeconfig, plugin};
 use crate::text::printable;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
@@ -34,6 +34,10 @@ pub enum ConnectError {
          extension, as with `openssl x509 -req -extfile`"
     )]
     OldCertificate,
+    #[error(
+        "the kubeconfig's credential plugin {0:?} gave neither a certificate nor a token that can be sent; log in again"
+    )]
+    NoCredential(String),
 }
 
 impl From<KubeconfigError> for ConnectError {
@@ -90,6 +94,9 @@ pub async fn config(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<
 
 pub fn client(config: Config) -> Result<Client, ConnectError> {
     let plugin = config.auth_info.exec.as_ref().and_then(|exec| exec.command.clone());
+    if config.auth_info.exec.as_ref().is_some_and(plugin::gives_no_credential) {
+        return Err(ConnectError::NoCredential(plugin.unwrap_or_default()));
+    }
     Client::try_from(config).map_err(|error| match (error, plugin) {
         (kube::Error::Auth(AuthError::AuthExecStart(cause)), Some(plugin)) => {
             ConnectError::NoPlugin(plugin, causes(&cause))

@@ -67,7 +67,7 @@ fn without_empty_fields<T: Serialize + DeserializeOwned>(entry: &T, files: &[Pat
 }
 
 /// kube panics at one that cannot be a header's value.
-fn is_token(text: &str) -> bool {
+pub fn is_token(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic())
 }
 

@@ -10,6 +10,7 @@ mod installation;
 mod kubeconfig;
 mod live;
 mod mutators;
+mod plugin;
 mod pods;
 mod standby;
 mod watch;
