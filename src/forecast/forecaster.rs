@@ -95,13 +95,26 @@ impl<'a> Forecaster<'a> {
 
     /// The stored pod, sent again as it is. Usher takes back what it once added, and decides anew.
     pub fn resubmitted(&self, running: &RunningPod, role: Role) -> NextPod<'a> {
+        let submit = |pod| {
+            let mut context = Context::new(self.snapshot, &running.pod.namespace, role);
+            context.level = self.level;
+            preview(context, pod)
+        };
         let mut pod = running.pod.clone();
         if role == Role::Ordinary {
             pod.node_name.clear();
         }
-        let mut context = Context::new(self.snapshot, &running.pod.namespace, role);
-        context.level = self.level;
-        self.next_pod(running, preview(context, pod).into(), false)
+        let mut next = submit(pod);
+        // A stored pod does not say whether its author named its node, which then decided its class.
+        let has_same_class =
+            |next: &Preview<'_>| next.admitted.scheduling.runtime_class == running.pod.scheduling.runtime_class;
+        if !has_same_class(&next) {
+            let pinned = submit(running.pod.clone());
+            if has_same_class(&pinned) && pinned.verdict.violations.is_empty() {
+                next = pinned;
+            }
+        }
+        self.next_pod(running, next.into(), false)
     }
 
     /// For a workload with no pod to go by.

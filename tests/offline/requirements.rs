@@ -270,3 +270,19 @@ fn a_pod_that_may_leave_its_pools_and_does_gets_none_of_their_values() {
         [&json!(true), &Value::Null]
     );
 }
+
+#[test]
+fn a_pod_that_named_its_node_is_in_place_with_that_nodes_class() {
+    let policy = "pools: [{name: gvisor}, {name: kata}]";
+    let mut all = objects(policy, "Enforce");
+    all.push("{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: kata}, handler: kata}".to_owned());
+    let stored = cluster(policy).admit("unmanaged", "nodeName: kata").0;
+    let planned = |objects: &[String]| {
+        let mut all = as_values(objects);
+        all.push(stored.clone());
+        let found = findings(&with_objects("audit -n unmanaged -o json", &all, ""));
+        (found, with_objects("rebalance -n unmanaged", &all, "").code)
+    };
+    assert_eq!(planned(&all), (vec![], 0));
+    assert_eq!(planned(&objects("pools: [{name: gvisor}]", "Enforce")).1, 1);
+}
