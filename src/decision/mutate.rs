@@ -50,6 +50,18 @@ pub fn is_too_large(scheduling: &Scheduling) -> bool {
 }
 
 pub fn run_steps(effective: &EffectivePolicy<'_>) -> Placement {
+    let placement = decide_afresh(effective);
+    // This ends, since each round leaves the record fewer values.
+    match record::keeping_unreplaced(effective.context, &effective.pod.scheduling, &placement.scheduling) {
+        Some(scheduling) => run_steps(&effective.for_pod(&Pod {
+            scheduling,
+            ..effective.pod.clone()
+        })),
+        None => placement,
+    }
+}
+
+fn decide_afresh(effective: &EffectivePolicy<'_>) -> Placement {
     let mut scheduling = effective.pod.scheduling.clone();
     if is_too_large(&scheduling) {
         return Placement::leaving(scheduling);

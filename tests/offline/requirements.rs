@@ -286,3 +286,35 @@ fn a_pod_that_named_its_node_is_in_place_with_that_nodes_class() {
     assert_eq!(planned(&all), (vec![], 0));
     assert_eq!(planned(&objects("pools: [{name: gvisor}]", "Enforce")).1, 1);
 }
+
+#[test]
+fn a_forged_record_removes_no_value_that_the_pods_pools_do_not_replace() {
+    let objects = [
+        CLASS.to_owned(),
+        pool("plain", ""),
+        pool(
+            "big",
+            "requires: {runtimeClassName: nvidia, schedulerName: kai}, reservedFor: {resources: [example.com/big]}",
+        ),
+        "Policy ci {match: {namespaces: [unmanaged]}, pools: [{name: plain}, {name: big}]}".to_owned(),
+    ];
+    let values = |containers: &str| {
+        let spec = format!(
+            "{{runtimeClassName: gvisor, schedulerName: volcano, nodeSelector: {{runsc: 'yes'}}, {containers}}}"
+        );
+        let mut forged = pod("unmanaged", "p", &spec);
+        let record = r#"{"v":1,"nodeSelector":{"runsc":"yes"},"runtimeClass":"gvisor","scheduler":"volcano"}"#;
+        forged["metadata"]["annotations"] = json!({"kube-usher.io/added": record});
+        let spec = checked(&objects, &forged)["podSpec"].take();
+        json!([
+            spec["runtimeClassName"],
+            spec["schedulerName"],
+            spec["nodeSelector"]["runsc"]
+        ])
+    };
+    assert_eq!(values(""), json!(["gvisor", "volcano", "yes"]));
+    assert_eq!(
+        values("containers: [{name: a, resources: {limits: {example.com/big: 1}}}]"),
+        json!(["nvidia", "kai", null])
+    );
+}

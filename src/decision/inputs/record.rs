@@ -104,7 +104,7 @@ fn is_ushers_class(context: &Context<'_>, name: &str) -> bool {
     context.snapshot.rules.pools.require_class(name) || is_replaced(context, |required| &required.runtime_class)
 }
 
-/// Whether the namespace's usual pools require a value here, so that a forged record only trades one for that.
+/// Whether the namespace's usual pools require a value here, which may take the place of a recorded one.
 fn is_replaced(context: &Context<'_>, field: fn(&Requires) -> &String) -> bool {
     let namespace = context.snapshot.namespace_or_bare(context.namespace());
     let policies = context
@@ -129,6 +129,7 @@ fn remove_recorded(context: &Context<'_>, scheduling: &mut Scheduling, is_believ
             .unwrap_or_default()
             .clone_into(&mut scheduling.priority_class);
     }
+    let class = record.class(context, scheduling);
     if record.runtime_class.as_ref() == Some(&scheduling.runtime_class)
         && (is_believed || is_ushers_class(context, &scheduling.runtime_class))
     {
@@ -141,7 +142,7 @@ fn remove_recorded(context: &Context<'_>, scheduling: &mut Scheduling, is_believ
     {
         scheduling.scheduler.clear();
     }
-    record.take_back_tolerations(context, is_believed, &mut scheduling.tolerations);
+    record.take_back_tolerations(context, is_believed, class, &mut scheduling.tolerations);
     record.take_back_terms(&mut scheduling.required, &is_ours);
     let preferred = record
         .preferred
@@ -153,11 +154,28 @@ fn remove_recorded(context: &Context<'_>, scheduling: &mut Scheduling, is_believ
         let is_used = is_believed
             || rules.pools.uses_label_key(key)
             || context.defaults().node_selector.contains_key(key)
-            || record
-                .class(context)
-                .is_some_and(|class| class.node_selector.contains_key(key));
+            || class.is_some_and(|class| class.node_selector.contains_key(key));
         !(is_used && record.node_selector.get(key) == Some(value))
     });
+}
+
+/// A class or scheduler that no pool requires may be another webhook's, so it goes only to make way for a pool's.
+/// If `placed` lost one for nothing, gives the scheduling with a record that no longer claims it.
+pub fn keeping_unreplaced(context: &Context<'_>, before: &Scheduling, placed: &Scheduling) -> Option<Scheduling> {
+    let pools = &context.snapshot.rules.pools;
+    let is_lost = |before: &str, placed: &str| !before.is_empty() && placed.is_empty();
+    let keeps_class =
+        is_lost(&before.runtime_class, &placed.runtime_class) && !pools.require_class(&before.runtime_class);
+    let keeps_scheduler = is_lost(&before.scheduler, &placed.scheduler) && !pools.require_scheduler(&before.scheduler);
+    if !(keeps_class || keeps_scheduler) || is_believed(context, before) {
+        return None;
+    }
+    let mut record = Record::of(before)?;
+    record.runtime_class.take_if(|_| keeps_class);
+    record.scheduler.take_if(|_| keeps_scheduler);
+    let mut kept = before.clone();
+    kept.annotations.added = record.to_annotation();
+    Some(kept)
 }
 
 /// All that Usher may change, as it was before.
@@ -187,7 +205,12 @@ pub fn own_tolerations(context: &Context<'_>, scheduling: &Scheduling) -> Vec<To
     let mut tolerations = scheduling.tolerations.clone();
     if let Some(record) = Record::of(scheduling) {
         let is_believed = is_believed(context, scheduling);
-        record.take_back_tolerations(context, is_believed, &mut tolerations);
+        record.take_back_tolerations(
+            context,
+            is_believed,
+            record.class(context, scheduling),
+            &mut tolerations,
+        );
     }
     tolerations
 }
@@ -222,11 +245,11 @@ impl Record {
     }
 
     /// The class that Usher has set, if it may take it back.
-    fn class<'a>(&self, context: &Context<'a>) -> Option<&'a RuntimeClass> {
+    fn class<'a>(&self, context: &Context<'a>, scheduling: &Scheduling) -> Option<&'a RuntimeClass> {
         let name = self
             .runtime_class
             .as_ref()
-            .filter(|name| is_ushers_class(context, name))?;
+            .filter(|name| **name == scheduling.runtime_class && is_ushers_class(context, name))?;
         context.snapshot.runtime_classes.get(name).map(Arc::as_ref)
     }
 
@@ -266,9 +289,15 @@ impl Record {
             .collect();
     }
 
-    fn take_back_tolerations(&self, context: &Context<'_>, is_believed: bool, tolerations: &mut Vec<Toleration>) {
+    fn take_back_tolerations(
+        &self,
+        context: &Context<'_>,
+        is_believed: bool,
+        class: Option<&RuntimeClass>,
+        tolerations: &mut Vec<Toleration>,
+    ) {
         let of_namespace = &context.defaults().default_tolerations;
-        let of_class = self.class(context).map_or(&[][..], |class| &class.tolerations);
+        let of_class = class.map_or(&[][..], |class| &class.tolerations);
         let mut is_recorded = once_each(self.tolerations.iter().filter(|added| {
             is_believed
                 || context.snapshot.rules.uses_toleration_key(&added.key)
