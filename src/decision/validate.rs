@@ -49,7 +49,14 @@ pub fn validate(context: &Context<'_>, pod: &Pod) -> Verdict {
             let before = by_stricter.unwrap_or_else(|| mutate::run_steps(&enforced).scheduling);
             changes = change::between(&effective, &before, &mutated);
         }
-        verdict.add_dry_run(mode, run_steps(&effective, &mutated).violations, changes);
+        // Which tolerations a pod may have depends on its class.
+        let with_class = (mutated.runtime_class != pod.scheduling.runtime_class).then(|| Pod {
+            scheduling: mutated.clone(),
+            ..pod.clone()
+        });
+        let of_class = with_class.as_ref().map(|pod| effective.for_pod(pod));
+        let violations = run_steps(of_class.as_ref().unwrap_or(&effective), &mutated).violations;
+        verdict.add_dry_run(mode, violations, changes);
         by_stricter = Some(mutated);
     }
     Verdict { policies, ..verdict }

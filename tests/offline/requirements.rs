@@ -318,3 +318,20 @@ fn a_forged_record_removes_no_value_that_the_pods_pools_do_not_replace() {
         json!(["nvidia", "kai", null])
     );
 }
+
+#[test]
+fn a_dry_run_lets_a_pod_have_the_tolerations_of_the_class_that_it_would_get() {
+    for mode in ["Enforce", "Warn"] {
+        let policy = format!("mode: {mode}, pools: [{{name: gvisor}}], tolerations: {{allow: [{{key: other}}]}}");
+        let warnings = |key| {
+            let pod = pod(
+                "unmanaged",
+                "p",
+                &format!("tolerations: [{{key: {key}, operator: Exists}}]"),
+            );
+            checked(&objects(&policy, mode), &pod).to_string()
+        };
+        assert!(!warnings("runsc").contains("toleration-not-allowed"), "{mode}");
+        assert!(warnings("third").contains("toleration-not-allowed"), "{mode}");
+    }
+}

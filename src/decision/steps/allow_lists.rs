@@ -1,10 +1,12 @@
 //! `tolerations.allow`, and the namespace's whitelist.
 
+use std::sync::Arc;
+
 use crate::{
     decision::inputs::effective::EffectivePolicy,
     matching::Toleration,
     objects::defaults::{self, AddedByKubernetes},
-    snapshot::Policy,
+    snapshot::{Policy, Pool},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,21 +60,13 @@ impl<'a> AllowLists<'a> {
             ..
         } = self.effective;
         let EffectivePolicy { context, pod, .. } = self.effective;
-        // In a dry run the pod has neither the class nor its tolerations yet.
-        let is_pods = |name: &&String| {
-            **name == pod.scheduling.runtime_class
-                || (pod.scheduling.runtime_class.is_empty() && !pod.scheduling.tolerations.contains(toleration))
+        let is_required = |pool: &&Arc<Pool>| {
+            self.effective.enforces(pool.mode) && pool.requires.runtime_class == pod.scheduling.runtime_class
         };
-        let required = grants
-            .pools
-            .iter()
-            .filter(|pool| self.effective.enforces(pool.mode))
-            .map(|pool| &pool.requires.runtime_class);
-        let classes = required
-            .filter(|name| !name.is_empty())
-            .filter(is_pods)
-            .filter_map(|name| context.snapshot.runtime_classes.get(name));
-        let mut of_classes = classes.flat_map(|class| &class.tolerations);
+        let class = context
+            .runtime_class(pod)
+            .filter(|_| grants.pools.iter().any(is_required));
+        let mut of_class = class.iter().flat_map(|class| &class.tolerations);
         let for_resources = &entitlements.for_resources;
         let for_resource = for_resources.binary_search_by_key(&&toleration.key, |entitled| &entitled.key);
         // Kubernetes never lengthens its default tolerations afterwards.
@@ -81,7 +75,7 @@ impl<'a> AllowLists<'a> {
             && toleration.duration() > defaults::DEFAULT_DURATION;
         (self.from_kubernetes.includes(toleration) && !is_lengthened)
             || grants.has_taint_named_by(toleration)
-            || of_classes.any(|added| added.covers(toleration))
+            || of_class.any(|added| added.covers(toleration))
             || for_resource.is_ok_and(|index| for_resources[index].covers(toleration))
             || settings.inject().any(|injected| injected.covers(toleration))
     }
