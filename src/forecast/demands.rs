@@ -40,6 +40,8 @@ pub enum Doubt {
     VolumeInUse(String),
     #[error("its admission, for want of the right to get its owner and create pods as a dry run")]
     NotTried,
+    #[error("its admission, since its {0:?} is outside a LimitRange")]
+    OutOfRange(String),
     #[error("a quota that refuses the dry run, and is none of the ResourceQuotas that Usher has read")]
     OtherQuota,
     #[error("its admission, since a dry run cannot pass for a DaemonSet's pod")]

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{
     defaults::ResourcePlugin,
+    demands::Doubt,
     next_pod::{Forecast, Lost, NextPod, NoSuccessor, Trial, Unknown},
     pod_spec::PodSpec,
     preview::{Preview, preview},
@@ -187,6 +188,8 @@ impl<'a> Forecaster<'a> {
             &self.sources.limit_ranges.defaults(&next.pod.namespace),
             class.map(AsRef::as_ref),
         );
+        let out_of_range = self.sources.limit_ranges.broken_by(&next.pod);
+        next.demands.doubts.extend(out_of_range.map(Doubt::OutOfRange));
         let of_plugin = plugin.tolerations_for(&next.pod);
         next.pod.scheduling.tolerations.extend_from_slice(&of_plugin);
         of_plugin

@@ -84,19 +84,24 @@ fn it_waits_for_min_ready_seconds(cluster: &Installed) {
 fn a_restart_places_a_daemon_sets_template(cluster: &Installed) {
     run(cluster, workload("DaemonSet", "loggers", "agent", "{}"), "{}", 1);
     grant(cluster, "loggers", "team-b");
-    let range = cluster.create(&yaml("{apiVersion: v1, kind: LimitRange, metadata: {name: r, namespace: loggers}, spec: {limits: [{type: Pod, min: {cpu: 1}}]}}"));
-    wait_until("the range", || {
+    // Only a dry run shows what Pod Security does.
+    let secure = |level| {
+        let label = format!("label --overwrite namespace loggers pod-security.kubernetes.io/enforce={level}");
+        cluster.kubectl(&label, "").succeeded();
+    };
+    secure("restricted");
+    wait_until("the level", || {
         cluster.dry_run(&pod("loggers", "p", "{}")).status == 403
     });
     let kept = cluster
         .usher("rebalance -n loggers --restart --apply -o json", "")
         .json();
     assert!(
-        kept["workloads"][0]["result"] == "skipped" && kept.to_string().contains("minimum cpu"),
+        kept["workloads"][0]["result"] == "skipped" && kept.to_string().contains("violates PodSecurity"),
         "{kept}"
     );
-    cluster.delete(&path_of(&range)).accepted();
-    wait_until("the range to go", || {
+    secure("privileged");
+    wait_until("the level to go", || {
         cluster.dry_run(&pod("loggers", "p", "{}")).status == 201
     });
     let done = apply(cluster, "-n loggers --restart");

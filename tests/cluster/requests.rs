@@ -21,6 +21,7 @@ fn on_the_example_cluster() {
             an_update_that_strands_a_gated_pod_is_warned,
             a_runtime_classes_wildcard_goes_and_what_it_displaced_comes_back,
             a_missing_claim_denies_only_where_it_could_lead_to_a_pool,
+            explain_doubts_just_the_pods_that_a_limit_range_refuses,
             // It adds a node, and a policy for `unmanaged`.
             the_scheduler_puts_gpu_pods_helpers_and_opted_in_pods_on_their_nodes,
             // No pod can be created once its webhook has stopped.
@@ -64,6 +65,52 @@ fn the_scheduler_puts_gpu_pods_helpers_and_opted_in_pods_on_their_nodes(cluster:
     cluster
         .kubectl("debug node/a100 --image=app --profile=general -n kube-system", "")
         .succeeded();
+}
+
+fn explain_doubts_just_the_pods_that_a_limit_range_refuses(cluster: &Installed) {
+    let ranges = [
+        "{type: Container, min: {cpu: 200m}}",
+        "{type: Container, max: {cpu: 1}}",
+        "{type: Container, default: {cpu: 500m}}",
+        "{type: Container, maxLimitRequestRatio: {cpu: 2}}",
+        "{type: Pod, min: {cpu: 200m}}",
+        "{type: Pod, max: {cpu: 1}}",
+        "{type: Pod, maxLimitRequestRatio: {cpu: 2}}",
+    ];
+    let container = |name, resources| format!("{{name: {name}, image: app, resources: {{{resources}}}}}");
+    let (whole, tiny) = ("limits: {cpu: 1}", "limits: {cpu: 100m}");
+    let alone = [
+        "",
+        whole,
+        tiny,
+        "limits: {cpu: 1001m}",
+        "requests: {cpu: 600m}",
+        "requests: {cpu: 200m}, limits: {cpu: 400m}",
+        "requests: {cpu: 200m}, limits: {cpu: 401m}",
+    ];
+    let mut specs = Vec::from(alone.map(|one| format!("containers: [{}]", container("a", one))));
+    for other in ["", tiny] {
+        let (a, b) = (container("a", whole), container("b", other));
+        specs.push(format!("containers: [{a}, {b}]"));
+        specs.push(format!("{{containers: [{a}], initContainers: [{b}]}}"));
+    }
+    for (number, range) in ranges.into_iter().enumerate() {
+        let namespace = format!("ranged-{number}");
+        cluster.create_namespace(&namespace, &json!({}));
+        cluster.create(&yaml(&format!(
+            "{{apiVersion: v1, kind: LimitRange, metadata: {{name: r, namespace: {namespace}}}, spec: {{limits: [{range}]}}}}"
+        )));
+        let pods: Vec<_> = specs.iter().map(|spec| pod(&namespace, "p", spec)).collect();
+        let refused = || -> Vec<_> { pods.iter().map(|pod| cluster.dry_run(pod).status != 201).collect() };
+        wait_until("the range", || refused().contains(&true));
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": pods}).to_string();
+        let explained = cluster.usher("explain -o json -", &list).json();
+        let results = items(&explained["results"]).iter();
+        let doubted: Vec<_> = results
+            .map(|one| one["notModelled"].to_string().contains("LimitRange"))
+            .collect();
+        assert_eq!(doubted, refused(), "{range}");
+    }
 }
 
 fn a_missing_claim_denies_only_where_it_could_lead_to_a_pool(cluster: &Installed) {
