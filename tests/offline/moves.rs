@@ -479,6 +479,7 @@ fn a_daemon_set_is_restarted_only_if_its_next_pods_can_start() {
     for (more, action, words) in [
         (&[][..], "restart", "stored template"),
         (&[quota], "keep", "too little cpu"),
+        (&[quota, &small("a-east")], "keep", "too little cpu"),
         (&[&small("a-east"), &small("a-west")], "keep", "no node takes"),
     ] {
         let plan = with_objects(

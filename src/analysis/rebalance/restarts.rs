@@ -122,7 +122,8 @@ fn obstacle_to_next_pods(
             "a node that it runs on has no room for its next pod",
         ));
     }
-    (0..fitting.len())
+    // A pod that stays Pending takes its share too.
+    (0..fitting.len() + full.len())
         .find_map(|_| {
             let refusal = quotas.refusal(QuotaShare::of(next));
             quotas.take(QuotaShare::of(next));
