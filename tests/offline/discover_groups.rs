@@ -65,9 +65,10 @@ fn a_taint_of_maintenance_makes_no_pool() {
         ("kubevirt.io/drain=draining", false),
         ("example.com/maintenance", false),
         ("state=maintenance", false),
+        ("phase=draining", false),
         ("ticket=ops4711", true),
     ] {
-        let mut busy = yaml(&node("db-2", "role: db, rack: b", &["role=db", taint]));
+        let mut busy = yaml(&node("db-2", "role: db, rack: b, phase: draining", &["role=db", taint]));
         busy["spec"]["unschedulable"] = json!(is_cordoned);
         let running = ["db-1"].map(|name| {
             pod(

@@ -36,6 +36,7 @@ pub fn taints(snapshot: &Snapshot, inventory: &Inventory) -> BTreeSet<Taint> {
         // A pool may be a team's that is called so.
         let is_named_so = |node: &&Node| {
             node.labels.get(&taint.key) == Some(&taint.value)
+                && !well_known::says_state(taint)
                 && !well_known::says_maintenance(&Taint::bare(&taint.key, taint.effect.clone()))
         };
         (well_known::says_maintenance(taint) && !nodes.iter().any(is_named_so))

@@ -55,6 +55,11 @@ pub fn says_maintenance(taint: &Taint) -> bool {
         "decommission",
         "quarantine",
     ];
+    says_state(taint) || has_word(&taint.key, &TASKS) || has_word(&taint.value, &TASKS)
+}
+
+/// Whether it says so in a word that is no team's name.
+pub fn says_state(taint: &Taint) -> bool {
     const STATES: [&str; 9] = [
         "draining",
         "drained",
@@ -66,9 +71,7 @@ pub fn says_maintenance(taint: &Taint) -> bool {
         "evacuating",
         "terminating",
     ];
-    [&taint.key, &taint.value]
-        .iter()
-        .any(|text| has_word(text, &TASKS) || has_word(text, &STATES))
+    has_word(&taint.key, &STATES) || has_word(&taint.value, &STATES)
 }
 
 /// Whether a name has a time, a hash or a version in it, and so changes when its node group is replaced.
