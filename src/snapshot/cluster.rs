@@ -96,6 +96,15 @@ impl Snapshot {
         rules.expire(now()).then(|| Self { rules, ..self.clone() })
     }
 
+    /// As it will be for one namespace. Other namespaces' policies are left out, since indexing them again is costly.
+    pub fn later_for(&self, namespace: &Namespace, time: Timestamp) -> Self {
+        let mut later = self.clone();
+        let own = self.rules.policies.of(namespace).cloned();
+        let (expired, in_force) = own.partition(|policy| policy.expires_at.is_some_and(|end| end <= time));
+        later.rules.set_policies(in_force, expired);
+        later
+    }
+
     /// Among files, a namespace that is not listed has only its name label.
     pub fn namespace_or_bare(&self, name: &str) -> Arc<NamespaceState> {
         match self.namespaces.get(name) {

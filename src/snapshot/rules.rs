@@ -42,7 +42,7 @@ impl Rules {
         true
     }
 
-    fn set_policies(&mut self, in_force: Vec<Arc<Policy>>, expired: Vec<Arc<Policy>>) {
+    pub(super) fn set_policies(&mut self, in_force: Vec<Arc<Policy>>, expired: Vec<Arc<Policy>>) {
         self.next_expiry = in_force.iter().filter_map(|policy| policy.expires_at).min();
         (self.policies, self.expired) = (Policies::new(in_force).into(), Policies::new(expired).into());
     }

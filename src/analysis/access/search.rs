@@ -118,7 +118,7 @@ impl<'a> Searcher<'a> {
             .filter_map(|policy| policy.expires_at)
             .collect();
         for time in expiries {
-            let mut later = self.ways_under(self.snapshot.after_expiry(|| time)?, namespace)?;
+            let mut later = self.ways_under(self.snapshot.later_for(namespace, time), namespace)?;
             for way in all.iter_mut().filter(|way| way.until.is_none()) {
                 if later.extract_if(.., |other| way.is_same_as(other)).count() == 0 {
                     way.until = Some(time);
