@@ -83,7 +83,7 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
     };
     let focus = Focus {
         pools: pool.as_ref().map(slice::from_ref),
-        namespace,
+        namespaces: namespace.as_ref().map(slice::from_ref),
     };
     let progress = Bar::new("Trying pods");
     if let Some(old) = &earlier {

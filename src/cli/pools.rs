@@ -61,7 +61,7 @@ pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
             &[],
             Focus {
                 pools: Some(&[]),
-                namespace: None,
+                namespaces: None,
             },
             &Bar::new("Trying pods"),
         ) {

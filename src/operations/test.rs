@@ -68,7 +68,7 @@ pub async fn run(loader: &Loader, paths: &[PathBuf]) -> anyhow::Result<Vec<Check
                 .filter_map(move |(index, check)| Some((test, index, check.assertion()?)))
         })
         .collect();
-    let (mut further, mut pools) = (Vec::new(), Vec::new());
+    let (mut further, mut pools, mut confined) = (Vec::new(), Vec::new(), Vec::new());
     for (.., assertion) in &assertions {
         match assertion {
             Assertion::OnlyFrom { pool, namespaces } => {
@@ -82,31 +82,31 @@ pub async fn run(loader: &Loader, paths: &[PathBuf]) -> anyhow::Result<Vec<Check
                         .map(Pattern::new),
                 );
             }
-            Assertion::OnlyOn { namespace, .. } => further.push(Pattern::new(namespace)),
+            Assertion::OnlyOn { namespace, .. } => {
+                confined.push(*namespace);
+                further.push(Pattern::new(namespace));
+            }
             Assertion::Of { .. } => {}
         }
     }
-    let needs_ways = assertions
-        .iter()
-        .any(|(.., assertion)| !matches!(assertion, Assertion::Of { .. }));
-    let access = needs_ways
-        .then(|| {
-            Access::of(
-                &state.snapshot,
-                &state.inventory,
-                &further,
-                Focus {
-                    pools: Some(&pools),
-                    namespace: None,
-                },
-                &*loader.reporter.start("Trying pods"),
-            )
-        })
-        .transpose()?
-        .unwrap_or_default();
+    let survey = |is_needed: bool, pools, namespaces| {
+        if !is_needed {
+            return Ok(Access::default());
+        }
+        let progress = loader.reporter.start("Trying pods");
+        Access::of(
+            &state.snapshot,
+            &state.inventory,
+            &further,
+            Focus { pools, namespaces },
+            &*progress,
+        )
+    };
+    let onto_pools = survey(!pools.is_empty(), Some(&pools), None)?;
+    let of_namespaces = survey(!confined.is_empty(), None, Some(&confined))?;
     let runner = Runner {
         state: &state,
-        rows: RowIndex::new(&state.snapshot, &access),
+        rows: RowIndex::new(&state.snapshot, &onto_pools, &of_namespaces),
     };
     assertions
         .iter()

@@ -45,6 +45,25 @@ fn test(checks: &str, flags: &str, changes: &[&str]) -> Output {
 }
 
 #[test]
+fn only_on_sees_the_open_pools_and_drifted_nodes_that_no_check_names() {
+    let only_on = "[{namespace: payments, onlyOn: [pci]}]";
+    let preferred = PAYMENTS.replace("pools:", "attraction: Preferred, pools:");
+    let rest = "{nodeSelector: {matchExpressions: [{key: pool, operator: NotIn, values: [pci]}]}";
+    let open = format!("Pool general {rest}}}");
+    let guarded = format!("Pool general {rest}, taints: [{{key: general, effect: NoSchedule}}]}}");
+    let untainted = node("two", "pool: general", &[]);
+    for pool in [&open, &guarded] {
+        test(only_on, "", &[pool, &untainted]).succeeded();
+        let output = test(only_on, "", &[pool, &untainted, &preferred]);
+        assert!(
+            output.code == 1 && output.stdout.contains("pool general"),
+            "{}",
+            output.stdout
+        );
+    }
+}
+
+#[test]
 fn each_bad_change_fails_its_check_and_shows_in_the_diff() {
     test(CHECKS, "", &[]).succeeded();
     let old = file_with(state(&[PCI, PAYMENTS]));

@@ -39,16 +39,18 @@ pub struct RowIndex<'a> {
 }
 
 impl<'a> RowIndex<'a> {
-    pub fn new(snapshot: &'a Snapshot, access: &'a Access) -> Self {
+    pub fn new(snapshot: &'a Snapshot, onto_pools: &'a Access, of_namespaces: &'a Access) -> Self {
         let mut index = Self {
             snapshot,
             by_pool: HashMap::default(),
             by_namespace: HashMap::default(),
         };
-        for row in access.each_way() {
+        for row in onto_pools.each_way() {
             if let Some(id) = &row.way.pool {
                 index.by_pool.entry(&id.object).or_default().push(row);
             }
+        }
+        for row in of_namespaces.each_way() {
             if let Some(name) = row.namespace() {
                 index.by_namespace.entry(name).or_default().push(row);
             }

@@ -39,7 +39,7 @@ impl<'a> Diff<'a> {
             (old, Surveyor::new(old, of_old, &[], focus)?, Vec::new()),
             (new, Surveyor::new(new, of_new, &old.rules.pools, focus)?, Vec::new()),
         ];
-        for (done, subject) in subjects.all(focus.namespace).enumerate() {
+        for (done, subject) in subjects.all(focus.namespaces).enumerate() {
             progress.report(done, 0);
             let name = &subject.namespace.name;
             let is_deleted =

@@ -30,7 +30,7 @@ pub const MAX_KINDS_OF_POD: usize = 1024;
 #[derive(Clone, Copy, Default)]
 pub struct Focus<'a> {
     pub pools: Option<&'a [PoolId]>,
-    pub namespace: Option<&'a str>,
+    pub namespaces: Option<&'a [&'a str]>,
 }
 
 impl Focus<'_> {

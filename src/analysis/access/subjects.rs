@@ -125,7 +125,7 @@ impl<'a> Subjects<'a> {
     }
 
     /// Each as the first state has it, or else as the second does.
-    pub fn all(&self, only: Option<&str>) -> impl Iterator<Item = Subject> {
+    pub fn all(&self, only: Option<&[&str]>) -> impl Iterator<Item = Subject> {
         let named = self.names.iter().map(|name| {
             let stored = self.snapshots.iter().find_map(|snapshot| snapshot.namespaces.get(name));
             Subject {
@@ -134,7 +134,7 @@ impl<'a> Subjects<'a> {
             }
         });
         named.chain(self.samples.iter().cloned()).filter(move |subject| {
-            only.is_none_or(|name| subject.stands_for.is_none() && subject.namespace.name == name)
+            only.is_none_or(|names| subject.stands_for.is_none() && names.contains(&&*subject.namespace.name))
         })
     }
 

@@ -133,7 +133,7 @@ impl Access {
             Surveyor::new(snapshot, inventory, &[], focus)?,
         );
         let mut all = Vec::new();
-        for subject in subjects.all(focus.namespace) {
+        for subject in subjects.all(focus.namespaces) {
             progress.report(all.len(), 0);
             let ways = surveyor.ways_of(&subject.namespace)?;
             all.push((subject, ways));
