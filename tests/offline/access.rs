@@ -148,6 +148,16 @@ fn pools_share_nodes_as_the_nodes_say_or_else_as_they_could() {
 }
 
 #[test]
+fn an_open_pools_new_name_gains_nothing_even_where_it_is_asked_for() {
+    let [old, new] =
+        ["general", "shared"].map(|name| format!("Pool {name} {{nodeSelector: {{matchLabels: {{pool: any}}}}}}"));
+    for name in ["", "general", "shared"] {
+        let output = diff(&format!("{name} -o json"), &[&old], &[&new]).succeeded();
+        assert_eq!(output.json(), json!({"gained": [], "lost": []}), "{name}");
+    }
+}
+
+#[test]
 fn a_change_that_takes_nobody_further_gains_nothing() {
     let renamed = PAYMENTS.replace("Policy payments", "Policy cards");
     assert_eq!(

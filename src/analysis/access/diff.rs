@@ -17,7 +17,7 @@ use crate::{
     matching::Pattern,
     objects::Namespace,
     progress::Progress,
-    snapshot::{Part, Pool, Pools, Snapshot},
+    snapshot::{Part, Pool, PoolId, Pools, Snapshot},
 };
 
 pub struct Diff<'a> {
@@ -35,6 +35,11 @@ impl<'a> Diff<'a> {
     ) -> Result<Self, AccessError> {
         let snapshots = [new, old];
         let subjects = Subjects::new(&snapshots, further);
+        let with_renamed = focus.pools.map(|pools| with_other_names(pools, snapshots));
+        let focus = Focus {
+            pools: with_renamed.as_deref(),
+            ..focus
+        };
         let mut sides = [
             (old, Surveyor::new(old, of_old, &[], focus)?, Vec::new()),
             (new, Surveyor::new(new, of_new, &old.rules.pools, focus)?, Vec::new()),
@@ -84,6 +89,18 @@ impl<'a> Diff<'a> {
     pub fn lost(&self) -> Vec<Row<'_>> {
         beyond(&self.old, &self.new)
     }
+}
+
+/// Adds the pools that these may have been renamed from or to.
+fn with_other_names(ids: &[PoolId], snapshots: [&Snapshot; 2]) -> Vec<PoolId> {
+    let mut all = ids.to_vec();
+    let [one, other] = snapshots.map(|snapshot| &snapshot.rules.pools);
+    for (own, others) in [(one, other), (other, one)] {
+        let counterparts = counterparts(own, others);
+        let found = ids.iter().filter_map(|id| counterparts.get(&*id.object)).flatten();
+        all.extend(found.map(|(name, _)| PoolId::new(name, Part::Whole)));
+    }
+    all
 }
 
 /// The other state's pools that have all the nodes of one of this state's, each with whether it serves all its needs.
