@@ -356,6 +356,12 @@ fn placement_that_cannot_be_read_is_never_passed_in_silence() {
             "{spec}"
         );
     }
+    let mixed = "{head: {containers: [{name: a}], tolerations: ['${MORE}', {operator: Exists}]}}";
+    let mixed = checked(&object("ray.io/RayCluster", "team-b", mixed));
+    assert!(
+        mixed[0].contains("broad-toleration") && mixed[1] == "not-checked",
+        "{mixed:?}"
+    );
     let odd = checked(&object(
         "helm.toolkit.fluxcd.io/HelmRelease",
         "team-b",

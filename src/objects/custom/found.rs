@@ -145,11 +145,14 @@ impl Builder {
 
     fn take_tolerations(&mut self, list: &Part<'_>) {
         let items = serde_json::from_str::<Vec<&RawValue>>(list.json.get()).unwrap_or_default();
-        if !items.iter().all(|item| item.get().starts_with('{')) {
-            return;
-        }
-        if has_variable(list.json.get()) {
+        if !items.is_empty() && has_variable(list.json.get()) {
             self.with_variables.push(list.path.clone());
+        }
+        if !items
+            .iter()
+            .all(|item| item.get().starts_with('{') || has_variable(item.get()))
+        {
+            return;
         }
         let mut known = list.items().filter(|item| !has_variable(item.json.get())).peekable();
         if known.peek().is_some() {
