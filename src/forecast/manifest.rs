@@ -5,15 +5,15 @@ use serde_json::{Map, Value};
 
 use super::{
     pod_spec::PodSpec,
-    preview::{Preview, preview, preview_found, turns_on_kind_of_workload},
+    preview::{Preview, preview, preview_found},
     workload::Workload,
 };
 use crate::{
     decision::{Cause, Context, Field, Role, Violation, outcome::patch},
     matching::Toleration,
     objects::{
-        ApiKind, FieldError, FoundSpec, Home, Identity, MadeBy, Named, Node, ObjectRef, Pod, PodCarrier, Scheduling,
-        SpecPath, has_variable, parse, size,
+        ApiKind, Edits, FieldError, FoundSpec, Home, Identity, MadeBy, Named, Node, ObjectRef, Pod, PodCarrier,
+        Scheduling, SpecPath, parse, size,
     },
     snapshot::{Options, Snapshot},
 };
@@ -22,6 +22,8 @@ pub struct Manifest {
     kind: String,
     shape: Shape,
     pub pod: Pod,
+    /// What kustomize is still to do to it.
+    pub edits: Edits,
     metadata: Identity,
 }
 
@@ -54,6 +56,7 @@ impl Manifest {
             kind: kind.to_owned(),
             shape,
             pod,
+            edits: Edits::default(),
             metadata: parse::<Named>(json)?.metadata,
         })
     }
@@ -71,31 +74,15 @@ impl Manifest {
         namespace.clone_into(&mut self.metadata.namespace);
     }
 
-    fn found(&self) -> Option<&FoundSpec> {
+    pub fn names_namespace(&self) -> bool {
+        !self.metadata.namespace.is_empty()
+    }
+
+    pub(super) fn found(&self) -> Option<&FoundSpec> {
         match &self.shape {
             Shape::Found(spec, _) => Some(spec),
             Shape::BuiltIn(..) => None,
         }
-    }
-
-    /// Why any verdict would be a guess. An object that names no namespace is taken to be for one that the user gives.
-    pub fn doubt(
-        &self,
-        snapshot: &Snapshot,
-        default_namespace: &str,
-        is_namespace_given: bool,
-    ) -> Option<&'static str> {
-        let spec = self.found()?;
-        if spec.setting.home == Home::Unknown && !(is_namespace_given && self.metadata.namespace.is_empty()) {
-            return Some(if self.metadata.namespace.is_empty() {
-                "the object does not say which namespace its pods run in; name one with -n"
-            } else {
-                "the object does not say which namespace its pods run in; check the manifests that are made of it"
-            });
-        }
-        let context = Context::new(snapshot, self.namespace(default_namespace), Role::Ordinary);
-        turns_on_kind_of_workload(&context, &self.pod, spec)
-            .then_some("it is allowed only if a DaemonSet is made of it; check the manifests that are made of it")
     }
 
     /// Whether the decision, or a warning, may depend on the nodes that exist.
@@ -212,10 +199,7 @@ impl Manifest {
 
     fn invalid_tolerations(&self) -> impl Iterator<Item = Violation> {
         let own = self.pod.scheduling.tolerations.iter().enumerate();
-        own.filter_map(move |(index, toleration)| {
-            if self.is_custom() && has_variable(&toleration.to_string()) {
-                return None;
-            }
+        own.filter_map(|(index, toleration)| {
             let (part, remedy) = toleration.fault()?;
             Some(Violation::new(
                 Field::TolerationPart(index, part),

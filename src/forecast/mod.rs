@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! manifest, forecaster          the pod that a file, or a running pod's controller, will make
+//! guess                         why a file does not tell
 //! next_pod, pod_spec, dry_run   that pod as the scheduler sees it, as output, and as a request
 //! preview                       what it meets on its way through the API server
 //! defaults, limit_ranges        what Kubernetes itself adds to it
@@ -15,6 +16,7 @@ mod demands;
 mod dry_run;
 mod eviction_marks;
 mod forecaster;
+mod guess;
 mod host_ports;
 mod job;
 mod limit_ranges;
@@ -41,6 +43,7 @@ pub use defaults::{ResourcePlugin, as_controller_sees};
 pub use demands::{Demands, Doubt};
 pub use dry_run::{SuccessorSource, pod_for_dry_run};
 pub use forecaster::Forecaster;
+pub use guess::{Destination, Guess};
 pub use host_ports::HostPort;
 pub use manifest::Manifest;
 pub use next_pod::{Forecast, Lost, NextPod, NoSuccessor, NotAdmitted, Trial, Unknown};

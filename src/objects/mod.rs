@@ -6,8 +6,8 @@
 mod cluster;
 mod container;
 mod custom;
-
 pub mod defaults;
+mod edits;
 mod kinds;
 mod label_selector;
 mod parse;
@@ -15,7 +15,6 @@ mod pod;
 mod pod_json;
 mod reference;
 mod resources;
-
 pub mod size;
 mod spec_path;
 mod workload;
@@ -26,6 +25,7 @@ pub use custom::{
     Applied, Effort, FoundSpec, Home, MadeBy, Search, Setting, Unread, applied_folders, has_variable,
     may_apply_folders, mentions_placement,
 };
+pub use edits::Edits;
 pub use kinds::ApiKind;
 pub use label_selector::selector_of;
 pub use parse::{FieldError, Identity, Named, parse, whole_if_it_is, without_position};

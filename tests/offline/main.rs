@@ -34,6 +34,7 @@ mod other_kinds;
 mod partitions;
 mod placement_tests;
 mod released;
+mod repositories;
 mod requirements;
 mod review;
 mod seen;

@@ -23,7 +23,7 @@ fn object(kind: &str, namespace: &str, spec: &str) -> Value {
 }
 
 /// Each result as `namespace path`, with the code and field of each violation; then each gap.
-fn summary(output: &Output) -> Vec<String> {
+pub fn summary(output: &Output) -> Vec<String> {
     let data = output.json();
     let result = |one: &Value| {
         let faults = items(&one["violations"])
@@ -227,7 +227,7 @@ fn what_becomes_a_daemon_set_is_checked_as_one_and_a_clusters_toleration_is_not_
     }
 }
 
-fn repository(files: &[(&str, &str)]) -> TempDir {
+pub fn repository(files: &[(&str, &str)]) -> TempDir {
     let folder = TempDir::new().unwrap();
     for (name, content) in files {
         let path = folder.path().join(name);
@@ -237,7 +237,7 @@ fn repository(files: &[(&str, &str)]) -> TempDir {
     folder
 }
 
-fn check_folder(folder: &TempDir, flags: &str) -> Output {
+pub fn check_folder(folder: &TempDir, flags: &str) -> Output {
     usher(
         &format!("check --from {CLUSTER} -o json {flags} {}", folder.path().display()),
         "",

@@ -19,15 +19,42 @@ pub enum Fact {
     Unreadable(&'static str),
     /// What is here names settings that Usher does not have.
     Elsewhere(&'static str),
-    /// It applies the manifests in the folders that these fields name, in the namespace that this one names.
-    Applies {
-        folders: &'static str,
-        namespace: &'static str,
-        overrides: bool,
-    },
+    /// It applies folders of a repository, each as one of the parts here says.
+    Applies(&'static str, &'static Source),
     /// The controller puts pods together from what is here.
     Pods(&'static str, &'static Composition),
 }
+
+/// Paths start where [`Fact::Applies`] points.
+pub struct Source {
+    pub folder: &'static str,
+    /// It replaces the objects' own.
+    pub namespace: &'static str,
+    /// For the objects that name none. This path starts at the whole object.
+    pub default_namespace: Option<&'static str>,
+    /// Subfolders count only if this is true. `None` if they always do.
+    pub recurses: Option<&'static str>,
+    pub patches: &'static str,
+    pub labels: &'static str,
+}
+
+const ARGO_CD: Source = Source {
+    folder: "path",
+    namespace: "kustomize/namespace",
+    default_namespace: Some("spec/destination/namespace"),
+    recurses: Some("directory/recurse"),
+    patches: "kustomize/patches/*",
+    labels: "kustomize/commonLabels",
+};
+
+const FLUX: Source = Source {
+    folder: "path",
+    namespace: "targetNamespace",
+    default_namespace: None,
+    recurses: None,
+    patches: "patches/*",
+    labels: "commonMetadata/labels",
+};
 
 /// Paths start at the pod's own part of the object or, after a leading `/`, where [`Fact::Pods`] points.
 pub struct Composition {
@@ -229,8 +256,7 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
             Unreadable("spec/source/helm/parameters"), Unreadable("spec/sources/*/helm/parameters"),
             Unreadable("spec/source/kustomize"), Unreadable("spec/sources/*/kustomize"),
             Elsewhere("spec/source/helm/valueFiles"), Elsewhere("spec/sources/*/helm/valueFiles"),
-            Applies { folders: "spec/source/path", namespace: "spec/destination/namespace", overrides: false },
-            Applies { folders: "spec/sources/*/path", namespace: "spec/destination/namespace", overrides: false },
+            Applies("spec/source", &ARGO_CD), Applies("spec/sources/*", &ARGO_CD),
         ]),
         ("argoproj.io", &["ApplicationSet"], &[
             RunsElsewhere, RunsIn("spec/template/spec/destination/namespace"),
@@ -238,13 +264,14 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
             HelmValues("spec/template/spec/source/helm/values"), HelmValues("spec/template/spec/sources/*/helm/values"),
             Unreadable("spec/template/spec/source/helm/parameters"), Unreadable("spec/template/spec/sources/*/helm/parameters"),
             Unreadable("spec/template/spec/source/kustomize"), Unreadable("spec/template/spec/sources/*/kustomize"),
+            Elsewhere("spec/template/spec/source/helm/valueFiles"), Elsewhere("spec/template/spec/sources/*/helm/valueFiles"),
             Unreadable("spec/generators"), Unreadable("spec/templatePatch"),
         ]),
         ("helm.toolkit.fluxcd.io", &["HelmRelease"], &[
             RunsIn("spec/targetNamespace"), HelmValues("spec/values"), Unreadable("spec/postRenderers"), Elsewhere("spec/valuesFrom"),
         ]),
         ("kustomize.toolkit.fluxcd.io", &["Kustomization"], &[
-            Unreadable("spec/patches"), Applies { folders: "spec/path", namespace: "spec/targetNamespace", overrides: true },
+            Unreadable("spec/patches"), Applies("spec", &FLUX),
         ]),
         ("fleet.cattle.io", &["Bundle", "HelmOp"], &[
             RunsElsewhere, RunsIn("spec/defaultNamespace"), RunsIn("spec/namespace"), HelmValues("spec/helm/values"),
@@ -313,7 +340,7 @@ pub fn facts_of(group: &str, kind: &str) -> Vec<&'static Fact> {
 }
 
 pub fn groups_that_apply() -> impl Iterator<Item = &'static str> {
-    let applies = |facts: &[Fact]| facts.iter().any(|fact| matches!(fact, Fact::Applies { .. }));
+    let applies = |facts: &[Fact]| facts.iter().any(|fact| matches!(fact, Fact::Applies(..)));
     KINDS
         .iter()
         .filter(move |(.., facts)| applies(facts))

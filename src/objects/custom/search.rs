@@ -74,6 +74,7 @@ pub fn mentions_placement(text: &str) -> bool {
             "runtimeClassName",
             "schedulerName",
             "nodeName",
+            "resourceClaims",
             "/gpu",
             "~1gpu",
             "/metadata/namespace",
@@ -112,7 +113,7 @@ impl Search {
                 Fact::Elsewhere(path) => search
                     .unread
                     .extend(root.select(path).into_iter().map(|part| (part.path, Unread::Elsewhere))),
-                Fact::NoPods | Fact::Pods(..) | Fact::Applies { .. } => {}
+                Fact::NoPods | Fact::Pods(..) | Fact::Applies(..) => {}
             }
         }
         for fact in facts {

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    build::{Build, Target, target_of},
-    text::{json_of_yaml, text_of},
+    build::{Build, Patch},
+    text::{json_of_yaml, name_of, text_of},
 };
 use crate::objects::{Applied, mentions_placement};
 
@@ -22,6 +22,10 @@ const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kusto
 #[serde(default, rename_all = "camelCase")]
 struct Written {
     namespace: Option<String>,
+    name_prefix: Option<String>,
+    name_suffix: Option<String>,
+    common_labels: Value,
+    labels: Option<Vec<Value>>,
     resources: Option<Vec<String>>,
     bases: Option<Vec<String>>,
     components: Option<Vec<String>>,
@@ -57,13 +61,13 @@ struct Kustomization {
     file: PathBuf,
     /// It is among the files that were asked for, and does not only lie beside them.
     is_given: bool,
-    namespace: Option<String>,
+    own: Build,
     /// Files and folders.
     resources: BTreeSet<PathBuf>,
-    patches: BTreeSet<PathBuf>,
+    patch_files: BTreeSet<PathBuf>,
     inputs: BTreeSet<PathBuf>,
-    /// What its patches and charts that bear on placement apply to.
-    patched: BTreeSet<Target>,
+    /// Its patches, replacements or charts bear on where pods run.
+    changes_placement: bool,
 }
 
 impl Kustomization {
@@ -86,10 +90,15 @@ impl Kustomization {
         .flatten()
         .flatten()
         .collect();
-        let mut patched: BTreeSet<_> = entries
-            .iter()
-            .filter_map(|entry| target_of(entry, file.parent()?))
-            .collect();
+        let labels = written.labels.iter().flatten().map(|entry| &entry["pairs"]);
+        let own = Build {
+            namespace: written.namespace.filter(|name| !name.is_empty()),
+            default_namespace: None,
+            renames: written.name_prefix.is_some() || written.name_suffix.is_some(),
+            patches: (entries.iter().flat_map(|entry| Patch::of_entry(entry, file.parent())))
+                .chain(labels.chain([&written.common_labels]).map(Patch::of_labels))
+                .collect(),
+        };
         let patch_files = paths(entries.into_iter().filter_map(path_of).collect());
         let replaces = mentions_placement(&json!(written.replacements).to_string());
         let sets_values = written
@@ -124,19 +133,16 @@ impl Kustomization {
                 .chain(written.openapi)
                 .filter_map(path_of),
         );
-        if replaces
+        let changes_placement = replaces
             || sets_values
+            || own.patches.iter().any(|patch| patch.changes_placement)
             || values
                 .iter()
-                .any(|file| text_of(file).is_some_and(|text| mentions_placement(&text)))
-        {
-            // No object of the files has this kind, so each keeps its verdict.
-            patched.insert(("Kustomization".to_owned(), String::new()));
-        }
+                .any(|file| text_of(file).is_some_and(|text| mentions_placement(&text)));
         Some(Self {
             file: file.to_owned(),
             is_given,
-            namespace: written.namespace.filter(|name| !name.is_empty()),
+            own,
             resources: paths(
                 [written.resources, written.bases, written.components]
                     .into_iter()
@@ -144,11 +150,32 @@ impl Kustomization {
                     .flatten()
                     .collect(),
             ),
-            patched,
+            changes_placement,
             inputs: &paths(generated.chain(settings).collect()) | &values,
-            patches: patch_files,
+            patch_files,
         })
     }
+}
+
+fn within<'a>(folder: &'a Path, files: &'a BTreeSet<PathBuf>) -> impl Iterator<Item = &'a PathBuf> {
+    files
+        .range(folder.to_owned()..)
+        .take_while(move |file| file.starts_with(folder))
+}
+
+/// Its path starts at the repository's root: the outermost folder above the applier's file from which it leads to any of the files.
+fn folder_of(applied: &Applied, source: &Path, files: &BTreeSet<PathBuf>) -> Option<PathBuf> {
+    let source = source.canonicalize().ok()?;
+    let mut found = None;
+    for root in source.ancestors().skip(1) {
+        let folder = root.join(applied.folder.trim_start_matches('/')).canonicalize().ok();
+        found = folder.filter(|folder| within(folder, files).next().is_some()).or(found);
+        if root.join(".git").exists() {
+            break;
+        }
+    }
+    // One that applies itself, as Flux's first does, says nothing new.
+    found.filter(|folder| !source.starts_with(folder))
 }
 
 /// What a file is to the kustomizations around it.
@@ -190,7 +217,7 @@ impl Kustomizations {
         for one in found.all.values() {
             for (paths, how) in [
                 (&one.inputs, Use::Input),
-                (&one.patches, Use::Patch),
+                (&one.patch_files, Use::Patch),
                 (&one.resources, Use::Resource),
             ] {
                 for path in paths {
@@ -207,41 +234,17 @@ impl Kustomizations {
     pub fn follow(&mut self, files: &[PathBuf], applied: Vec<(&PathBuf, Applied)>) {
         let files: BTreeSet<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
         let mut left = Vec::new();
-        for (
-            file,
-            Applied {
-                folder,
-                namespace,
-                overrides,
-            },
-        ) in applied
-        {
-            // The repository's root is one of the folders above.
-            let file = file.canonicalize().unwrap_or_default();
-            let mut candidates = file
-                .ancestors()
-                .skip(1)
-                .filter_map(|root| root.join(folder.trim_start_matches('/')).canonicalize().ok());
-            let Some(folder) = candidates
-                .find(|folder| folder.is_dir())
-                .filter(|folder| !file.starts_with(folder))
-            else {
+        for (file, applied) in applied {
+            let Some(folder) = folder_of(&applied, file, &files) else {
                 continue;
             };
-            let build = Build {
-                namespace: overrides.then(|| namespace.clone()),
-                default_namespace: Some(namespace),
-                ..Build::default()
-            };
-            for file in files
-                .range(folder.clone()..)
-                .take_while(|file| file.starts_with(&folder))
-            {
-                let outermost = file
-                    .ancestors()
-                    .filter(|above| above.starts_with(&folder) && self.all.contains_key(*above))
-                    .last();
-                left.push((outermost.unwrap_or(file).to_owned(), build.clone()));
+            let build = Build::of_applied(&applied);
+            for file in within(&folder, &files) {
+                let above = file.ancestors().filter(|above| above.starts_with(&folder));
+                let outermost = above.filter(|above| self.all.contains_key(*above)).last();
+                if applied.has_subfolders || outermost.or(file.parent()) == Some(&folder) {
+                    left.push((outermost.unwrap_or(file).to_owned(), build.clone()));
+                }
             }
         }
         let given = || self.all.iter().filter(|(_, one)| one.is_given);
@@ -261,13 +264,11 @@ impl Kustomizations {
                 && known.insert(build.clone())
                 && let Some(one) = self.all.get(&path)
             {
-                // The outermost kustomization that sets a namespace decides.
-                build.namespace = build.namespace.or(one.namespace.clone());
-                build.patched.extend(one.patched.iter().cloned());
+                build.include(&one.own);
                 left.extend(
                     one.resources
                         .iter()
-                        .chain(&one.patches)
+                        .chain(&one.patch_files)
                         .map(|path| (path.clone(), build.clone())),
                 );
             }
@@ -297,10 +298,19 @@ impl Kustomizations {
         known.map_or(vec![Build::default()], |all| all.iter().cloned().collect())
     }
 
-    /// Whether it is a kustomization whose patches or charts bear on where pods run.
-    pub fn changes_placement(&self, file: &Path) -> bool {
-        let file = file.canonicalize().unwrap_or_default();
-        let own = file.parent().and_then(|folder| self.all.get(folder));
-        own.is_some_and(|one| one.file == file && !one.patched.is_empty())
+    /// The kustomizations in use whose patches or charts bear on where pods run, named as in `files` if they are there.
+    pub fn changing_placement(&self, files: &[PathBuf]) -> Vec<String> {
+        let in_use = self.all.iter().filter(|(folder, _)| self.builds.contains_key(*folder));
+        let mut changing = in_use
+            .map(|(_, one)| one)
+            .filter(|one| one.changes_placement)
+            .peekable();
+        let mut given = BTreeMap::new();
+        if changing.peek().is_some() {
+            given.extend(files.iter().filter_map(|file| Some((file.canonicalize().ok()?, file))));
+        }
+        changing
+            .map(|one| name_of(given.get(&one.file).unwrap_or(&&one.file)))
+            .collect()
     }
 }

@@ -1,17 +1,16 @@
 //! The objects that `check` and `explain` are given, sorted into workloads and the rest.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
-    rc::Rc,
-};
+use std::{collections::BTreeMap, path::PathBuf, rc::Rc};
+
+use serde_json::Value;
 
 use super::{decoded::Decoded, of_files::remark_on_strays, rule_files::RuleFiles};
 use crate::{
     analysis::check::notice::{Gap, Notice},
-    forecast::Manifest,
+    forecast::{Destination, Guess, Manifest},
     objects::{
-        Applied, Effort, Home, MadeBy, Named, PodCarrier, Search, Setting, applied_folders, may_apply_folders, parse,
+        Applied, Edits, Effort, FieldError, Home, MadeBy, Named, PodCarrier, Search, Setting, applied_folders,
+        may_apply_folders, parse,
     },
     place::Place,
     progress::Reporter,
@@ -28,6 +27,8 @@ pub struct Manifests {
     pub workloads: Vec<(Manifest, Rc<Document<'static>>)>,
     /// Claims, namespaces and classes, which would be applied together with the workloads.
     pub companions: Vec<Decoded>,
+    /// What kustomize is still to do to each of those namespaces.
+    namespace_edits: BTreeMap<String, Edits>,
     /// How many of each other kind there were.
     pub skipped: BTreeMap<String, usize>,
     /// The files with something of Helm's or kustomize's in them.
@@ -44,17 +45,17 @@ impl Manifests {
         let all = files::files_at(paths, excluded)?;
         let mut kustomizations = Kustomizations::around(&all);
         kustomizations.follow(&all, applied_in(&all));
+        for file in kustomizations.changing_placement(&all) {
+            let message = "this kustomization's patches or charts bear on where pods run, and are not applied; check the output of `kubectl kustomize`";
+            manifests
+                .notices
+                .push(Gap::NotChecked.at(Some(Place::new(&file, 1, 1)), message));
+        }
         for file in &all {
             let how = kustomizations.use_of(file);
             if how == Use::Input && !(paths.contains(file) && files::holds_objects(file)) {
                 manifests.strays.push(files::name_of(file));
                 continue;
-            }
-            if kustomizations.changes_placement(file) {
-                let message = "this kustomization's patches or charts bear on where pods run, and are not applied; check the output of `kubectl kustomize`";
-                manifests
-                    .notices
-                    .push(Gap::NotChecked.at(Some(Place::new(&files::name_of(file), 1, 1)), message));
             }
             let builds = kustomizations.builds_of(file);
             files::read_file(file, &mut |document| manifests.add(document, how, &builds, &mut rules))?;
@@ -85,11 +86,8 @@ impl Manifests {
                 return Ok(());
             }
             for build in builds {
-                let mut copy = Decoded::of(decoded.kind, &document.json).map_err(|error| document.error(&error))?;
-                if let Some(namespace) = build.namespace_for(&copy.metadata.namespace) {
-                    namespace.clone_into(&mut copy.metadata.namespace);
-                }
-                self.companions.push(copy);
+                self.add_companion(decoded.kind, &document.json, build)
+                    .map_err(|error| document.error(&error))?;
             }
             return Ok(());
         }
@@ -98,9 +96,13 @@ impl Manifests {
         // The kustomization's own notice stands for what it patches.
         let unpatched = builds
             .iter()
-            .filter(|build| is_patch || !build.patches(&document.kind, &own.name));
-        let namespaces: BTreeSet<_> = unpatched.map(|build| build.namespace_for(&own.namespace)).collect();
-        for (round, namespace) in namespaces.into_iter().enumerate() {
+            .filter(|build| is_patch || !build.changes_placement_of(&document.kind, &own.name));
+        let mut namespaces = BTreeMap::<_, Edits>::new();
+        for build in unpatched {
+            let edits = namespaces.entry(build.namespace_for(&own.namespace)).or_default();
+            build.add_edits_of(&document.kind, &own.name, edits);
+        }
+        for (round, (namespace, edits)) in namespaces.into_iter().enumerate() {
             // A patch is where its target is, and another project's object may say that its pods are elsewhere.
             let is_home_known = carrier.is_some() && (namespace.is_some() || !own.namespace.is_empty());
             let as_patch = Setting {
@@ -130,22 +132,53 @@ impl Manifests {
             if self.workloads.len() == first {
                 break;
             }
-            if let Some(namespace) = namespace {
-                self.workloads[first..]
-                    .iter_mut()
-                    .for_each(|(manifest, _)| manifest.move_to(namespace));
+            for (manifest, _) in &mut self.workloads[first..] {
+                manifest.edits.clone_from(&edits);
+                if let Some(namespace) = namespace {
+                    manifest.move_to(namespace);
+                }
             }
         }
         Ok(())
     }
 
+    fn add_companion(&mut self, kind: Kind, json: &str, build: &Build) -> Result<(), FieldError> {
+        let mut decoded = Decoded::of(kind, json)?;
+        if kind == Kind::Namespace {
+            let own_name = decoded.metadata.name.clone();
+            // kustomize renames a Namespace to the one that it sets.
+            if let Some(name) = &build.namespace {
+                let mut renamed: Value = parse(json)?;
+                renamed["metadata"]["name"] = name.as_str().into();
+                decoded = Decoded::of(kind, &renamed.to_string())?;
+            }
+            let edits = self.namespace_edits.entry(decoded.metadata.name.clone()).or_default();
+            for name in [&own_name, &decoded.metadata.name] {
+                build.add_edits_of(kind.api().name, name, edits);
+            }
+        } else if let Some(namespace) = build.namespace_for(&decoded.metadata.namespace) {
+            namespace.clone_into(&mut decoded.metadata.namespace);
+        }
+        self.companions.push(decoded);
+        Ok(())
+    }
+
     /// Turns each workload whose verdict would be a guess into a notice.
     pub fn set_doubts_aside(&mut self, snapshot: &Snapshot, default_namespace: &str, is_namespace_given: bool) {
+        let no_edits = Edits::default();
         self.workloads.retain(|(manifest, document)| {
-            let doubt = manifest.doubt(snapshot, default_namespace, is_namespace_given);
+            let namespace = manifest.namespace(default_namespace);
+            let destination = Destination {
+                namespace,
+                is_given: is_namespace_given,
+                edits: self.namespace_edits.get(namespace).unwrap_or(&no_edits),
+            };
+            let Some(guess) = Guess::about(manifest, &destination, snapshot) else {
+                return true;
+            };
             self.notices
-                .extend(doubt.map(|doubt| not_checked(document, manifest.spec_path().path, doubt)));
-            doubt.is_none()
+                .push(not_checked(document, manifest.spec_path().path, &guess.to_string()));
+            false
         });
     }
 

@@ -1,0 +1,166 @@
+//! `check` on what kustomize, Flux and Argo CD change on the way to a cluster.
+
+use crate::{
+    other_kinds::{check_folder, repository, summary},
+    support::{pod, resource, workload},
+};
+
+const BATCH: &str = "Policy by-tier {match: {namespaces: [unmanaged], podSelector: {matchLabels: {example.com/tier: batch}}}, pools: [{name: spot}]}";
+const FLUX: &str = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: f}\nspec: ";
+const ARGO_CD: &str = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: a}\nspec: ";
+
+/// What `check` says of a base with one Deployment, and these files.
+fn with_base(files: &[(&str, &str)]) -> Vec<String> {
+    let mut web = workload("Deployment", "unmanaged", "web", "{}");
+    web["spec"]["template"]["metadata"]["labels"]["example.com/tier"] = "front".into();
+    let (web, rules) = (web.to_string(), resource(BATCH).to_string());
+    let base = [
+        ("base/kustomization.yaml", "resources: [web.yaml]"),
+        ("base/web.yaml", &web),
+        (".rules.json", &rules),
+    ];
+    let folder = repository(&[&base, files].concat());
+    let rules = format!("--from {}", folder.path().join(".rules.json").display());
+    summary(&check_folder(&folder, &rules))
+}
+
+fn with_overlay(fields: &str) -> Vec<String> {
+    with_base(&[("prod/kustomization.yaml", &format!("resources: [../base]\n{fields}"))])
+}
+
+fn json_patch(name: &str, operation: &str) -> String {
+    format!("patches: [{{target: {{name: {name}}}, patch: '[{{{operation}}}]'}}]")
+}
+
+#[test]
+fn a_label_or_request_that_is_set_later_leaves_no_verdict_if_it_counts() {
+    let tier = "path: /spec/template/metadata/labels/example.com~1tier";
+    let limit = |name| format!("op: add, path: /spec/template/spec/containers/0/resources/limits/{name}, value: 1");
+    for fields in [
+        "commonLabels: {example.com/tier: batch}",
+        "labels: [{pairs: {example.com/tier: batch}, includeTemplates: true}]",
+        "patches: [{patch: '{kind: Deployment, metadata: {name: web}, spec: {template: {metadata: {labels: {example.com/tier: batch}}}}}'}]",
+        &json_patch("web", &format!("op: replace, {tier}, value: batch")),
+        &json_patch("web", &format!("op: remove, {tier}")),
+        &json_patch("web", &limit("nvidia.com~1mig-1g.5gb")),
+        &format!(
+            "namePrefix: prod-\n{}",
+            json_patch("prod-web", "op: add, path: /spec/template/spec/nodeName")
+        ),
+    ] {
+        assert_eq!(with_overlay(fields), ["not-checked"], "{fields}");
+    }
+    for fields in [
+        "commonLabels: {example.com/tier: front, team: a}",
+        &json_patch("other", &format!("op: remove, {tier}")),
+        &json_patch("web", &limit("cpu")),
+        "patches: [{patch: \"# No tolerations here.\\n---\\n{kind: Deployment, metadata: {name: web}, spec: {replicas: 2}}\"}]",
+    ] {
+        assert_eq!(with_overlay(fields), ["unmanaged spec.template.spec"], "{fields}");
+    }
+}
+
+#[test]
+fn what_flux_and_argo_cd_change_counts_as_an_overlay() {
+    let tolerate = json_patch("web", "op: add, path: /spec/template/spec/tolerations");
+    for (kind, spec, expected) in [
+        (
+            FLUX,
+            "{path: base, commonMetadata: {labels: {example.com/tier: batch}}}",
+            "not-checked",
+        ),
+        (FLUX, &format!("{{path: base, {tolerate}}}"), "not-checked"),
+        (FLUX, "{path: base, targetNamespace: '${TEAM}'}", "not-checked"),
+        (
+            ARGO_CD,
+            &format!("{{source: {{path: base, kustomize: {{{tolerate}}}}}}}"),
+            "not-checked",
+        ),
+        (
+            ARGO_CD,
+            "{sources: [{path: base, kustomize: {commonLabels: {example.com/tier: batch}}}]}",
+            "not-checked",
+        ),
+        (
+            ARGO_CD,
+            "{source: {path: base, kustomize: {namespace: team-b}}, destination: {namespace: team-a}}",
+            "team-b spec.template.spec",
+        ),
+    ] {
+        assert_eq!(
+            with_base(&[("cluster/app.yaml", &format!("{kind}{spec}"))]),
+            [expected],
+            "{spec}"
+        );
+    }
+}
+
+#[test]
+fn a_namespace_gets_the_name_of_its_overlay_and_may_get_its_labels() {
+    let with = |fields: &str| {
+        with_base(&[
+            (
+                "prod/kustomization.yaml",
+                &format!("resources: [../base, namespace.yaml]\nnamespace: shop\n{fields}"),
+            ),
+            (
+                "prod/namespace.yaml",
+                "{apiVersion: v1, kind: Namespace, metadata: {name: any}}",
+            ),
+        ])
+    };
+    assert_eq!(with("commonLabels: {stage: prod}"), ["shop spec.template.spec"]);
+    assert_eq!(with("commonLabels: {team: a}"), ["not-checked"]);
+    assert_eq!(
+        with(&json_patch("any", "op: add, path: /metadata/labels, value: {team: a}")),
+        ["not-checked"]
+    );
+}
+
+#[test]
+fn a_patched_workload_is_never_dropped_in_silence() {
+    let patch = json_patch("web", "op: add, path: /spec/template/spec/tolerations");
+    let overlay = format!("resources: [../base, pod.yaml]\n{patch}");
+    let other = pod("unmanaged", "p", "{}").to_string();
+    assert_eq!(
+        with_base(&[("prod/Kustomization", &overlay), ("prod/pod.yaml", &other)]),
+        ["unmanaged spec", "not-checked"]
+    );
+}
+
+#[test]
+fn a_variable_in_a_built_in_kind_leaves_no_verdict() {
+    for spec in [
+        "{tolerations: [{key: dedicated, value: '${TEAM}'}]}",
+        "{nodeSelector: {dedicated: '$(TEAM)'}}",
+        "{priorityClassName: '${CLASS:=low}'}",
+    ] {
+        let folder = repository(&[("pod.yaml", &pod("team-a", "p", spec).to_string())]);
+        assert_eq!(summary(&check_folder(&folder, "")), ["not-checked"], "{spec}");
+    }
+}
+
+#[test]
+fn a_path_starts_at_the_repositorys_root_and_each_applier_counts() {
+    let flux = |spec| format!("{FLUX}{spec}");
+    let twice = [flux("{path: ./base, targetNamespace: team-a}"), flux("{path: ./base}")].join("\n---\n");
+    assert_eq!(
+        with_base(&[("clusters/base/app.yaml", &twice)]),
+        ["unmanaged spec.template.spec", "team-a spec.template.spec"]
+    );
+}
+
+#[test]
+fn argo_cd_applies_subfolders_only_if_told_to() {
+    let unplaced = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: a}]}}";
+    for (recurse, expected) in [(false, "unmanaged spec"), (true, "team-a spec")] {
+        let spec = format!(
+            "{{source: {{path: apps, directory: {{recurse: {recurse}}}}}, destination: {{namespace: team-a}}}}"
+        );
+        let folder = repository(&[
+            ("app.yaml", &format!("{ARGO_CD}{spec}")),
+            ("apps/deep/pod.yaml", unplaced),
+        ]);
+        assert_eq!(summary(&check_folder(&folder, "-n unmanaged")), [expected]);
+    }
+}
