@@ -1,6 +1,5 @@
 //! Reads manifests and `kubectl get` dumps as kubectl would, one object at a time.
 
-mod build;
 mod dispatch;
 mod document;
 mod json;
@@ -16,9 +15,8 @@ mod tree;
 mod tree_reader;
 mod yaml;
 
-pub use build::Build;
 pub use document::Document;
-pub use kustomize::{Kustomizations, Use};
+pub use kustomize::{Build, Kustomizations, Use};
 pub use place::FileError;
 pub use read::{read, read_file, read_from};
 pub use selection::{Exclusion, files_at, fingerprint};

@@ -4,8 +4,10 @@ use std::{collections::BTreeSet, path::Path, rc::Rc};
 
 use serde_json::Value;
 
-use super::text::{json_of_yaml, text_of};
-use crate::objects::{Applied, Edits, mentions_placement};
+use crate::{
+    objects::{Applied, Edits, mentions_placement},
+    source::files::text::{json_of_yaml, text_of},
+};
 
 /// One way in which a file comes into a cluster, or one step of it.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]

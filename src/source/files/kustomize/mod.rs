@@ -1,0 +1,8 @@
+//! What kustomize, Flux and Argo CD would do to the files. Usher builds nothing, and only finds out what it cannot know.
+
+mod build;
+mod kustomization;
+mod repository;
+
+pub use build::Build;
+pub use repository::{Kustomizations, Use};
