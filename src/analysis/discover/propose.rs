@@ -18,7 +18,8 @@ use crate::{
 pub fn propose(mut store: Store, inventory: &Inventory, progress: &dyn Progress) -> Proposal {
     let mut today = store.snapshot();
     let mut proposal = Proposal::default();
-    if !today.rules.pools.is_empty() || !today.rules.policies.is_empty() {
+    let has_rules = !today.rules.pools.is_empty() || !today.rules.policies.is_empty();
+    if has_rules {
         let caution =
             "The cluster has pools or policies already. Applying this replaces those of the same names, mode included.";
         proposal.comments.push(caution.to_owned());
@@ -58,12 +59,14 @@ pub fn propose(mut store: Store, inventory: &Inventory, progress: &dyn Progress)
 
     // The rest is not guessed: the proposal is tried on the running pods.
     let mut agents = BTreeMap::<_, BTreeSet<_>>::new();
-    for Finding { subject, .. } in harm(&proposal.laid_over(&mut store), inventory, progress) {
-        if subject.kind == "DaemonSet" {
-            agents.entry(subject.namespace).or_default().insert(subject.name);
-        }
+    let mut findings = harm(&proposal.laid_over(&mut store), inventory, |_| true, progress);
+    for Finding { subject, .. } in findings.iter().filter(|found| found.subject.kind == "DaemonSet") {
+        agents
+            .entry(subject.namespace.clone())
+            .or_default()
+            .insert(subject.name.clone());
     }
-    for (namespace, daemon_sets) in agents {
+    for (namespace, daemon_sets) in &agents {
         proposal.add(
             Kind::Policy,
             &format!("{namespace}-node-agents"),
@@ -71,7 +74,12 @@ pub fn propose(mut store: Store, inventory: &Inventory, progress: &dyn Progress)
             format!("Node agents that reach beyond one team's nodes: {}. Whoever can create a DaemonSet here can run on any node.", listing(daemon_sets)),
         );
     }
-    for Finding { subject, problem, .. } in harm(&proposal.laid_over(&mut store), inventory, progress) {
+    // An exemption changes only its own namespace, unless it replaces a policy of the same name.
+    let is_changed = |namespace: &str| has_rules || agents.contains_key(namespace);
+    findings.retain(|found| !is_changed(&found.subject.namespace));
+    findings.extend(harm(&proposal.laid_over(&mut store), inventory, is_changed, progress));
+    findings.sort_by(|a, b| a.subject.cmp(&b.subject));
+    for Finding { subject, problem, .. } in findings {
         let comment = format!("In Enforce mode, {subject}: [{}] {problem}", problem.code());
         proposal.comments.push(comment);
     }
@@ -80,8 +88,13 @@ pub fn propose(mut store: Store, inventory: &Inventory, progress: &dyn Progress)
     proposal
 }
 
-fn harm(snapshot: &Snapshot, inventory: &Inventory, progress: &dyn Progress) -> Vec<Finding> {
-    let mut findings = audit::of_workloads(snapshot, inventory, |_| true, progress);
+fn harm(
+    snapshot: &Snapshot,
+    inventory: &Inventory,
+    is_wanted: impl Fn(&str) -> bool,
+    progress: &dyn Progress,
+) -> Vec<Finding> {
+    let mut findings = audit::of_workloads(snapshot, inventory, is_wanted, progress);
     findings.retain(|found| !matches!(found.problem, Problem::PlacedOtherwise(_) | Problem::NoGpuOnGpuNode(_)));
     findings
 }
