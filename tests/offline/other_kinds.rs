@@ -347,6 +347,8 @@ fn placement_that_cannot_be_read_is_never_passed_in_silence() {
     for spec in [
         "{valuesFrom: [{kind: ConfigMap, name: a}]}",
         "{values: {server: {tolerations: '- operator: Exists'}}}",
+        "{values: {user: {extraTolerations: [{operator: Exists}]}}}",
+        "{values: {gpu: {enabled: true}}}",
         "{values: {nodeAffinityPreset: {type: hard, key: dedicated}}}",
         "{values: {tolerations: [{key: dedicated, value: '${TEAM}'}]}}",
     ] {

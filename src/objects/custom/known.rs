@@ -290,6 +290,7 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
         ]),
         ("argoproj.io", &["ClusterWorkflowTemplate", "ClusterAnalysisTemplate"], &[RunsElsewhere]),
         ("batch.volcano.sh", &["Job"], &[Pods("spec", &VOLCANO)]),
+        ("flink.apache.org", &["FlinkDeployment"], &[Patch("spec")]),
         ("kubevirt.io", &["VirtualMachineInstance"], &[Pods("", &KUBEVIRT)]),
         ("kubevirt.io", &["VirtualMachine"], &[Pods("spec/template", &KUBEVIRT)]),
         ("serving.kserve.io", &["InferenceService"], &[Pods("", &KSERVE), Patch("spec/predictor/workerSpec")]),
@@ -323,6 +324,15 @@ pub const CLASS_FIELDS: [(&str, &str); 3] = [
     ("priorityClassName", "priorityClassName"),
     ("podPriorityClassName", "priorityClassName"),
     ("runtimeClassName", "runtimeClassName"),
+];
+/// In a chart's values, these add to a pod's placement or requests.
+pub const CHART_FIELDS: [&str; 6] = [
+    "additionalTolerations",
+    "extraTolerations",
+    "extraNodeAffinity/required",
+    "extraResource/guarantees",
+    "extraResource/limits",
+    "customTolerations",
 ];
 /// In any kind, these fields have a container's requests and limits.
 pub const RESOURCE_FIELDS: [&str; 3] = ["resources", "resourcesPerNode", "computeResources"];

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     found::Builder,
-    known::RESOURCE_FIELDS,
+    known::{CHART_FIELDS, RESOURCE_FIELDS},
     part::{Object, Part},
 };
 
@@ -62,7 +62,7 @@ pub fn of_loose_fields(part: &Object<'_>) -> (Builder, bool) {
     (pod, has_any)
 }
 
-/// The placement that a chart takes as a template, as a map, or as one of Bitnami's presets.
+/// The placement that a chart takes as a template, as a map, as one of Bitnami's presets, or under a name of its own.
 pub fn in_other_forms<'a>(values: &Object<'a>) -> impl Iterator<Item = Part<'a>> {
     let texts = ["tolerations", "nodeSelector", "affinity"]
         .into_iter()
@@ -71,4 +71,11 @@ pub fn in_other_forms<'a>(values: &Object<'a>) -> impl Iterator<Item = Part<'a>>
     texts
         .chain(values.get("tolerations").filter(Part::is_object))
         .chain(values.select("nodeAffinityPreset/key"))
+        .chain(
+            values
+                .select("gpu/enabled")
+                .into_iter()
+                .filter(|part| part.json.get() == "true"),
+        )
+        .chain(CHART_FIELDS.iter().flat_map(|path| values.select(path)))
 }

@@ -194,6 +194,9 @@ impl Search {
             "affinity",
             "limits",
             "requests",
+            "Tolerations",
+            "NodeAffinity",
+            "gpu",
             "\\u",
         ];
         if !mentions(json, &words) {
