@@ -1,10 +1,13 @@
 //! Why any verdict on a manifest would be a guess.
 
-use super::{manifest::Manifest, preview::turns_on_kind_of_workload};
+use super::{
+    manifest::Manifest,
+    preview::{preview, preview_found, turns_on_kind_of_workload},
+};
 use crate::{
     decision::{Context, Role},
     matching::Labels,
-    objects::{Edits, Home, Namespace, Pod, has_variable},
+    objects::{Edits, FoundSpec, Home, MadeBy, Namespace, Pod, has_variable},
     snapshot::{Need, Snapshot},
 };
 
@@ -16,16 +19,20 @@ pub enum Guess {
     OtherNamespace,
     #[error("it is allowed only if a DaemonSet is made of it; check the manifests that are made of it")]
     KindOfWorkload,
-    #[error("its namespace or placement holds a variable; check the manifests that are made of it")]
+    #[error("its namespace comes from a variable; check the manifests that are made of it")]
+    VariableNamespace,
+    #[error("it is allowed only with a device that its resources do not name; check the manifests that are made of it")]
+    UnnamedDevice,
+    #[error("its placement holds a variable; check the manifests that are made of it")]
     Variable,
-    #[error("a policy goes by its pods' label {0:?}, which is set later; check the manifests that are made of it")]
+    #[error("a policy goes by its pods' label {0:?}, which may be set later; check the manifests that are made of it")]
     PodLabel(String),
     #[error(
-        "a policy goes by its namespace's label {0:?}, which is set later; check the manifests that are made of it"
+        "a policy goes by its namespace's label {0:?}, which may be set later; check the manifests that are made of it"
     )]
     NamespaceLabel(String),
     #[error(
-        "a patch sets its request for {0:?}, which a pool is reserved for; check the manifests that are made of it"
+        "a patch changes its request for {0:?}, which a pool is reserved for; check the manifests that are made of it"
     )]
     Request(String),
 }
@@ -48,19 +55,17 @@ impl Guess {
                 return Some(Self::NoNamespace);
             }
         }
-        if has_variable(destination.namespace) || has_variable_placement(&manifest.pod) {
+        if has_variable(destination.namespace) {
+            return Some(Self::VariableNamespace);
+        }
+        if has_variable_placement(&manifest.pod) {
             return Some(Self::Variable);
         }
         let namespace = &snapshot.namespace_or_bare(destination.namespace).namespace;
         let context = Context::new(snapshot, destination.namespace, Role::Ordinary);
         Self::of_labels(manifest, namespace, destination.edits, snapshot)
-            .or_else(|| {
-                let is_reserved = |name: &&str| snapshot.rules.pools.reservation(Need::of_resource(name)).is_some();
-                Some(Self::Request(manifest.edits.resources().find(is_reserved)?.to_owned()))
-            })
-            .or_else(|| {
-                turns_on_kind_of_workload(&context, &manifest.pod, manifest.found()?).then_some(Self::KindOfWorkload)
-            })
+            .or_else(|| Self::of_requests(manifest, snapshot))
+            .or_else(|| Self::of_other_kind(&context, &manifest.pod, manifest.found()?))
     }
 
     fn of_labels(
@@ -70,22 +75,41 @@ impl Guess {
         snapshot: &Snapshot,
     ) -> Option<Self> {
         let policies = &snapshot.rules.policies;
-        let decides = |key: &&str| policies.label_keys_of(namespace).any(|used| used == *key);
-        if let Some(key) = unsettled_keys(&namespace.labels, of_namespace).find(decides) {
+        let mut keys = policies.label_keys_of(namespace);
+        if let Some(key) = keys.find(|key| is_unsettled(key, &namespace.labels, of_namespace)) {
             return Some(Self::NamespaceLabel(key.to_owned()));
         }
-        let selects = |key: &&str| {
-            let mut selectors = policies.of(namespace).filter_map(|policy| policy.pod_selector());
-            selectors.any(|selector| selector.0.iter().any(|one| one.key == *key))
-        };
-        let key = unsettled_keys(&manifest.pod.labels, &manifest.edits).find(selects)?;
+        let selectors = policies.of(namespace).filter_map(|policy| policy.pod_selector());
+        let mut keys = selectors.flat_map(|selector| &selector.0).map(|one| one.key.as_str());
+        let key = keys.find(|key| is_unsettled(key, &manifest.pod.labels, &manifest.edits))?;
         Some(Self::PodLabel(key.to_owned()))
+    }
+
+    fn of_requests(Manifest { pod, edits, .. }: &Manifest, snapshot: &Snapshot) -> Option<Self> {
+        let dropped = pod.resources().filter(|_| edits.drops_resources).map(|(name, _)| name);
+        let mut names = edits.resources.iter().map(String::as_str).chain(dropped);
+        let name = names.find(|name| snapshot.rules.pools.reservation(Need::of_resource(name)).is_some())?;
+        Some(Self::Request(name.to_owned()))
+    }
+
+    fn of_other_kind(context: &Context<'_>, pod: &Pod, spec: &FoundSpec) -> Option<Self> {
+        if turns_on_kind_of_workload(context, pod, spec) {
+            return Some(Self::KindOfWorkload);
+        }
+        let has_resources = spec.setting.has_resources || pod.resources().next().is_some();
+        let is_doubtful = spec.setting.is_partial && has_resources && spec.setting.made_by != MadeBy::DaemonSet;
+        (is_doubtful
+            && !preview(context.clone(), pod.clone()).verdict.violations.is_empty()
+            && preview_found(context.clone(), pod.clone(), spec)
+                .verdict
+                .violations
+                .is_empty())
+        .then_some(Self::UnnamedDevice)
     }
 }
 
-fn unsettled_keys<'a>(labels: &'a Labels, edits: &'a Edits) -> impl Iterator<Item = &'a str> {
-    let with_variable = labels.iter().filter(|(_, value)| has_variable(value));
-    with_variable.map(|(key, _)| key).chain(edits.changed_keys(labels))
+fn is_unsettled(key: &str, labels: &Labels, edits: &Edits) -> bool {
+    labels.get(key).is_some_and(has_variable) || edits.may_change(key, labels)
 }
 
 /// Kubernetes takes none in these fields, so a tool such as Flux is to fill it in.

@@ -22,7 +22,7 @@ pub struct Manifest {
     kind: String,
     shape: Shape,
     pub pod: Pod,
-    /// What kustomize is still to do to it.
+    /// What kustomize or a controller may yet do to it.
     pub edits: Edits,
     metadata: Identity,
 }

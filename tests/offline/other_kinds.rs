@@ -298,7 +298,7 @@ fn a_kustomization_sets_the_namespace_and_its_patches_are_not_passed_over() {
         each(items(&data["results"]), "/violations/0/code"),
         ["broad-toleration", "pool-not-granted"]
     );
-    assert_eq!(each(items(&data["warnings"]), "/code"), ["not-checked"]);
+    assert_eq!(each(items(&data["warnings"]), "/code"), ["not-checked"; 2]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::{
     other_kinds::{check_folder, repository, summary},
-    support::{pod, resource, workload},
+    support::{CLUSTER, pod, process::usher, resource, workload},
 };
 
 const BATCH: &str = "Policy by-tier {match: {namespaces: [unmanaged], podSelector: {matchLabels: {example.com/tier: batch}}}, pools: [{name: spot}]}";
@@ -21,7 +21,9 @@ fn with_base(files: &[(&str, &str)]) -> Vec<String> {
     ];
     let folder = repository(&[&base, files].concat());
     let rules = format!("--from {}", folder.path().join(".rules.json").display());
-    summary(&check_folder(&folder, &rules))
+    let mut lines = summary(&check_folder(&folder, &rules));
+    lines.dedup();
+    lines
 }
 
 fn with_overlay(fields: &str) -> Vec<String> {
@@ -43,6 +45,12 @@ fn a_label_or_request_that_is_set_later_leaves_no_verdict_if_it_counts() {
         &json_patch("web", &format!("op: replace, {tier}, value: batch")),
         &json_patch("web", &format!("op: remove, {tier}")),
         &json_patch("web", &limit("nvidia.com~1mig-1g.5gb")),
+        &json_patch("web", "op: replace, path: /spec/template/metadata/labels, value: {}"),
+        &json_patch("web", "op: add, path: /spec/template/spec/hostNetwork, value: true"),
+        "patches: [{patch: '{kind: Deployment, metadata: {name: web}, $patch: delete}'}]",
+        "replacements: [{targets: [{select: {kind: Deployment}, fieldPaths: [metadata.namespace]}]}]",
+        "transformers: ['{kind: NamespaceTransformer, metadata: {namespace: team-a}}']",
+        "transformers: ['{kind: LabelTransformer, labels: {example.com/tier: batch}}']",
         &format!(
             "namePrefix: prod-\n{}",
             json_patch("prod-web", "op: add, path: /spec/template/spec/nodeName")
@@ -54,6 +62,14 @@ fn a_label_or_request_that_is_set_later_leaves_no_verdict_if_it_counts() {
         "commonLabels: {example.com/tier: front, team: a}",
         &json_patch("other", &format!("op: remove, {tier}")),
         &json_patch("web", &limit("cpu")),
+        &json_patch("web", "op: remove, path: /spec/template/spec/containers/0/resources"),
+        &json_patch(
+            "web",
+            "op: replace, path: /spec/template/spec/containers/0/env/0/value, value: a",
+        ),
+        "labels: [{pairs: {example.com/tier: batch}}]",
+        "replacements: [{targets: [{select: {kind: Deployment}, fieldPaths: [spec.replicas]}]}]",
+        "transformers: ['{kind: ImageTagTransformer}']",
         "patches: [{patch: \"# No tolerations here.\\n---\\n{kind: Deployment, metadata: {name: web}, spec: {replicas: 2}}\"}]",
     ] {
         assert_eq!(with_overlay(fields), ["unmanaged spec.template.spec"], "{fields}");
@@ -163,4 +179,140 @@ fn argo_cd_applies_subfolders_only_if_told_to() {
         ]);
         assert_eq!(summary(&check_folder(&folder, "-n unmanaged")), [expected]);
     }
+}
+
+fn in_files(files: &[(&str, &str)]) -> Vec<String> {
+    summary(&check_folder(&repository(files), ""))
+}
+
+#[test]
+fn an_overlay_brings_its_bases_and_components_and_names_what_is_remote() {
+    let intruder = pod("unmanaged", "p", "tolerations: [{key: dedicated, value: team-b}]").to_string();
+    let folder = repository(&[
+        ("base/kustomization.yaml", "resources: [pod.yaml, ../prod]"),
+        ("base/pod.yaml", &intruder),
+        (
+            "part/kustomization.yaml",
+            "{kind: Component, namespace: team-a, components: [.]}",
+        ),
+        (
+            "prod/kustomization.yaml",
+            "resources: [../base, https://example.com/more]\ncomponents: [../part]",
+        ),
+        ("top/kustomization.yaml", "resources: [../prod]"),
+    ]);
+    let check = |flags| {
+        let top = folder.path().join("top");
+        summary(&usher(
+            &format!("check --from {CLUSTER} -o json {flags} {}", top.display()),
+            "",
+        ))
+    };
+    assert_eq!(
+        check(""),
+        ["team-a spec pool-not-granted spec.tolerations[0]", "not-checked"]
+    );
+    assert_eq!(check("--exclude pod.yaml"), ["not-checked"]);
+}
+
+#[test]
+fn a_patch_of_a_device_or_of_a_charts_switch_or_namespace_leaves_no_verdict() {
+    let trainer = pod(
+        "ml-train",
+        "x",
+        "containers: [{name: a, resources: {limits: {nvidia.com/gpu: 1}}}]",
+    )
+    .to_string();
+    let release = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: x, namespace: team-a},
+        spec: {values: {worker: {enabled: false, tolerations: [{operator: Exists}]}}}}";
+    for (object, path) in [
+        (&*trainer, "/spec/containers/0/resources"),
+        (release, "/spec/values/worker/enabled"),
+        (release, "/spec/targetNamespace"),
+    ] {
+        let overlay = format!(
+            "resources: [x.yaml]\n{}",
+            json_patch("x", &format!("op: remove, path: {path}"))
+        );
+        assert_eq!(
+            in_files(&[("kustomization.yaml", &overlay), ("x.yaml", object)]),
+            ["not-checked"],
+            "{path}"
+        );
+    }
+}
+
+#[test]
+fn an_application_set_leaves_the_namespace_of_its_folders_unknown() {
+    let unplaced = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: a}]}}";
+    for path in ["{{path}}", "apps/{{name}}", "apps/shop"] {
+        let set = format!(
+            "{{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {{name: s}}, spec: {{generators: [{{git: {{directories: [{{path: apps/*}}]}}}}],
+            template: {{spec: {{source: {{path: '{path}'}}, destination: {{namespace: '{{{{name}}}}'}}}}}}}}}}"
+        );
+        assert_eq!(
+            in_files(&[("set.yaml", &set), ("apps/shop/p.yaml", unplaced)]),
+            ["not-checked"],
+            "{path}"
+        );
+    }
+}
+
+#[test]
+fn a_partial_spec_gets_no_verdict_that_rests_on_a_label_or_device_that_it_may_have() {
+    let custom = |namespace, spec| {
+        format!(
+            "{{apiVersion: example.com/v1, kind: Store, metadata: {{name: s, namespace: {namespace}}}, spec: {spec}}}"
+        )
+    };
+    let labelled = custom(
+        "unmanaged",
+        "{nodeSelector: {a: b}, inherited: {labels: {example.com/tier: batch}}}",
+    );
+    let sized = custom(
+        "ml-train",
+        "{tolerations: [{key: nvidia.com/gpu, operator: Exists}], resources: {limits: {cpu: 1}}}",
+    );
+    for object in [labelled, sized] {
+        assert_eq!(with_base(&[("x.yaml", &object)])[1..], ["not-checked"], "{object}");
+    }
+}
+
+#[test]
+fn a_namespace_that_the_files_relabel_is_a_gap() {
+    let with_team = |team| {
+        let namespace =
+            format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: team-a, labels: {{team: {team}}}}}}}");
+        in_files(&[
+            ("a.yaml", &namespace),
+            ("b.yaml", &pod("team-a", "p", "{}").to_string()),
+        ])
+    };
+    assert_eq!(with_team("a"), ["team-a spec"]);
+    assert_eq!(with_team("b"), ["team-a spec", "not-checked"]);
+}
+
+#[test]
+fn a_state_whose_policies_a_kustomization_changes_or_adds_to_is_refused() {
+    let folder = repository(&[
+        ("base/kustomization.yaml", "resources: [policy.yaml]"),
+        ("base/policy.yaml", &resource(BATCH).to_string()),
+        ("more/kustomization.yaml", "resources: [../base]"),
+        (
+            "prod/kustomization.yaml",
+            "patches: [{target: {kind: PlacementPolicy}, patch: '[{op: remove, path: /spec/match}]'}]",
+        ),
+    ]);
+    let access = |names: &[&str]| {
+        let flags = names
+            .iter()
+            .map(|name| format!("--from {}", folder.path().join(name).display()));
+        usher(
+            &format!("access --from {CLUSTER} {}", flags.collect::<Vec<_>>().join(" ")),
+            "",
+        )
+    };
+    access(&["base", "more"]).succeeded();
+    access(&["more"]).could_not_run(&["policy.yaml", "name this file too"]);
+    access(&["base", "prod"]).could_not_run(&["patches pools or policies"]);
 }

@@ -3,13 +3,16 @@
 use serde_json::Value;
 
 use super::{
-    known::{self, Fact},
+    found::has_variable,
+    known::{self, Fact, Source},
     part::{Object, Part},
 };
 
 pub struct Applied {
     /// From the repository's root.
     pub folder: String,
+    /// It is only where the folders that are meant lie.
+    pub is_pattern: bool,
     pub has_subfolders: bool,
     /// It holds even for an object that names another.
     pub namespace: Option<String>,
@@ -25,32 +28,62 @@ pub fn may_apply_folders(text: &str) -> bool {
 }
 
 pub fn applied_folders((group, kind): (&str, &str), json: &str) -> Vec<Applied> {
-    let Some(root) = Object::root(json) else {
-        return Vec::new();
-    };
+    let mut all = Vec::new();
+    for fact in known::facts_of(group, kind) {
+        if let &Fact::Applies(path, fields) = fact
+            && let Some(root) = Object::root(json)
+        {
+            all.extend(root.objects(path).flat_map(|source| of_source(&root, &source, fields)));
+        }
+    }
+    all
+}
+
+fn of_source(root: &Object<'_>, source: &Object<'_>, fields: &Source) -> Vec<Applied> {
     let text = |within: &Object<'_>, path| within.select(path).first().and_then(Part::text);
-    let values = |within: &Object<'_>, path| -> Vec<Value> {
-        let parts = within.select(path).into_iter();
+    let values = |path| -> Vec<Value> {
+        let parts = source.select(path).into_iter();
         parts
             .filter_map(|part| serde_json::from_str(part.json.get()).ok())
             .collect()
     };
-    let mut all = Vec::new();
-    for fact in known::facts_of(group, kind) {
-        let &Fact::Applies(path, fields) = fact else {
-            continue;
-        };
-        let default_namespace = fields.default_namespace.and_then(|path| text(&root, path));
-        all.extend(root.objects(path).filter_map(|source| {
-            Some(Applied {
-                folder: text(&source, fields.folder)?,
-                has_subfolders: fields.recurses.is_none_or(|path| values(&source, path) == [true]),
-                namespace: text(&source, fields.namespace),
-                default_namespace: default_namespace.clone(),
-                patches: values(&source, fields.patches),
-                labels: values(&source, fields.labels).pop(),
-            })
-        }));
+    let Some(folder) = text(source, fields.folder) else {
+        return Vec::new();
+    };
+    let namespace = text(source, fields.namespace);
+    if !has_variable(&folder) {
+        return vec![Applied {
+            folder,
+            is_pattern: false,
+            has_subfolders: fields.recurses.is_none_or(|path| values(path) == [true]),
+            namespace,
+            default_namespace: fields.default_namespace.and_then(|path| text(root, path)),
+            patches: values(fields.patches),
+            labels: values(fields.labels).pop(),
+        }];
     }
-    all
+    let mut starts = Vec::from_iter(fixed_start(&folder));
+    if starts.is_empty() {
+        let patterns = fields.patterns.iter().flat_map(|path| root.select(path));
+        starts.extend(patterns.filter_map(|part| fixed_start(&part.text()?)));
+    }
+    // Any folder below may be meant, so its namespace is as unknown as the variable.
+    let below = |start| Applied {
+        folder: start,
+        is_pattern: true,
+        has_subfolders: true,
+        namespace: namespace.is_some().then(|| folder.clone()),
+        default_namespace: fields.default_namespace.map(|_| folder.clone()),
+        patches: Vec::new(),
+        labels: None,
+    };
+    starts.into_iter().map(below).collect()
+}
+
+/// The folders before the first variable or wildcard.
+fn fixed_start(path: &str) -> Option<String> {
+    let steps = path
+        .split('/')
+        .take_while(|step| !step.contains(['{', '$', '*', '?', '[']));
+    Some(steps.collect::<Vec<_>>().join("/")).filter(|start| !["", "."].contains(&start.as_str()))
 }

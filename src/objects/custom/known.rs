@@ -28,6 +28,8 @@ pub enum Fact {
 /// Paths start where [`Fact::Applies`] points.
 pub struct Source {
     pub folder: &'static str,
+    /// What a folder that is all variables may stand for. These paths start at the whole object.
+    pub patterns: &'static [&'static str],
     /// It replaces the objects' own.
     pub namespace: &'static str,
     /// For the objects that name none. This path starts at the whole object.
@@ -40,6 +42,7 @@ pub struct Source {
 
 const ARGO_CD: Source = Source {
     folder: "path",
+    patterns: &[],
     namespace: "kustomize/namespace",
     default_namespace: Some("spec/destination/namespace"),
     recurses: Some("directory/recurse"),
@@ -47,8 +50,20 @@ const ARGO_CD: Source = Source {
     labels: "kustomize/commonLabels",
 };
 
+const ARGO_CD_SET: Source = Source {
+    default_namespace: Some("spec/template/spec/destination/namespace"),
+    patterns: &[
+        "spec/generators/*/git/directories/*/path",
+        "spec/generators/*/git/files/*/path",
+        "spec/generators/*/matrix/generators/*/git/directories/*/path",
+        "spec/generators/*/matrix/generators/*/git/files/*/path",
+    ],
+    ..ARGO_CD
+};
+
 const FLUX: Source = Source {
     folder: "path",
+    patterns: &[],
     namespace: "targetNamespace",
     default_namespace: None,
     recurses: None,
@@ -265,6 +280,7 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
             Unreadable("spec/template/spec/source/helm/parameters"), Unreadable("spec/template/spec/sources/*/helm/parameters"),
             Unreadable("spec/template/spec/source/kustomize"), Unreadable("spec/template/spec/sources/*/kustomize"),
             Elsewhere("spec/template/spec/source/helm/valueFiles"), Elsewhere("spec/template/spec/sources/*/helm/valueFiles"),
+            Applies("spec/template/spec/source", &ARGO_CD_SET), Applies("spec/template/spec/sources/*", &ARGO_CD_SET),
             Unreadable("spec/generators"), Unreadable("spec/templatePatch"),
         ]),
         ("helm.toolkit.fluxcd.io", &["HelmRelease"], &[

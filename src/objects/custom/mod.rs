@@ -10,4 +10,4 @@ mod search;
 
 pub use applied::{Applied, applied_folders, may_apply_folders};
 pub use found::{FoundSpec, Home, MadeBy, Setting, has_variable};
-pub use search::{Effort, Search, Unread, mentions_placement};
+pub use search::{Effort, Search, Unread, may_hold_pod_specs, mentions_placement};

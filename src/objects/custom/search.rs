@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::{
     composed::Composer,
     found::{Builder, FoundSpec, Home, MadeBy, Setting, has_variable},
-    known::{self, Composition, Fact, WORKLOAD_FIELDS},
+    known::{self, Composition, Fact, RESOURCE_FIELDS, WORKLOAD_FIELDS},
     loose,
     part::{Object, Part},
 };
@@ -81,6 +81,14 @@ pub fn mentions_placement(text: &str) -> bool {
             "node.selector",
         ],
     )
+}
+
+/// Even in a part that is switched off.
+pub fn may_hold_pod_specs((group, kind): (&str, &str), json: &str) -> bool {
+    !known::facts_of(group, kind)
+        .iter()
+        .any(|fact| matches!(fact, Fact::NoPods))
+        && (mentions_placement(json) || mentions(json, &[r#""containers""#, r#""container""#]))
 }
 
 impl Search {
@@ -263,6 +271,7 @@ impl Search {
                 .iter()
                 .for_each(|metadata| pod.take_metadata(metadata));
             own.is_partial |= !is_whole;
+            own.has_resources = RESOURCE_FIELDS.iter().any(|name| object.get(name).is_some());
             self.add(pod, is_pod, object.path(), own);
         }
         for name in object.fields.keys().map(String::as_str) {

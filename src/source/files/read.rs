@@ -15,15 +15,29 @@ use super::{
     kustomize::{Kustomizations, Use},
     place::FileError,
     selection::{Exclusion, files_at},
-    text::{MAX_YAML_BYTES, decoded, holds_objects, name_of},
+    text::{MAX_YAML_BYTES, decoded, holds_objects, name_of, text_of},
     yaml,
 };
-use crate::place::Place;
+use crate::{objects::ApiKind, place::Place};
 
 /// Visits every object in these files and folders. `-` is standard input.
 pub fn read(paths: &[PathBuf], excluded: &[Exclusion], visit: &mut Visit<'_>) -> Result<(), FileError> {
-    let files = files_at(paths, excluded)?;
-    let kustomizations = Kustomizations::around(&files);
+    let mut files = files_at(paths, excluded)?;
+    let given = files.len();
+    let kustomizations = Kustomizations::around(paths, &mut files, excluded);
+    let included = files.split_off(given);
+    let rules = [ApiKind::POOL.name, ApiKind::POLICY.name];
+    let has_rules = |file: &&PathBuf| text_of(file).is_some_and(|text| rules.iter().any(|kind| text.contains(kind)));
+    let remedy = "pipe `kubectl kustomize` into `--from -`";
+    if let Some(file) = kustomizations.patching(&rules) {
+        return Err(FileError::of_file(
+            &name_of(file),
+            format!("it patches pools or policies; {remedy}"),
+        ));
+    } else if let Some(file) = included.iter().find(has_rules) {
+        let message = format!("a kustomization includes these pools or policies; name this file too, or {remedy}");
+        return Err(FileError::of_file(&name_of(file), message));
+    }
     for file in &files {
         // A ConfigMap may be made of pools and policies, which must not be lost.
         if kustomizations.use_of(file) == Use::Input && !holds_objects(file) {

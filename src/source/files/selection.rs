@@ -28,14 +28,19 @@ fn is_excluded(path: &Path, excluded: &[Exclusion]) -> bool {
     excluded.iter().any(|glob| glob.0.is_match(path))
 }
 
+/// For a file that is named, and not found in a folder.
+pub(super) fn is_left_out(file: &Path, excluded: &[Exclusion]) -> bool {
+    // Of a whole path, only the end is the repository's.
+    let mut own = file.ancestors().take(if file.is_relative() { usize::MAX } else { 1 });
+    own.any(|path| path.file_name().is_some() && is_excluded(path, excluded))
+}
+
 /// `-`, which is standard input, stays as it is.
 pub fn files_at(paths: &[PathBuf], excluded: &[Exclusion]) -> Result<Vec<PathBuf>, FileError> {
     let mut files = Vec::new();
     for path in paths {
         if !path.is_dir() {
-            // Of a whole path, only the end is the repository's.
-            let mut own = path.ancestors().take(if path.is_relative() { usize::MAX } else { 1 });
-            if path.as_os_str() == "-" || !own.any(|path| path.file_name().is_some() && is_excluded(path, excluded)) {
+            if path.as_os_str() == "-" || !is_left_out(path, excluded) {
                 files.push(path.clone());
             }
             continue;

@@ -9,12 +9,12 @@ use crate::{
     analysis::check::notice::{Gap, Notice},
     forecast::{Destination, Guess, Manifest},
     objects::{
-        Applied, Edits, Effort, FieldError, Home, MadeBy, Named, PodCarrier, Search, Setting, applied_folders,
-        may_apply_folders, parse,
+        Applied, Edits, Effort, FieldError, Home, MadeBy, Named, Namespace, PodCarrier, Search, Setting,
+        applied_folders, may_apply_folders, may_hold_pod_specs, mentions_placement, parse,
     },
     place::Place,
     progress::Reporter,
-    snapshot::{Kind, Snapshot},
+    snapshot::{Kind, Object, Snapshot},
     source::files::{self, Build, Document, Exclusion, FileError, Kustomizations, Use},
 };
 
@@ -27,6 +27,7 @@ pub struct Manifests {
     pub workloads: Vec<(Manifest, Rc<Document<'static>>)>,
     /// Claims, namespaces and classes, which would be applied together with the workloads.
     pub companions: Vec<Decoded>,
+    namespaces: Vec<(Namespace, Place)>,
     /// What kustomize is still to do to each of those namespaces.
     namespace_edits: BTreeMap<String, Edits>,
     /// How many of each other kind there were.
@@ -42,15 +43,13 @@ impl Manifests {
         let mut manifests = Self::default();
         // Pools and policies among the files are checked, but a workload cannot bring its own.
         let mut rules = RuleFiles::default();
-        let all = files::files_at(paths, excluded)?;
-        let mut kustomizations = Kustomizations::around(&all);
+        let mut all = files::files_at(paths, excluded)?;
+        let mut kustomizations = Kustomizations::around(paths, &mut all, excluded);
         kustomizations.follow(&all, applied_in(&all));
-        for file in kustomizations.changing_placement(&all) {
-            let message = "this kustomization's patches or charts bear on where pods run, and are not applied; check the output of `kubectl kustomize`";
-            manifests
-                .notices
-                .push(Gap::NotChecked.at(Some(Place::new(&file, 1, 1)), message));
-        }
+        let gaps = kustomizations.gaps();
+        manifests
+            .notices
+            .extend(gaps.map(|(place, message)| Gap::NotChecked.at(Some(place), message)));
         for file in &all {
             let how = kustomizations.use_of(file);
             if how == Use::Input && !(paths.contains(file) && files::holds_objects(file)) {
@@ -86,21 +85,24 @@ impl Manifests {
                 return Ok(());
             }
             for build in builds {
-                self.add_companion(decoded.kind, &document.json, build)
+                self.add_companion(decoded.kind, &document, build)
                     .map_err(|error| document.error(&error))?;
             }
             return Ok(());
         }
         let document = Rc::new(document.into_owned());
         let own = parse::<Named>(&document.json).unwrap_or_default().metadata;
-        // The kustomization's own notice stands for what it patches.
-        let unpatched = builds
-            .iter()
-            .filter(|build| is_patch || !build.changes_placement_of(&document.kind, &own.name));
+        let is_moved =
+            |build: &&Build| !is_patch && build.may_move(&document.kind, &own.name) && may_lead_to_pods(&document);
+        let (patched, unpatched): (Vec<_>, Vec<_>) = builds.iter().partition(is_moved);
+        if !patched.is_empty() {
+            let why = "a patch, replacement or transformer may change where its pods run; check the manifests that are made of it";
+            self.notices.push(not_checked(&document, "spec", why));
+        }
         let mut namespaces = BTreeMap::<_, Edits>::new();
         for build in unpatched {
             let edits = namespaces.entry(build.namespace_for(&own.namespace)).or_default();
-            build.add_edits_of(&document.kind, &own.name, edits);
+            build.add_edits_of(&document.kind, &own.name, carrier, edits);
         }
         for (round, (namespace, edits)) in namespaces.into_iter().enumerate() {
             // A patch is where its target is, and another project's object may say that its pods are elsewhere.
@@ -133,7 +135,9 @@ impl Manifests {
                 break;
             }
             for (manifest, _) in &mut self.workloads[first..] {
-                manifest.edits.clone_from(&edits);
+                if !is_patch {
+                    manifest.edits.add(&edits);
+                }
                 if let Some(namespace) = namespace {
                     manifest.move_to(namespace);
                 }
@@ -142,7 +146,8 @@ impl Manifests {
         Ok(())
     }
 
-    fn add_companion(&mut self, kind: Kind, json: &str, build: &Build) -> Result<(), FieldError> {
+    fn add_companion(&mut self, kind: Kind, document: &Document<'_>, build: &Build) -> Result<(), FieldError> {
+        let json = &document.json;
         let mut decoded = Decoded::of(kind, json)?;
         if kind == Kind::Namespace {
             let own_name = decoded.metadata.name.clone();
@@ -152,9 +157,13 @@ impl Manifests {
                 renamed["metadata"]["name"] = name.as_str().into();
                 decoded = Decoded::of(kind, &renamed.to_string())?;
             }
+            if let Object::Namespace(namespace) = &decoded.object {
+                self.namespaces
+                    .push((namespace.clone(), document.locator()("metadata.labels")));
+            }
             let edits = self.namespace_edits.entry(decoded.metadata.name.clone()).or_default();
             for name in [&own_name, &decoded.metadata.name] {
-                build.add_edits_of(kind.api().name, name, edits);
+                build.add_edits_of(kind.api().name, name, None, edits);
             }
         } else if let Some(namespace) = build.namespace_for(&decoded.metadata.namespace) {
             namespace.clone_into(&mut decoded.metadata.namespace);
@@ -165,6 +174,24 @@ impl Manifests {
 
     /// Turns each workload whose verdict would be a guess into a notice.
     pub fn set_doubts_aside(&mut self, snapshot: &Snapshot, default_namespace: &str, is_namespace_given: bool) {
+        for (written, place) in &self.namespaces {
+            let stored = &snapshot.namespace_or_bare(&written.name).namespace;
+            let mut keys = [written, stored]
+                .into_iter()
+                .flat_map(|one| snapshot.rules.policies.label_keys_of(one));
+            if let Some(key) = keys.find(|key| {
+                written
+                    .labels
+                    .get(key)
+                    .is_some_and(|value| stored.labels.get(key) != Some(value))
+            }) {
+                let message = format!(
+                    "a policy goes by the label {key:?}, which differs in the state's namespace {:?}; its workloads are checked by the state's labels",
+                    written.name
+                );
+                self.notices.push(Gap::NotChecked.at(Some(place.clone()), message));
+            }
+        }
         let no_edits = Edits::default();
         self.workloads.retain(|(manifest, document)| {
             let namespace = manifest.namespace(default_namespace);
@@ -210,6 +237,9 @@ impl Manifests {
                 .push(Gap::MisspeltKind.at(Some(document.locator()("kind")), message));
             return self.skip(document);
         }
+        if is_patch && !mentions_placement(&document.json) {
+            return self.strays.push(document.file().to_owned());
+        }
         let effort = Effort {
             max_bytes: MAX_PASSES * document.json.len() + MAX_INHERITED_BYTES,
             max_specs: usize::MAX,
@@ -237,9 +267,22 @@ impl Manifests {
         } else if search.found.is_empty() {
             self.skip(document);
         }
+        // A patch does not show its target's labels.
+        let mut of_partial = Edits {
+            changes_any_label: is_patch,
+            ..Edits::default()
+        };
+        if search.found.iter().any(|spec| spec.setting.is_partial) {
+            of_partial.add_labels_within(&parse::<Value>(&document.json).unwrap_or_default()["spec"]);
+        }
         for spec in search.found {
             match Manifest::of_found(document.group(), &document.kind, &document.json, spec) {
-                Ok(manifest) => self.workloads.push((manifest, document.clone())),
+                Ok(mut manifest) => {
+                    if manifest.is_loose() {
+                        manifest.edits.add(&of_partial);
+                    }
+                    self.workloads.push((manifest, document.clone()));
+                }
                 Err(error) => {
                     let FileError { place, message } = document.error(&error);
                     self.notices
@@ -285,6 +328,13 @@ fn applied_in(all: &[PathBuf]) -> Vec<(&PathBuf, Applied)> {
         });
     }
     applied
+}
+
+fn may_lead_to_pods(document: &Document<'_>) -> bool {
+    let (kind, json) = ((document.group(), &*document.kind), &document.json);
+    PodCarrier::of(kind.0, kind.1).is_some()
+        || may_hold_pod_specs(kind, json)
+        || !applied_folders(kind, json).is_empty()
 }
 
 fn not_checked(document: &Document<'_>, path: &str, why: &str) -> Notice {

@@ -1,18 +1,24 @@
 //! One kustomization file.
 
 use std::{
-    collections::BTreeSet,
+    collections::BTreeMap,
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::build::{Build, Patch};
+use super::{
+    build::Build,
+    patch::{Effect, Patch},
+};
 use crate::{
     objects::mentions_placement,
     source::files::text::{json_of_yaml, text_of},
 };
+
+const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -34,6 +40,7 @@ struct Written {
     configurations: Option<Vec<String>>,
     crds: Option<Vec<String>>,
     replacements: Option<Vec<Value>>,
+    transformers: Option<Vec<String>>,
     openapi: Option<Value>,
 }
 
@@ -52,103 +59,134 @@ struct Chart {
     additional_values_files: Option<Vec<String>>,
 }
 
-/// All its paths are canonical.
+/// Each canonical path, with the one to show.
+pub type Paths = BTreeMap<PathBuf, PathBuf>;
+
 pub struct Kustomization {
-    pub file: PathBuf,
-    /// It is among the files that were asked for, and does not only lie beside them.
-    pub is_given: bool,
+    /// Its path, to show.
+    pub name: PathBuf,
     pub own: Build,
-    /// Files and folders.
-    pub resources: BTreeSet<PathBuf>,
-    pub patch_files: BTreeSet<PathBuf>,
-    pub inputs: BTreeSet<PathBuf>,
-    /// Its patches, replacements or charts bear on where pods run.
-    pub changes_placement: bool,
+    /// Files and folders, with the components.
+    pub resources: Paths,
+    /// Each changes all the resources. The last comes first.
+    pub components: Vec<PathBuf>,
+    pub patch_files: Paths,
+    pub inputs: Paths,
+    pub gaps: Vec<Gap>,
+}
+
+/// What a kustomization makes that Usher does not see.
+#[derive(thiserror::Error, Debug)]
+pub enum Gap {
+    #[error("this kustomization's patches or charts bear on where pods run, and are not applied")]
+    Placement,
+    #[error("this kustomization's resource {0:?} is remote or missing, and is not checked")]
+    Resource(String),
+}
+
+fn path_of(entry: &Value) -> Option<&str> {
+    entry.as_str().or(entry["path"].as_str())
+}
+
+fn all<T>(list: Option<&Vec<T>>) -> impl DoubleEndedIterator<Item = &T> + Clone {
+    list.into_iter().flatten()
+}
+
+fn names(list: Option<&Vec<String>>) -> impl DoubleEndedIterator<Item = &str> + Clone {
+    all(list).map(String::as_str)
+}
+
+fn paths<'a>(folder: &Path, names: impl Iterator<Item = &'a str>) -> Paths {
+    let joined = names.map(|name| folder.join(name));
+    joined
+        .filter_map(|path| Some((path.canonicalize().ok()?, path)))
+        .collect()
+}
+
+impl Written {
+    fn patches(&self) -> impl Iterator<Item = &Value> {
+        let lists = [&self.patches, &self.patches_json6902, &self.patches_strategic_merge];
+        lists.into_iter().flatten().flatten()
+    }
+
+    fn build(&self, folder: &Path) -> Build {
+        let folder = Some(folder);
+        let mut patches = vec![Patch::of_labels(&self.common_labels, false)];
+        patches.extend(all(self.labels.as_ref()).map(|entry| {
+            let spares_templates =
+                entry["includeSelectors"] != true && entry["includeTemplates"] != true && entry["fields"].is_null();
+            Patch::of_labels(&entry["pairs"], spares_templates)
+        }));
+        patches.extend(self.patches().flat_map(|entry| Patch::of_entry(entry, folder)));
+        patches.extend(all(self.replacements.as_ref()).flat_map(|entry| Patch::of_replacement(entry, folder)));
+        patches.extend(names(self.transformers.as_ref()).flat_map(|entry| Patch::of_transformer(entry, folder)));
+        Build {
+            namespace: self.namespace.clone().filter(|name| !name.is_empty()),
+            default_namespace: None,
+            renames: self.name_prefix.is_some() || self.name_suffix.is_some(),
+            patches: patches.into_iter().map(Rc::new).collect(),
+        }
+    }
+
+    fn values_files(&self) -> impl Iterator<Item = &str> {
+        all(self.helm_charts.as_ref())
+            .flat_map(|chart| names(chart.additional_values_files.as_ref()).chain(chart.values_file.as_deref()))
+    }
+
+    /// The files that hold data or settings.
+    fn inputs(&self) -> impl Iterator<Item = &str> {
+        let generators = all(self.config_map_generator.as_ref()).chain(all(self.secret_generator.as_ref()));
+        let generated = generators.flat_map(|one| names(one.files.as_ref()).chain(names(one.envs.as_ref())));
+        // A generator's file may be given as `key=path`.
+        let generated = generated.map(|name| name.split_once('=').map_or(name, |(_, path)| path));
+        let settings = [&self.configurations, &self.crds, &self.transformers];
+        generated
+            .chain(settings.into_iter().flat_map(|list| names(list.as_ref())))
+            .chain(all(self.replacements.as_ref()).chain(&self.openapi).filter_map(path_of))
+            .chain(self.values_files())
+    }
+
+    fn has_charts_with_placement(&self, folder: &Path) -> bool {
+        let inline = all(self.helm_charts.as_ref()).map(|chart| chart.values_inline.to_string());
+        let files = self
+            .values_files()
+            .map(|name| folder.join(name))
+            .filter(|file| file.is_file());
+        let mut texts = inline.chain(files.filter_map(|file| text_of(&file)));
+        texts.any(|text| mentions_placement(&text))
+    }
 }
 
 impl Kustomization {
-    pub fn read(file: &Path, is_given: bool) -> Option<Self> {
-        let json = json_of_yaml(&text_of(file)?)?;
-        let written: Written = serde_json::from_str(&json).ok()?;
-        let paths = |names: Vec<String>| -> BTreeSet<_> {
-            names
-                .iter()
-                .filter_map(|name| file.parent()?.join(name).canonicalize().ok())
-                .collect()
-        };
-        let path_of = |entry: Value| entry.as_str().or(entry["path"].as_str()).map(str::to_owned);
-        let entries: Vec<_> = [
-            written.patches,
-            written.patches_json6902,
-            written.patches_strategic_merge,
-        ]
-        .into_iter()
-        .flatten()
-        .flatten()
-        .collect();
-        let labels = written.labels.iter().flatten().map(|entry| &entry["pairs"]);
-        let own = Build {
-            namespace: written.namespace.filter(|name| !name.is_empty()),
-            default_namespace: None,
-            renames: written.name_prefix.is_some() || written.name_suffix.is_some(),
-            patches: (entries.iter().flat_map(|entry| Patch::of_entry(entry, file.parent())))
-                .chain(labels.chain([&written.common_labels]).map(Patch::of_labels))
-                .collect(),
-        };
-        let patch_files = paths(entries.into_iter().filter_map(path_of).collect());
-        let replaces = mentions_placement(&json!(written.replacements).to_string());
-        let sets_values = written
-            .helm_charts
+    pub fn of_folder(folder: &Path) -> Option<Self> {
+        let name = FILE_NAMES
             .iter()
-            .flatten()
-            .any(|chart| mentions_placement(&chart.values_inline.to_string()));
-        let generators = [written.config_map_generator, written.secret_generator]
-            .into_iter()
-            .flatten()
-            .flatten();
-        let generated = generators.flat_map(|one| [one.files, one.envs]).flatten().flatten();
-        // A generator's file may be given as `key=path`.
-        let generated = generated.map(|name| name.split_once('=').map_or(&*name, |(_, path)| path).to_owned());
-        let charts = written.helm_charts.into_iter().flatten();
-        let values = paths(
-            charts
-                .flat_map(|chart| {
-                    chart
-                        .values_file
-                        .into_iter()
-                        .chain(chart.additional_values_files.into_iter().flatten())
-                })
-                .collect(),
-        );
-        let settings = [written.configurations, written.crds].into_iter().flatten().flatten();
-        let settings = settings.chain(
-            written
-                .replacements
-                .into_iter()
-                .flatten()
-                .chain(written.openapi)
-                .filter_map(path_of),
-        );
-        let changes_placement = replaces
-            || sets_values
-            || own.patches.iter().any(|patch| patch.changes_placement)
-            || values
-                .iter()
-                .any(|file| text_of(file).is_some_and(|text| mentions_placement(&text)));
+            .map(|name| folder.join(name))
+            .find(|file| file.is_file())?;
+        let written: Written = serde_json::from_str(&json_of_yaml(&text_of(&name)?)?).ok()?;
+        let own = written.build(folder);
+        let components = names(written.components.as_ref());
+        let resources = names(written.resources.as_ref())
+            .chain(names(written.bases.as_ref()))
+            .chain(components.clone());
+        let unread = resources.clone().filter(|name| !folder.join(name).exists());
+        let mut gaps: Vec<_> = unread.map(|name| Gap::Resource(name.to_owned())).collect();
+        if own.patches.iter().any(|patch| patch.effect == Effect::Placement)
+            || written.has_charts_with_placement(folder)
+        {
+            gaps.push(Gap::Placement);
+        }
         Some(Self {
-            file: file.to_owned(),
-            is_given,
+            name,
             own,
-            resources: paths(
-                [written.resources, written.bases, written.components]
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .collect(),
-            ),
-            changes_placement,
-            inputs: &paths(generated.chain(settings).collect()) | &values,
-            patch_files,
+            resources: paths(folder, resources),
+            components: components
+                .rev()
+                .filter_map(|name| folder.join(name).canonicalize().ok())
+                .collect(),
+            patch_files: paths(folder, written.patches().filter_map(path_of)),
+            inputs: paths(folder, written.inputs()),
+            gaps,
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod build;
 mod kustomization;
+mod patch;
 mod repository;
 
 pub use build::Build;

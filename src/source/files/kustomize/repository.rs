@@ -6,11 +6,17 @@ use std::{
 };
 
 use super::{build::Build, kustomization::Kustomization};
-use crate::{objects::Applied, source::files::text::name_of};
+use crate::{
+    objects::Applied,
+    place::Place,
+    source::files::{
+        selection::{Exclusion, is_left_out},
+        text::name_of,
+    },
+};
 
 /// Overlays that include each other in many ways must not take for ever.
 const MAX_BUILDS: usize = 4096;
-const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 fn within<'a>(folder: &'a Path, files: &'a BTreeSet<PathBuf>) -> impl Iterator<Item = &'a PathBuf> {
     files
@@ -50,24 +56,51 @@ pub enum Use {
 pub struct Kustomizations {
     /// By their folders.
     all: BTreeMap<PathBuf, Kustomization>,
+    /// Those that were asked for, with all that they include. The others only lie beside the files.
+    given: BTreeSet<PathBuf>,
     uses: BTreeMap<PathBuf, Use>,
     builds: BTreeMap<PathBuf, BTreeSet<Build>>,
 }
 
 impl Kustomizations {
-    /// Those among the files, in their folders, and in the folders above those.
-    pub fn around(files: &[PathBuf]) -> Self {
-        let given: BTreeSet<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
-        let folders: BTreeSet<_> = given.iter().flat_map(|file| file.ancestors().skip(1).take(2)).collect();
+    /// Those in the files' folders and the folders above. To `files` it adds what those at `paths` include from elsewhere.
+    pub fn around(paths: &[PathBuf], files: &mut Vec<PathBuf>, excluded: &[Exclusion]) -> Self {
+        let canonical =
+            |paths: &[PathBuf]| -> BTreeSet<_> { paths.iter().filter_map(|path| path.canonicalize().ok()).collect() };
+        let (asked, mut known) = (canonical(paths), canonical(files));
         let mut found = Self::default();
-        for folder in folders {
-            let mut candidates = FILE_NAMES
+        let folders: BTreeSet<_> = files.iter().flat_map(|file| file.ancestors().skip(1).take(2)).collect();
+        let mut left = Vec::new();
+        for shown in folders.into_iter().chain(
+            known
                 .iter()
-                .map(|name| folder.join(name))
-                .filter(|file| file.is_file());
-            let read = candidates
-                .find_map(|file| Kustomization::read(&file, given.contains(&file) || file.extension().is_none()));
-            found.all.extend(read.map(|one| (folder.to_owned(), one)));
+                .flat_map(|file| file.ancestors().skip(1).take(2))
+                .collect::<BTreeSet<_>>(),
+        ) {
+            if let Ok(folder) = Path::new(".").join(shown).canonicalize()
+                && !found.all.contains_key(&folder)
+                && let Some(one) = Kustomization::of_folder(shown)
+            {
+                let is_asked = one
+                    .name
+                    .canonicalize()
+                    .is_ok_and(|file| file.ancestors().any(|path| asked.contains(path)));
+                left.extend(is_asked.then(|| (folder.clone(), shown.to_owned())));
+                found.all.insert(folder, one);
+            }
+        }
+        while let Some((path, shown)) = left.pop() {
+            if path.is_file() {
+                files.extend((!is_left_out(&shown, excluded) && known.insert(path)).then_some(shown));
+            } else if !found.given.contains(&path)
+                && let Some(one) = found.all.remove(&path).or_else(|| Kustomization::of_folder(&shown))
+            {
+                if !is_left_out(&one.name, excluded) {
+                    left.extend(one.resources.clone().into_iter().chain(one.patch_files.clone()).rev());
+                    found.given.insert(path.clone());
+                }
+                found.all.insert(path, one);
+            }
         }
         for one in found.all.values() {
             for (paths, how) in [
@@ -75,19 +108,20 @@ impl Kustomizations {
                 (&one.patch_files, Use::Patch),
                 (&one.resources, Use::Resource),
             ] {
-                for path in paths {
+                for path in paths.keys() {
                     let known = found.uses.entry(path.clone()).or_default();
                     *known = how.max(*known);
                 }
             }
         }
-
         found
     }
 
     /// Works out the builds of these files. `applied` are the folders that Flux and Argo CD apply, each with the file that says so.
     pub fn follow(&mut self, files: &[PathBuf], applied: Vec<(&PathBuf, Applied)>) {
         let files: BTreeSet<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
+        let given = self.all.iter().filter(|(folder, _)| self.given.contains(*folder));
+        let included: BTreeSet<_> = given.flat_map(|(_, one)| one.resources.keys()).collect();
         let mut left = Vec::new();
         for (file, applied) in applied {
             let Some(folder) = folder_of(&applied, file, &files) else {
@@ -97,35 +131,42 @@ impl Kustomizations {
             for file in within(&folder, &files) {
                 let above = file.ancestors().filter(|above| above.starts_with(&folder));
                 let outermost = above.filter(|above| self.all.contains_key(*above)).last();
-                if applied.has_subfolders || outermost.or(file.parent()) == Some(&folder) {
-                    left.push((outermost.unwrap_or(file).to_owned(), build.clone()));
+                let root = outermost.unwrap_or(file).to_owned();
+                // A pattern is taken to mean the overlays, and not their bases.
+                if (applied.has_subfolders || outermost.or(file.parent()) == Some(&folder))
+                    && !(applied.is_pattern && included.contains(&root))
+                {
+                    left.push((root, build.clone()));
                 }
             }
         }
-        let given = || self.all.iter().filter(|(_, one)| one.is_given);
-        let included: BTreeSet<_> = given()
-            .flat_map(|(_, one)| &one.resources)
-            .chain(left.iter().map(|(path, _)| path))
-            .cloned()
-            .collect();
-        left.extend(
-            given()
-                .filter(|(folder, _)| !included.contains(*folder))
-                .map(|(folder, _)| (folder.clone(), Build::default())),
-        );
+        let applied: BTreeSet<_> = left.iter().map(|(path, _)| path.clone()).collect();
+        let roots = self
+            .given
+            .iter()
+            .filter(|folder| !included.contains(folder) && !applied.contains(*folder));
+        left.extend(roots.map(|folder| (folder.clone(), Build::default())));
         while let Some((path, mut build)) = left.pop() {
             let known = self.builds.entry(path.clone()).or_default();
             if known.len() < MAX_BUILDS
                 && known.insert(build.clone())
                 && let Some(one) = self.all.get(&path)
             {
-                build.include(&one.own);
-                left.extend(
-                    one.resources
-                        .iter()
-                        .chain(&one.patch_files)
-                        .map(|path| (path.clone(), build.clone())),
-                );
+                self.include(one, &mut build, &mut BTreeSet::new());
+                let parts = one.resources.keys().chain(one.patch_files.keys());
+                left.extend(parts.map(|path| (path.clone(), build.clone())));
+            }
+        }
+    }
+
+    /// Its own steps, and then its components'.
+    fn include<'a>(&'a self, one: &'a Kustomization, build: &mut Build, seen: &mut BTreeSet<&'a Path>) {
+        build.include(&one.own);
+        for folder in &one.components {
+            if let Some(component) = self.all.get(folder)
+                && seen.insert(folder)
+            {
+                self.include(component, build, seen);
             }
         }
     }
@@ -153,19 +194,24 @@ impl Kustomizations {
         known.map_or(vec![Build::default()], |all| all.iter().cloned().collect())
     }
 
-    /// The kustomizations in use whose patches or charts bear on where pods run, named as in `files` if they are there.
-    pub fn changing_placement(&self, files: &[PathBuf]) -> Vec<String> {
+    /// One that was asked for, and has a patch for one of these kinds.
+    pub fn patching(&self, kinds: &[&str]) -> Option<&Path> {
+        let mut given = self.given.iter().filter_map(|folder| self.all.get(folder));
+        let found = given.find(|one| one.own.patches.iter().any(|patch| kinds.contains(&&*patch.kind)))?;
+        Some(&found.name)
+    }
+
+    /// What the kustomizations in use make that Usher does not see.
+    pub fn gaps(&self) -> impl Iterator<Item = (Place, String)> {
         let in_use = self.all.iter().filter(|(folder, _)| self.builds.contains_key(*folder));
-        let mut changing = in_use
-            .map(|(_, one)| one)
-            .filter(|one| one.changes_placement)
-            .peekable();
-        let mut given = BTreeMap::new();
-        if changing.peek().is_some() {
-            given.extend(files.iter().filter_map(|file| Some((file.canonicalize().ok()?, file))));
-        }
-        changing
-            .map(|one| name_of(given.get(&one.file).unwrap_or(&&one.file)))
-            .collect()
+        in_use.flat_map(|(_, one)| {
+            let at_file = |gap| {
+                (
+                    Place::new(&name_of(&one.name), 1, 1),
+                    format!("{gap}; check the output of `kubectl kustomize`"),
+                )
+            };
+            one.gaps.iter().map(at_file)
+        })
     }
 }

@@ -1,0 +1,196 @@
+//! What a patch, a replacement or a transformer can mean for a verdict.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::{
+    objects::{Edits, mentions_placement},
+    source::files::text::{json_of_yaml, text_of},
+};
+
+/// Nothing in or below these fields decides where a pod runs. A change of any other leaves the verdict unknown.
+#[rustfmt::skip]
+const HARMLESS_FIELDS: &[&str] = &[
+    "annotations", "args", "backoffLimit", "command", "config", "env", "envFrom", "extraEnv", "image", "imagePullPolicy",
+    "imagePullSecrets", "ingress", "instances", "interval", "lifecycle", "livenessProbe", "matchLabels", "maxReplicas",
+    "minReadySeconds", "minReplicas", "name", "persistence", "podAnnotations", "podAntiAffinity", "ports", "prune",
+    "readinessProbe", "replicaCount", "replicas", "revisionHistoryLimit", "rollingUpdate", "schedule",
+    "securityContext", "service",
+    "serviceAccountName", "startupProbe", "storage", "suspend", "syncPolicy", "terminationGracePeriodSeconds", "timeout",
+    "topologySpreadConstraints", "updateStrategy", "version", "volumeClaimTemplates", "volumeMounts", "volumes",
+];
+
+const HARMLESS_TRANSFORMERS: [&str; 4] = [
+    "AnnotationsTransformer",
+    "HashTransformer",
+    "ImageTagTransformer",
+    "ReplicaCountTransformer",
+];
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// It changes at most its edits.
+    #[default]
+    Known,
+    /// It changes a field that may count.
+    Unknown,
+    Placement,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Patch {
+    /// Empty if it may be any, as is the name.
+    pub kind: String,
+    pub name: String,
+    pub spares_templates: bool,
+    pub effect: Effect,
+    pub edits: Edits,
+}
+
+/// An entry is the documents themselves, or the name of their file in the folder.
+fn documents(entry: &str, folder: Option<&Path>) -> Vec<Value> {
+    let file = folder.map(|folder| folder.join(entry)).filter(|file| file.is_file());
+    let text = file.and_then(|file| text_of(&file));
+    let each = text.as_deref().unwrap_or(entry).split("\n---");
+    let read = each.filter_map(|text| serde_json::from_str(&json_of_yaml(text)?).ok());
+    read.filter(|document: &Value| !document.is_null()).collect()
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+impl Patch {
+    fn for_target(target: &Value) -> Self {
+        // A target may be a regular expression.
+        let plain = |value: &Value| {
+            let is_plain = |text: &&str| text.chars().all(|c| c.is_alphanumeric() || c == '-');
+            value.as_str().filter(is_plain).unwrap_or_default().to_owned()
+        };
+        Self {
+            kind: plain(&target["kind"]),
+            name: plain(target.get("name").unwrap_or(&target["metadata"]["name"])),
+            ..Self::default()
+        }
+    }
+
+    pub fn of_labels(labels: &Value, spares_templates: bool) -> Self {
+        let mut patch = Self {
+            spares_templates,
+            ..Self::default()
+        };
+        patch.edits.add_labels(labels);
+        patch
+    }
+
+    /// Those in one entry of `patches`.
+    pub fn of_entry(entry: &Value, folder: Option<&Path>) -> Vec<Self> {
+        let written = entry.as_str().or(entry["patch"].as_str()).or(entry["path"].as_str());
+        let of_document = |document: Value| {
+            let mut patch = Self::for_target(entry.get("target").unwrap_or(&document));
+            patch.read(document);
+            patch
+        };
+        let all = documents(written.unwrap_or_default(), folder);
+        all.into_iter().map(of_document).collect()
+    }
+
+    /// Those in one entry of `replacements`.
+    pub fn of_replacement(entry: &Value, folder: Option<&Path>) -> Vec<Self> {
+        let of_file = documents(entry["path"].as_str().unwrap_or_default(), folder);
+        let all = of_file.iter().flat_map(|one| items(one).chain([one])).chain([entry]);
+        let of_target = |target: &Value| {
+            let mut patch = Self::for_target(&target["select"]);
+            for path in items(&target["fieldPaths"]).filter_map(Value::as_str) {
+                patch.edits.changes_any_label |= path.split('.').any(Edits::is_field_of_labels);
+                patch.read_path(path.split('.'), &Value::Null);
+                patch.note_placement(path);
+            }
+            patch
+        };
+        all.flat_map(|one| items(&one["targets"])).map(of_target).collect()
+    }
+
+    /// Those in one entry of `transformers`.
+    pub fn of_transformer(entry: &str, folder: Option<&Path>) -> Vec<Self> {
+        let of_document = |document: Value| match document["kind"].as_str().unwrap_or_default() {
+            kind if HARMLESS_TRANSFORMERS.contains(&kind) => Vec::new(),
+            "LabelTransformer" => vec![Self::of_labels(&document["labels"], false)],
+            "PatchTransformer" => Self::of_entry(&document, folder),
+            _ => vec![Self {
+                effect: Effect::Unknown,
+                ..Self::default()
+            }],
+        };
+        documents(entry, folder).into_iter().flat_map(of_document).collect()
+    }
+
+    fn read(&mut self, mut document: Value) {
+        self.note_placement(&document.to_string());
+        if let Some(fields) = document.as_object_mut() {
+            // These only say which object is meant.
+            fields.retain(|name, _| !["apiVersion", "kind"].contains(&name.as_str()));
+            if let Some(metadata) = fields.get_mut("metadata").and_then(Value::as_object_mut) {
+                metadata.remove("namespace");
+            }
+            return self.read_merged(&document);
+        }
+        for operation in items(&document).filter(|operation| operation["op"] != "test") {
+            for path in ["path", "from"].iter().filter_map(|field| operation[field].as_str()) {
+                self.read_path(path.split('/'), &operation["value"]);
+            }
+        }
+    }
+
+    fn note_placement(&mut self, text: &str) {
+        if mentions_placement(text) {
+            self.effect = Effect::Placement;
+        }
+    }
+
+    fn note_unknown(&mut self) {
+        self.effect = self.effect.max(Effect::Unknown);
+    }
+
+    /// A value that takes the place of what is at a path.
+    fn read_path<'a>(&mut self, steps: impl Iterator<Item = &'a str>, value: &Value) {
+        let mut steps = steps.map(|step| step.replace("~1", "/")).peekable();
+        while let Some(step) = steps.next() {
+            let is_last = steps.peek().is_none();
+            match &*step {
+                name if Edits::is_field_of_labels(name) => {
+                    self.edits.changes_any_label |= is_last;
+                    let value = value.as_str().map(str::to_owned);
+                    return self.edits.labels.extend(steps.next().map(|key| (key, value)));
+                }
+                "limits" | "requests" | "resources" if is_last => {
+                    self.edits.drops_resources = true;
+                    return self.read_field(&step, value);
+                }
+                "limits" | "requests" => return self.edits.resources.extend(steps.next()),
+                name if HARMLESS_FIELDS.contains(&name) => return,
+                _ => {}
+            }
+        }
+        self.note_unknown();
+    }
+
+    fn read_merged(&mut self, part: &Value) {
+        match part.as_object() {
+            Some(fields) => fields.iter().for_each(|(name, field)| self.read_field(name, field)),
+            None => self.note_unknown(),
+        }
+    }
+
+    fn read_field(&mut self, name: &str, field: &Value) {
+        match (name, field) {
+            (_, Value::Object(_)) if Edits::is_field_of_labels(name) => self.edits.add_labels(field),
+            ("limits" | "requests", Value::Object(amounts)) => self.edits.resources.extend(amounts.keys().cloned()),
+            ("limits" | "requests" | "resources", Value::Null) => self.edits.drops_resources = true,
+            ("containers" | "initContainers", Value::Array(all)) => all.iter().for_each(|one| self.read_merged(one)),
+            _ if HARMLESS_FIELDS.contains(&name) => {}
+            _ => self.read_merged(field),
+        }
+    }
+}
