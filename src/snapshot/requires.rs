@@ -43,6 +43,17 @@ impl Requires {
             .all(|(own, theirs)| own.is_empty() || own == theirs)
     }
 
+    /// Those of its values that the pod has.
+    pub fn shared_with(&self, pod: &Self) -> Self {
+        let [runtime_class, scheduler] = self
+            .pairs(pod)
+            .map(|(own, theirs)| if own == theirs { own } else { "" }.to_owned());
+        Self {
+            runtime_class,
+            scheduler,
+        }
+    }
+
     /// Takes on the values that it lacks.
     pub fn fill_in(&mut self, other: &Self) {
         for (own, theirs) in [

@@ -148,6 +148,30 @@ fn pools_share_nodes_as_the_nodes_say_or_else_as_they_could() {
 }
 
 #[test]
+fn a_requirement_is_a_condition_only_where_it_holds_and_its_loss_is_a_gain() {
+    let requiring = |values| PCI.replace("{taints", &format!("{{requires: {values}, taints"));
+    let [gvisor, kata, both] = [
+        "{runtimeClassName: gvisor}",
+        "{runtimeClassName: kata}",
+        "{runtimeClassName: gvisor, schedulerName: kai}",
+    ]
+    .map(requiring);
+    let gains = |old: &str, new: &str| diff("", &[old, PAYMENTS], &[new, PAYMENTS]).code == 1;
+    assert!(gains(&gvisor, PCI) && gains(&gvisor, &kata) && gains(&both, &gvisor));
+    assert!(!gains(PCI, &gvisor) && !gains(&gvisor, &both) && !gains(&both, &both));
+
+    let optional = "Policy p {match: {namespaces: [shop]}, pools: [{name: pci, optIn: true}]}";
+    let untainted = "Pool pci {requires: {runtimeClassName: gvisor}, nodeSelector: {matchLabels: {pool: pci}}}";
+    let (tainted_node, drifted_node) = (
+        node("one", "pool: pci", &["dedicated=pci"]),
+        node("one", "pool: pci", &[]),
+    );
+    let is_open =
+        |pool, node| access("pci -n shop", &[pool, optional, node]).contains(&"pci | shop | unguarded | -".to_owned());
+    assert!(!is_open(&gvisor, &tainted_node) && is_open(&gvisor, &drifted_node) && is_open(untainted, &drifted_node));
+}
+
+#[test]
 fn an_open_pools_new_name_gains_nothing_even_where_it_is_asked_for() {
     let [old, new] =
         ["general", "shared"].map(|name| format!("Pool {name} {{nodeSelector: {{matchLabels: {{pool: any}}}}}}"));

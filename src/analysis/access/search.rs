@@ -20,7 +20,7 @@ use crate::{
     forecast::{Preview, preview},
     matching::{affinity::Allowed, solve::telling_labels},
     objects::{Namespace, Node, Pod, Scheduling},
-    snapshot::{Need, Object, Part, Policy, Pool, PoolId, PoolRef, Snapshot},
+    snapshot::{Need, Object, Part, Policy, Pool, PoolId, PoolRef, Requires, Snapshot},
 };
 
 /// Ten selectors on different labels make this many.
@@ -74,6 +74,18 @@ impl Admitted {
 
     fn is_confined(&self) -> bool {
         self.verdict.attraction == Attraction::Required && !self.verdict.chosen.is_empty()
+    }
+
+    /// The pool's values that it has, and whether it lacks some only because nothing guards the node.
+    fn requirements_on(&self, pool: &Pool, node: &Node) -> (Requires, bool) {
+        if pool.mode != Mode::Enforce {
+            return (Requires::default(), false);
+        }
+        let met = pool.requires.shared_with(&Requires::of(&self.pod.scheduling));
+        let is_chosen = self.verdict.chosen.iter().any(|own| own.id.includes(&pool.id));
+        let is_guarded = pool.is_guarded() && pool.blocking_taints_are_on(node);
+        let has_slipped_in = met != pool.requires && !is_chosen && !is_guarded;
+        (met, has_slipped_in)
     }
 
     /// Each entry for the pool, with its policy.
@@ -178,7 +190,12 @@ impl<'a> Searcher<'a> {
 
 impl Search<'_> {
     fn add(&mut self, way: Way) {
-        if way.extent == Extent::All && way.opening != Some(Opening::Outage) {
+        // Other pods may get onto an open pool without its values.
+        let is_guard = |pool: &Arc<Pool>| {
+            pool.keeps_others_out() && way.pool.as_ref().is_some_and(|id| id.object == pool.id.object)
+        };
+        let is_widest = way.asked.is_empty() || way.witness.site.pools.iter().any(is_guard);
+        if way.extent == Extent::All && way.opening != Some(Opening::Outage) && is_widest {
             self.reached.insert((way.pool.clone(), way.pods()));
         }
         let whole = way.pool.as_ref().map(|id| PoolId::new(&id.object, Part::Whole));
@@ -436,7 +453,8 @@ impl Search<'_> {
                     Extent::SharedWith(id_of(other))
                 }
             };
-            if is_among(&verdict.granted) {
+            let (asked, has_slipped_in) = admitted.requirements_on(pool, &site.node);
+            if is_among(&verdict.granted) && !has_slipped_in {
                 let extent = carrier
                     .filter(|_| admitted.is_confined() && !is_among(&verdict.chosen))
                     .map_or(Extent::All, |other| shared(other));
@@ -449,6 +467,7 @@ impl Search<'_> {
                         };
                         self.add(Way {
                             extent: extent.clone(),
+                            asked: asked.clone(),
                             ..way(id, via, Some(policy))
                         });
                     }
@@ -457,6 +476,7 @@ impl Search<'_> {
                 self.add(Way {
                     through: Some(id_of(other)),
                     extent: shared(other),
+                    asked,
                     ..way(id, Via::OtherPool, first_policy_of(other).as_ref())
                 });
             } else {

@@ -11,7 +11,7 @@ use crate::{
     api::{Attraction, Mode},
     matching::Requirement,
     objects::{Namespace, Node},
-    snapshot::{Need, Policy, PoolId},
+    snapshot::{Need, Policy, PoolId, Requires},
     text::listing,
 };
 
@@ -78,6 +78,8 @@ pub struct Way {
     /// The granted pool that holds the same nodes.
     pub through: Option<PoolId>,
     pub extent: Extent,
+    /// What the pool requires of the pods that come this way.
+    pub asked: Requires,
     pub witness: Rc<Witness>,
     /// When it opens and closes, as policies expire.
     pub from: Option<Timestamp>,
@@ -113,6 +115,7 @@ impl Way {
             opening: None,
             through: None,
             extent: Extent::All,
+            asked: Requires::default(),
             witness,
             from: None,
             until: None,
@@ -143,6 +146,7 @@ impl Way {
             (own, theirs) => *own == Extent::All || own == theirs,
         };
         has_nodes
+            && self.asked.is_met_by(&other.asked)
             && [Pods::Any, other.pods()].contains(&self.pods())
             && (self.opening != Some(Opening::Outage) || other.opening == self.opening)
     }
@@ -212,19 +216,8 @@ impl Way {
                 .chain(probe.wish.as_deref().map(Need::DeviceClass));
             all.push(format!("pods that ask for {}", listing(needs)));
         }
-        if let Some(pool) =
-            own.filter(|pool| pool.mode == Mode::Enforce && !matches!(self.via, Via::Exemption | Via::Unguarded))
-        {
-            let mut asked = pool.requires.clone();
-            if matches!(self.via, Via::Helper | Via::DaemonSet) {
-                asked.scheduler.clear();
-            }
-            let exception = if asked.scheduler.is_empty() {
-                ""
-            } else {
-                " (a DaemonSet needs no scheduler)"
-            };
-            all.extend((!asked.is_empty()).then(|| format!("with {asked}{exception}")));
+        if !self.asked.is_empty() {
+            all.push(format!("with {}", self.asked));
         }
         if !probe.os.is_empty() {
             all.push(format!("pods for {}", probe.os));
