@@ -22,7 +22,7 @@ use crate::{
     matching::{Pattern, names},
     objects::{ApiKind, FieldError},
     place::Place,
-    snapshot::PoolId,
+    snapshot::{PoolId, Snapshot},
     source::load::{ClusterState, Loader, Manifests, TestFile, add_companions, read_tests},
     text::listing,
 };
@@ -114,6 +114,18 @@ pub async fn run(loader: &Loader, paths: &[PathBuf]) -> anyhow::Result<Vec<Check
         .collect()
 }
 
+/// Any value names a partition, so a misspelt one would pass unnoticed.
+fn is_empty_partition(snapshot: &Snapshot, id: &PoolId) -> bool {
+    let (Some(value), Some(pool)) = (id.value(), snapshot.rules.pools.named(&id.object)) else {
+        return false;
+    };
+    !snapshot.nodes.is_empty()
+        && snapshot
+            .nodes
+            .values()
+            .all(|node| pool.partition_of(node) != Some(value))
+}
+
 struct Runner<'a> {
     state: &'a ClusterState,
     rows: RowIndex<'a>,
@@ -136,7 +148,14 @@ impl Runner<'_> {
                 .collect::<Result<Vec<_>, _>>()
         };
         let (mut failures, mut notes) = match assertion {
-            Assertion::OnlyFrom { pool, namespaces } => told(&self.rows.only_from(&pool_at("pool", pool)?, namespaces)),
+            Assertion::OnlyFrom { pool, namespaces } => {
+                let id = pool_at("pool", pool)?;
+                let (failures, mut notes) = told(&self.rows.only_from(&id, namespaces));
+                if is_empty_partition(snapshot, &id) {
+                    notes.push(format!("no node is in partition {id}; check its spelling"));
+                }
+                (failures, notes)
+            }
             Assertion::OnlyOn { namespace, pools } => {
                 access::check_namespace(namespace, &[snapshot]).map_err(|message| error("namespace", message))?;
                 told(&self.rows.only_on(namespace, &each_pool("onlyOn", pools)?))

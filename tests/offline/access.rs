@@ -14,7 +14,7 @@ pub const PCI: &str =
     "Pool pci {taints: [{key: dedicated, value: pci, effect: NoSchedule}], nodeSelector: {matchLabels: {pool: pci}}}";
 pub const PAYMENTS: &str = "Policy payments {match: {namespaces: [payments, 'pci-*']}, pools: [{name: pci}]}";
 const GPU: &str = "Pool gpu {taints: [{key: nvidia.com/gpu, effect: NoSchedule}], nodeSelector: {matchLabels: {accelerator: nvidia}}, reservedFor: {resources: [nvidia.com/gpu]}}";
-const TEAMS: &str = "Pool teams {taints: [{key: team, effect: NoSchedule}], nodeSelector: {matchExpressions: [{key: team, operator: Exists}]}, partition: {nodeLabel: team, taint: team}}";
+pub const TEAMS: &str = "Pool teams {taints: [{key: team, effect: NoSchedule}], nodeSelector: {matchExpressions: [{key: team, operator: Exists}]}, partition: {nodeLabel: team, taint: team}}";
 
 /// The namespaces `payments` and `shop`, and these pools, policies and other objects. A later one replaces its namesake.
 pub fn state(objects: &[&str]) -> String {

@@ -5,7 +5,7 @@ use std::fs;
 use tempfile::TempDir;
 
 use crate::{
-    access::{PAYMENTS, PCI, state},
+    access::{PAYMENTS, PCI, TEAMS, state},
     support::{
         each, items, node, pod,
         process::{Output, file_with, usher},
@@ -60,6 +60,20 @@ fn only_on_sees_the_open_pools_and_drifted_nodes_that_no_check_names() {
             "{}",
             output.stdout
         );
+    }
+}
+
+#[test]
+fn a_partition_with_no_node_gets_a_note() {
+    let blue = node("two", "team: blue", &["team=blue"]);
+    for (name, is_noted) in [("blue", false), ("bleu", true)] {
+        let output = test(
+            &format!("[{{pool: teams/{name}, onlyFrom: [shop]}}]"),
+            "",
+            &[TEAMS, &blue],
+        )
+        .succeeded();
+        assert_eq!(output.stdout.contains("no node is in partition"), is_noted, "{name}");
     }
 }
 
