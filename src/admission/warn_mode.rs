@@ -32,17 +32,17 @@ pub fn of_pool(snapshot: &Snapshot, new: &Pool) -> Option<String> {
     {
         return None;
     }
-    let which = if new.is_reserved() {
-        "tolerate its taints or ask for its resources"
-    } else {
-        "tolerate its taints"
-    };
-    let namespaces = under_warn(
-        snapshot,
-        "",
-        |_| true,
-        |others| !others.iter().any(|policy| lists(policy, &new.name)),
-    )?;
+    let mut which = "tolerate its taints".to_owned();
+    if new.is_reserved() {
+        which += " or ask for its resources";
+    }
+    if !new.requires.is_empty() {
+        which += ", unless they are granted it and have what it requires";
+    }
+    // A Warn policy grants the pool, but gives its pods none of the pool's values.
+    let is_enough =
+        |policy: &&Policy| lists(policy, &new.name) && (new.requires.is_empty() || policy.mode == Mode::Enforce);
+    let namespaces = under_warn(snapshot, "", |_| true, |others| !others.iter().any(is_enough))?;
     Some(format!(
         "This pool denies the pods that {which}, also in these namespaces under Warn policies: {namespaces}. To \
          try it first, give it `mode: Warn`."

@@ -124,6 +124,7 @@ fn a_rule_that_newly_denies_pods_under_a_warn_policy_says_so() {
         (&*pool("new", ""), true),
         (&pool("new", "mode: Warn"), false),
         (&pool("team-b", ""), false),
+        (&pool("team-b", "requires: {schedulerName: kai}"), true),
         ("Policy all {}", true),
         ("Policy all {mode: Warn}", false),
         ("Policy all {tolerations: {broad: Allow}}", false),

@@ -41,7 +41,7 @@ pub enum Problem {
          scaling down. Restart it once a reserved pool in Enforce mode holds the node."
     )]
     NoGpuOnGpuNode(String),
-    #[error("Runs on node {0:?} without what pool {pool:?} requires: {requires}. Restart it once the pool is in Enforce mode.", pool = .1.name, requires = .1.requires)]
+    #[error("Runs on node {0:?} without what pool {pool:?} requires: {requires}. Restart it once the pool, and a policy that grants it, are in Enforce mode.", pool = .1.name, requires = .1.requires)]
     LacksValues(String, Arc<Pool>),
     #[error("Matches the selector of pool {:?} but lacks its taints ({}), so any pod can land on it. Taint it, or \
          relabel it.", .0.name, listing(&.0.taints))]
