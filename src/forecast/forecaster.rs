@@ -1,6 +1,6 @@
 //! The pod that a workload makes next, or that would be made in a running one's place.
 
-use std::{ptr, rc::Rc};
+use std::{mem, ptr, rc::Rc};
 
 use serde_json::json;
 
@@ -152,8 +152,11 @@ impl<'a> Forecaster<'a> {
         let mut next = self.next_pod(&made, preview, true);
         next.demands.add_those_of(&running.demands);
         next.charge.limits = larger_of(&next.charge.limits, &running.charge.limits);
-        next.charge.unset.retain(|name| running.charge.unset.contains(name));
-        next.charge.is_best_effort &= running.charge.is_best_effort;
+        // What a LimitRange once gave it counts only if one still does.
+        if !running.has_range_defaults {
+            next.charge.unset.retain(|name| running.charge.unset.contains(name));
+            next.charge.is_best_effort &= running.charge.is_best_effort;
+        }
         next.demands.claims.extend(
             owner
                 .stateful_set
@@ -184,6 +187,8 @@ impl<'a> Forecaster<'a> {
     /// Adds default resources, the runtime class's overhead and the plugin's tolerations, and returns those.
     fn complete(&self, next: &mut RunningPod, plugin: ResourcePlugin<'_>) -> Vec<Toleration> {
         let class = self.snapshot.runtime_classes.get(&next.pod.scheduling.runtime_class);
+        let rival = self.sources.limit_ranges.rival_default(&next.pod);
+        next.demands.doubts.extend(rival.map(Doubt::RivalDefaults));
         next.complete(
             &self.sources.limit_ranges.defaults(&next.pod.namespace),
             class.map(AsRef::as_ref),
@@ -222,7 +227,14 @@ impl<'a> Forecaster<'a> {
         }
         next.trial = self.sources.trials.get(&subject()).map(AsRef::as_ref);
         if let Some(Trial::Admitted(admitted) | Trial::OverQuota(admitted)) = next.trial {
-            (next.demands, next.charge) = (admitted.demands.clone(), admitted.charge.clone());
+            let predicted = mem::replace(&mut next.demands, admitted.demands.clone());
+            // The real pod may get the other default.
+            let lasting = predicted
+                .doubts
+                .into_iter()
+                .filter(|doubt| matches!(doubt, Doubt::RivalDefaults(_)));
+            next.demands.doubts.extend(lasting);
+            next.charge = admitted.charge.clone();
             next.priority = PodPriority::of(admitted, self.snapshot);
         } else if let Some(Trial::Inconclusive(doubt)) = next.trial {
             next.demands.doubts.push(doubt.clone());

@@ -1,5 +1,7 @@
 //! What LimitRanges give a container that sets no request or limit of its own, and what they refuse.
 
+use std::ops::Add;
+
 use foldhash::HashMap;
 use serde::Deserialize;
 
@@ -25,6 +27,15 @@ struct Limit {
 }
 
 impl Limit {
+    /// The API server fills in each of these from the one before it.
+    fn defaults(&self) -> ContainerDefaults<'_> {
+        let requests = [&self.min, &self.max, &self.default, &self.default_request];
+        let mut defaults = ContainerDefaults::default();
+        defaults.requests.extend(requests.into_iter().flat_map(Resources::iter));
+        defaults.limits.extend(self.max.iter().chain(self.default.iter()));
+        defaults
+    }
+
     /// The first resource that is out of bounds.
     fn broken_by(&self, requests: &Resources, limits: &Resources) -> Option<&str> {
         let too_little = self.min.iter().filter(|&(name, min)| {
@@ -90,27 +101,59 @@ impl LimitRanges {
             self.of_type(&pod.namespace, "Pod")
                 .find_map(|range| range.broken_by(&requests, &limits))
         };
-        of_container.or_else(of_pod).map(str::to_owned)
+        of_container
+            .or_else(of_pod)
+            .or_else(|| beyond_shared_resources(pod))
+            .map(str::to_owned)
+    }
+
+    /// A resource that this pod, which has no defaults yet, may get from either of two ranges. The API server picks at random.
+    pub(super) fn rival_default(&self, pod: &Pod) -> Option<String> {
+        let (all, containers) = (
+            self.defaults(&pod.namespace),
+            pod.containers.iter().chain(&pod.init_containers),
+        );
+        self.of_type(&pod.namespace, "Container").find_map(|range| {
+            let own = range.defaults();
+            let requests = own.requests.iter().filter(|&(name, amount)| {
+                all.requests[name] != *amount
+                    && containers
+                        .clone()
+                        .any(|one| !one.resources.effective_requests().contains_key(name))
+            });
+            let limits = own.limits.iter().filter(|&(name, amount)| {
+                all.limits[name] != *amount && containers.clone().any(|one| one.resources.limits.get(name).is_none())
+            });
+            requests.chain(limits).map(|(name, _)| (*name).to_owned()).next()
+        })
     }
 
     pub(super) fn defaults(&self, namespace: &str) -> ContainerDefaults<'_> {
-        let mut defaults = ContainerDefaults::default();
-        for Limit {
-            min,
-            max,
-            default,
-            default_request,
-            ..
-        } in self.of_type(namespace, "Container")
-        {
-            // The API server fills in each of these from the one before it.
-            defaults.requests.extend(
-                [min, max, default, default_request]
-                    .into_iter()
-                    .flat_map(Resources::iter),
-            );
-            defaults.limits.extend(max.iter().chain(default.iter()));
+        let mut all = ContainerDefaults::default();
+        for own in self.of_type(namespace, "Container").map(Limit::defaults) {
+            all.requests.extend(own.requests);
+            all.limits.extend(own.limits);
         }
-        defaults
+        all
     }
+}
+
+/// A default can take the containers past the pod's own resources.
+fn beyond_shared_resources(pod: &Pod) -> Option<&str> {
+    let shared = &pod.shared_resources;
+    let has_higher_limit = |&(name, most): &(&str, Quantity)| {
+        pod.containers
+            .iter()
+            .any(|one| one.resources.limits.get(name) > Some(most))
+    };
+    let needs_more = |&(name, most): &(&str, Quantity)| {
+        let requests = pod.containers.iter().filter_map(|one| one.resources.requests.get(name));
+        requests.fold(Quantity::default(), Add::add) > most
+    };
+    let (name, _) = shared
+        .limits
+        .iter()
+        .find(has_higher_limit)
+        .or_else(|| shared.iter().find(needs_more))?;
+    Some(name)
 }

@@ -41,6 +41,7 @@ pub struct RunningPod {
     pub demands: Demands,
     pub charge: Charge,
     overhead: Option<Resources>,
+    pub(super) has_range_defaults: bool,
     pub local_data: LocalData,
     pub plea: Option<Plea>,
     /// Its containers are not started again once they have succeeded.
@@ -75,6 +76,7 @@ impl TryFrom<PodJson<Vec<PodVolume>, PodStatus>> for RunningPod {
         let uid = text_of(metadata.and_then(|metadata| metadata.uid.as_deref()));
         let annotations = metadata.and_then(|metadata| metadata.annotations.as_ref());
         let marks = annotations.map(EvictionMarks::of).unwrap_or_default();
+        let has_range_defaults = annotations.is_some_and(|all| all.limit_ranger.is_some());
         let index_failures = text_of(annotations.and_then(|all| all.index_failures.as_deref()))
             .parse()
             .unwrap_or(0);
@@ -117,6 +119,7 @@ impl TryFrom<PodJson<Vec<PodVolume>, PodStatus>> for RunningPod {
             },
             charge: Charge::of(&pod, overhead.as_ref(), has_deadline),
             overhead,
+            has_range_defaults,
             plea: marks.plea(started),
             runs_once,
             index_failures,

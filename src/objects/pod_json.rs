@@ -87,6 +87,8 @@ pub struct Annotations {
     pub prefer_no_eviction: Option<IgnoredAny>,
     #[serde(rename = "batch.kubernetes.io/job-index-failure-count")]
     pub index_failures: Option<Box<RawValue>>,
+    #[serde(rename = "kubernetes.io/limit-ranger")]
+    pub limit_ranger: Option<IgnoredAny>,
 }
 
 #[derive(Debug, Default, Deserialize)]

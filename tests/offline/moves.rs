@@ -494,3 +494,49 @@ fn a_daemon_set_is_restarted_only_if_its_next_pods_can_start() {
         );
     }
 }
+
+fn range(name: &str, limits: &str) -> String {
+    format!(
+        "{{apiVersion: v1, kind: LimitRange, metadata: {{name: {name}, namespace: team-a}}, spec: {{limits: [{{type: Container, {limits}}}]}}}}"
+    )
+}
+
+#[test]
+fn a_move_that_rests_on_a_limit_ranges_defaults_is_not_taken_for_granted() {
+    let [small, same, large] = [("a", "100m"), ("b", "0.1"), ("c", "500m")]
+        .map(|(name, cpu)| range(name, &format!("default: {{cpu: {cpu}}}")));
+    let with = |spec, more: &[&str]| and(misplaced("Deployment", 2, spec), more);
+    expect(DRAIN, &with("{}", &[&small, &same]), "moves moves", "");
+    expect(
+        DRAIN,
+        &with("{}", &[&small, &large]),
+        "unknown unknown",
+        "two LimitRanges",
+    );
+    let sized = "containers: [{name: c, resources: {limits: {cpu: 200m}}}]";
+    expect(DRAIN, &with(sized, &[&small, &large]), "moves moves", "");
+
+    let shared = "resources: {limits: {cpu: 200m}}";
+    expect(DRAIN, &with(shared, &[&small]), "moves moves", "");
+    expect(
+        DRAIN,
+        &with(shared, &[&large]),
+        "unknown unknown",
+        "outside a LimitRange",
+    );
+
+    let quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: team-a}, spec: {hard: {requests.cpu: 9}}}";
+    let defaulted = format!("{{metadata: {{annotations: {{kubernetes.io/limit-ranger: set}}}}, spec: {{{sized}}}}}");
+    expect(
+        DRAIN,
+        &changed(with("{}", &[quota, &small]), &[1, 2], &defaulted),
+        "moves moves",
+        "",
+    );
+    expect(
+        DRAIN,
+        &changed(with("{}", &[quota]), &[1, 2], &defaulted),
+        "lost lost",
+        "sets no requests.cpu",
+    );
+}
