@@ -540,3 +540,19 @@ fn a_move_that_rests_on_a_limit_ranges_defaults_is_not_taken_for_granted() {
         "sets no requests.cpu",
     );
 }
+
+#[test]
+fn a_restart_needs_quota_for_its_replica_set() {
+    for (used, action, words) in [(1, "restart", ""), (2, "keep", "count/replicasets.apps")] {
+        let quota = format!(
+            "{{apiVersion: v1, kind: ResourceQuota, metadata: {{name: q, namespace: team-a}}, spec: {{hard: {{count/replicasets.apps: 2}}}},
+            status: {{used: {{count/replicasets.apps: {used}}}}}}}"
+        );
+        expect(
+            "rebalance --restart",
+            &and(misplaced("Deployment", 1, "{}"), &[&quota]),
+            action,
+            words,
+        );
+    }
+}

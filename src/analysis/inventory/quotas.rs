@@ -197,6 +197,23 @@ impl<'a> QuotaLedger<'a> {
         }
     }
 
+    /// For an object that is no pod, by a name such as `count/replicasets.apps`. Only a quota's status tells how many there are.
+    pub fn take_object(&mut self, namespace: &str, resource: &'static str) -> Result<(), QuotaRefusal> {
+        let Some((namespace, all)) = self.quotas.0.get_key_value(namespace) else {
+            return Ok(());
+        };
+        for (name, quota) in all {
+            if let Some(hard) = quota.hard.get(resource) {
+                let used = self.used.entry((namespace, name, resource)).or_default();
+                if *used + Quantity::ONE > hard {
+                    return Err(QuotaRefusal::Exceeded(name.clone(), resource.to_owned()));
+                }
+                *used = *used + Quantity::ONE;
+            }
+        }
+        Ok(())
+    }
+
     pub fn refusal(&self, share: QuotaShare<'_>) -> Option<QuotaRefusal> {
         for (name, quota) in self.quotas.covering(share) {
             for (resource, hard) in quota.hard.iter() {

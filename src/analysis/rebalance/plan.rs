@@ -221,10 +221,13 @@ impl<'a> Planner<'a> {
             .top_owner_of(misplaced.running)
             .ok_or(KeepReason::OnlyReadyPod)?;
         let next = self.forecaster.after_restart(deployment, misplaced.running);
-        match KeepReason::for_restart(deployment, 1).or_else(|| KeepReason::for_admission(&next)) {
-            Some(reason) => Err(reason),
-            None => self.replace(misplaced, &next, false),
+        if let Some(reason) = KeepReason::for_restart(deployment, 1).or_else(|| KeepReason::for_admission(&next)) {
+            return Err(reason);
         }
+        self.quotas
+            .take_object(&misplaced.running.pod.namespace, "count/replicasets.apps")
+            .map_err(KeepReason::Quota)?;
+        self.replace(misplaced, &next, false)
     }
 
     /// Puts the next pod on a node, and takes the old one off its own. Unless `goes_first`, both must fit at once.

@@ -103,6 +103,9 @@ fn obstacle_to_next_pods(
         return Some(KeepReason::FitUnknown(doubts));
     }
     let mut quotas = QuotaLedger::new(&inventory.quotas, inventory.pods_in(&pod.pod.namespace));
+    if let Err(refusal) = quotas.take_object(&pod.pod.namespace, "count/controllerrevisions.apps") {
+        return Some(KeepReason::Quota(refusal));
+    }
     for running in pods {
         scheduler.evict(running);
         quotas.give_back(QuotaShare::of_stored(running));
