@@ -92,7 +92,7 @@ impl<'a, 'v> Dispatcher<'a, 'v> {
         let fault = if document.kind.is_empty() && strays::is_stray(&document.file, &document.json) {
             return (self.visit)(document);
         } else if document.kind.is_empty() || document.api_version.is_empty() {
-            "this is no Kubernetes object; give it an apiVersion and a kind"
+            "this is no Kubernetes object; give it an apiVersion and a kind, or leave its file out with --exclude"
         } else if document.kind == "List" {
             "a List inside a List is not read; move its items up"
         } else {
