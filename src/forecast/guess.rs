@@ -25,10 +25,12 @@ pub enum Guess {
     UnnamedDevice,
     #[error("its placement holds a variable; check the manifests that are made of it")]
     Variable,
-    #[error("a policy goes by its pods' label {0:?}, which may be set later; check the manifests that are made of it")]
+    #[error(
+        "a policy goes by the label {0:?}, and the files do not settle whether its pods have it; check the manifests that are made of it"
+    )]
     PodLabel(String),
     #[error(
-        "a policy goes by its namespace's label {0:?}, which may be set later; check the manifests that are made of it"
+        "a policy goes by the label {0:?}, and the files do not settle whether its namespace has it; check the manifests that are made of it"
     )]
     NamespaceLabel(String),
     #[error(

@@ -349,6 +349,9 @@ fn placement_that_cannot_be_read_is_never_passed_in_silence() {
         "{values: {server: {tolerations: '- operator: Exists'}}}",
         "{values: {user: {extraTolerations: [{operator: Exists}]}}}",
         "{values: {gpu: {enabled: true}}}",
+        "{values: {model: {requestGPU: 1}}}",
+        "{values: {user: {extra_resource_limits: {nvidia.com/gpu: '1'}}}}",
+        "{values: {runners: {config: '[runners.kubernetes.node_tolerations]'}}}",
         "{values: {nodeAffinityPreset: {type: hard, key: dedicated}}}",
         "{values: {tolerations: [{key: dedicated, value: '${TEAM}'}]}}",
     ] {
@@ -358,6 +361,16 @@ fn placement_that_cannot_be_read_is_never_passed_in_silence() {
             "{spec}"
         );
     }
+    let plain = "{values: {requestGPU: 0, nodeSelector: {gpu: none}, podLabels: {gpu: none}, resources: {limits: {example.com/gpu: 1}}}}";
+    assert_eq!(
+        checked(&object("helm.toolkit.fluxcd.io/HelmRelease", "team-b", plain)),
+        ["team-b spec.values"]
+    );
+    let spark = "{sparkConf: {spark.kubernetes.node.selector.pool: a}}";
+    assert_eq!(
+        checked(&object("sparkoperator.k8s.io/SparkApplication", "team-b", spark)),
+        ["not-checked"]
+    );
     let mixed = "{head: {containers: [{name: a}], tolerations: ['${MORE}', {operator: Exists}]}}";
     let mixed = checked(&object("ray.io/RayCluster", "team-b", mixed));
     assert!(

@@ -87,6 +87,12 @@ fn what_flux_and_argo_cd_change_counts_as_an_overlay() {
         ),
         (FLUX, &format!("{{path: base, {tolerate}}}"), "not-checked"),
         (FLUX, "{path: base, targetNamespace: '${TEAM}'}", "not-checked"),
+        (FLUX, "{path: base, components: [../part]}", "not-checked"),
+        (
+            ARGO_CD,
+            "{destination: {namespace: unmanaged}, syncPolicy: {managedNamespaceMetadata: {labels: {team: a}}}}",
+            "not-checked",
+        ),
         (
             ARGO_CD,
             &format!("{{source: {{path: base, kustomize: {{{tolerate}}}}}}}"),
@@ -150,6 +156,7 @@ fn a_variable_in_a_built_in_kind_leaves_no_verdict() {
         "{tolerations: [{key: dedicated, value: '${TEAM}'}]}",
         "{nodeSelector: {dedicated: '$(TEAM)'}}",
         "{priorityClassName: '${CLASS:=low}'}",
+        "containers: [{name: a, resources: {limits: {memory: '${MEMORY}'}}}]",
     ] {
         let folder = repository(&[("pod.yaml", &pod("team-a", "p", spec).to_string())]);
         assert_eq!(summary(&check_folder(&folder, "")), ["not-checked"], "{spec}");
@@ -315,4 +322,24 @@ fn a_state_whose_policies_a_kustomization_changes_or_adds_to_is_refused() {
     access(&["base", "more"]).succeeded();
     access(&["more"]).could_not_run(&["policy.yaml", "name this file too"]);
     access(&["base", "prod"]).could_not_run(&["patches pools or policies"]);
+}
+
+#[test]
+fn a_path_to_a_chart_or_to_other_files_is_a_gap() {
+    let (application, pod) = (
+        format!("{ARGO_CD}{{source: {{path: shop}}}}"),
+        pod("team-a", "p", "{}").to_string(),
+    );
+    let chart = [("app.yaml", &*application), ("shop/Chart.yaml", "name: shop")];
+    assert_eq!(in_files(&chart), ["not-checked"]);
+    let folder = repository(&[("app.yaml", &application), ("shop/pod.yaml", &pod)]);
+    assert_eq!(summary(&check_folder(&folder, "")), ["team-a spec"]);
+    assert_eq!(summary(&check_folder(&folder, "--exclude shop")), ["not-checked"]);
+}
+
+#[test]
+fn an_operators_pod_labels_count_beside_containers_too() {
+    let prometheus = "{apiVersion: monitoring.coreos.com/v1, kind: Prometheus, metadata: {name: p, namespace: unmanaged}, spec: {
+        podMetadata: {labels: {example.com/tier: batch}}, containers: [{name: a}], tolerations: [{key: capacity, value: spot}]}}";
+    assert_eq!(with_base(&[("x.yaml", prometheus)])[1..], ["unmanaged spec"]);
 }

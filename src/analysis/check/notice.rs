@@ -75,7 +75,7 @@ impl Gap {
 pub fn gaps(snapshot: &Snapshot, results: &[Checked], is_strict: bool) -> Vec<Notice> {
     let (mut all, rules) = (Vec::new(), &snapshot.rules);
     if results.is_empty() {
-        all.push(Gap::NoWorkload.at(None, "the input holds no pod or workload, so nothing was checked"));
+        all.push(Gap::NoWorkload.at(None, "the input holds no pod or workload that can be checked"));
     }
     if rules.pools.is_empty() && rules.policies.is_empty() && rules.expired.is_empty() {
         all.push(Gap::NoRules.at(

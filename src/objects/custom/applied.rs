@@ -19,6 +19,7 @@ pub struct Applied {
     pub default_namespace: Option<String>,
     /// As in a kustomization.
     pub patches: Vec<Value>,
+    pub has_components: bool,
     pub labels: Option<Value>,
 }
 
@@ -37,6 +38,18 @@ pub fn applied_folders((group, kind): (&str, &str), json: &str) -> Vec<Applied> 
         }
     }
     all
+}
+
+/// The namespace that the object gives labels to, and those.
+pub fn namespace_labels((group, kind): (&str, &str), json: &str) -> Option<(String, Value)> {
+    known::facts_of(group, kind).into_iter().find_map(|fact| {
+        let &Fact::LabelsNamespace(labels, namespace) = fact else {
+            return None;
+        };
+        let root = Object::root(json)?;
+        let labels = serde_json::from_str(root.select(labels).first()?.json.get()).ok()?;
+        Some((root.select(namespace).first()?.text()?, labels))
+    })
 }
 
 fn of_source(root: &Object<'_>, source: &Object<'_>, fields: &Source) -> Vec<Applied> {
@@ -59,6 +72,7 @@ fn of_source(root: &Object<'_>, source: &Object<'_>, fields: &Source) -> Vec<App
             namespace,
             default_namespace: fields.default_namespace.and_then(|path| text(root, path)),
             patches: values(fields.patches),
+            has_components: !source.select(fields.components).is_empty(),
             labels: values(fields.labels).pop(),
         }];
     }
@@ -75,6 +89,7 @@ fn of_source(root: &Object<'_>, source: &Object<'_>, fields: &Source) -> Vec<App
         namespace: namespace.is_some().then(|| folder.clone()),
         default_namespace: fields.default_namespace.map(|_| folder.clone()),
         patches: Vec::new(),
+        has_components: false,
         labels: None,
     };
     starts.into_iter().map(below).collect()

@@ -19,6 +19,8 @@ pub enum Fact {
     Unreadable(&'static str),
     /// What is here names settings that Usher does not have.
     Elsewhere(&'static str),
+    /// It gives the labels in the first field to the namespace that the second names.
+    LabelsNamespace(&'static str, &'static str),
     /// It applies folders of a repository, each as one of the parts here says.
     Applies(&'static str, &'static Source),
     /// The controller puts pods together from what is here.
@@ -37,6 +39,7 @@ pub struct Source {
     /// Subfolders count only if this is true. `None` if they always do.
     pub recurses: Option<&'static str>,
     pub patches: &'static str,
+    pub components: &'static str,
     pub labels: &'static str,
 }
 
@@ -47,6 +50,7 @@ const ARGO_CD: Source = Source {
     default_namespace: Some("spec/destination/namespace"),
     recurses: Some("directory/recurse"),
     patches: "kustomize/patches/*",
+    components: "kustomize/components",
     labels: "kustomize/commonLabels",
 };
 
@@ -68,6 +72,7 @@ const FLUX: Source = Source {
     default_namespace: None,
     recurses: None,
     patches: "patches/*",
+    components: "components",
     labels: "commonMetadata/labels",
 };
 
@@ -229,7 +234,7 @@ const KUBEVIRT: Composition = Composition {
 /// An API group with those below it, the kinds that are meant (all, if none), and what holds for them.
 #[rustfmt::skip]
 const KINDS: &[(&str, &[&str], &[Fact])] = {
-    use Fact::{Applies, DaemonSet, Elsewhere, HelmValues, NoPods, Patch, Pods, RunsElsewhere, RunsIn, Unreadable};
+    use Fact::{Applies, DaemonSet, Elsewhere, HelmValues, LabelsNamespace, NoPods, Patch, Pods, RunsElsewhere, RunsIn, Unreadable};
     &[
         ("", &["ConfigMap", "Secret"], &[NoPods]),
         ("admissionregistration.k8s.io", &[], &[NoPods]),
@@ -271,6 +276,7 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
             Unreadable("spec/source/helm/parameters"), Unreadable("spec/sources/*/helm/parameters"),
             Unreadable("spec/source/kustomize"), Unreadable("spec/sources/*/kustomize"),
             Elsewhere("spec/source/helm/valueFiles"), Elsewhere("spec/sources/*/helm/valueFiles"),
+            LabelsNamespace("spec/syncPolicy/managedNamespaceMetadata/labels", "spec/destination/namespace"),
             Applies("spec/source", &ARGO_CD), Applies("spec/sources/*", &ARGO_CD),
         ]),
         ("argoproj.io", &["ApplicationSet"], &[
@@ -341,15 +347,19 @@ pub const CLASS_FIELDS: [(&str, &str); 3] = [
     ("podPriorityClassName", "priorityClassName"),
     ("runtimeClassName", "runtimeClassName"),
 ];
-/// In a chart's values, these add to a pod's placement or requests.
-pub const CHART_FIELDS: [&str; 6] = [
-    "additionalTolerations",
-    "extraTolerations",
-    "extraNodeAffinity/required",
-    "extraResource/guarantees",
-    "extraResource/limits",
-    "customTolerations",
+/// In a chart's values, a field with one of these in its name is about placement. Case and `_` do not count.
+pub const PLACEMENT_WORDS: [&str; 3] = ["toleration", "nodeselector", "nodeaffinity"];
+/// Those of such fields that Usher reads.
+pub const PLACEMENT_FIELDS: [&str; 6] = [
+    "tolerations",
+    "tolerationseconds",
+    "nodeselector",
+    "nodeselectorterms",
+    "nodeaffinity",
+    "nodeaffinitypreset",
 ];
+/// In a chart's values, a text with one of these configures a program that makes pods.
+pub const SETTINGS_IN_TEXT: [&str; 4] = ["node_tolerations", "node_selector", "tolerations:", "nodeSelector:"];
 /// In any kind, these fields have a container's requests and limits.
 pub const RESOURCE_FIELDS: [&str; 3] = ["resources", "resourcesPerNode", "computeResources"];
 

@@ -8,6 +8,6 @@ mod loose;
 mod part;
 mod search;
 
-pub use applied::{Applied, applied_folders, may_apply_folders};
+pub use applied::{Applied, applied_folders, may_apply_folders, namespace_labels};
 pub use found::{FoundSpec, Home, MadeBy, Setting, has_variable};
 pub use search::{Effort, Search, Unread, may_hold_pod_specs, mentions_placement};

@@ -55,6 +55,13 @@ pub enum Unread {
     Patch,
 }
 
+/// A part with none of these holds nothing of a pod. Some lack their first letter, which may have either case.
+#[rustfmt::skip]
+const WORDS_OF_PODS: [&str; 12] = [
+    "container", "oleration", "odeSelector", "node_selector", "ffinity", "ClassName", "limits", "requests", "gpu", "Gpu", "GPU",
+    "\\u",
+];
+
 fn mentions(text: &str, words: &[&str]) -> bool {
     words
         .iter()
@@ -114,6 +121,10 @@ impl Search {
                 Fact::RunsElsewhere => setting.home = Home::Unknown,
                 Fact::RunsIn(path) => setting.move_to(root.select(path).first().and_then(Part::text)),
                 Fact::DaemonSet(path) | Fact::Patch(path) | Fact::HelmValues(path) | Fact::Unreadable(path) => {
+                    let is_unread =
+                        |part: &Part<'_>| matches!(fact, Fact::Unreadable(_)) && mentions_placement(part.json.get());
+                    let unread = root.select(path).into_iter().filter(is_unread);
+                    search.unread.extend(unread.map(|part| (part.path, Unread::Patch)));
                     search
                         .facts
                         .extend(root.select(path).into_iter().map(|part| (part.path, fact)));
@@ -121,7 +132,7 @@ impl Search {
                 Fact::Elsewhere(path) => search
                     .unread
                     .extend(root.select(path).into_iter().map(|part| (part.path, Unread::Elsewhere))),
-                Fact::NoPods | Fact::Pods(..) | Fact::Applies(..) => {}
+                Fact::NoPods | Fact::Pods(..) | Fact::Applies(..) | Fact::LabelsNamespace(..) => {}
             }
         }
         for fact in facts {
@@ -181,11 +192,7 @@ impl Search {
         let json = part.json.get();
         let fact = self.facts.get(&part.path).copied();
         match fact {
-            Some(Fact::Unreadable(_)) => {
-                return self
-                    .unread
-                    .extend(mentions_placement(json).then_some((part.path, Unread::Patch)));
-            }
+            Some(Fact::Unreadable(_)) => return,
             Some(Fact::DaemonSet(_)) => setting.made_by = MadeBy::DaemonSet,
             Some(Fact::Patch(_)) => setting.is_partial = true,
             Some(Fact::HelmValues(_)) => {
@@ -193,21 +200,7 @@ impl Search {
             }
             _ => {}
         }
-        let words = [
-            "container",
-            "tolerations",
-            "nodeSelector",
-            "nodeAffinity",
-            "ClassName",
-            "affinity",
-            "limits",
-            "requests",
-            "Tolerations",
-            "NodeAffinity",
-            "gpu",
-            "\\u",
-        ];
-        if !mentions(json, &words) {
+        if !mentions(json, &WORDS_OF_PODS) {
             return;
         }
         let is_too_deep = depth > MAX_DEPTH || part.path.len() > MAX_PATH_BYTES;
@@ -266,6 +259,7 @@ impl Search {
             } else {
                 loose::of_loose_fields(object)
             };
+            loose::take_pod_metadata(object, &mut pod);
             metadata
                 .and_then(Part::object)
                 .iter()

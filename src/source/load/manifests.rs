@@ -10,7 +10,8 @@ use crate::{
     forecast::{Destination, Guess, Manifest},
     objects::{
         Applied, Edits, Effort, FieldError, Home, MadeBy, Named, Namespace, PodCarrier, Search, Setting,
-        applied_folders, may_apply_folders, may_hold_pod_specs, mentions_placement, parse,
+        applied_folders, has_variable, may_apply_folders, may_hold_pod_specs, mentions_placement, namespace_labels,
+        parse,
     },
     place::Place,
     progress::Reporter,
@@ -125,6 +126,7 @@ impl Manifests {
                 Some(Ok(manifest)) => self.workloads.push((manifest, document.clone())),
                 // A patch of a workload's replicas or labels has no template.
                 Some(Err(error)) if error.is_missing_field && how == Use::Beside => self.add_other(&document, as_patch),
+                Some(Err(error)) if has_variable(&error.message) => self.notices.push(not_read(&document, &error)),
                 Some(Err(error)) => return Err(document.error(&error)),
                 None => self.add_other(&document, if is_patch { as_patch } else { Setting::default() }),
             }
@@ -240,6 +242,9 @@ impl Manifests {
         if is_patch && !mentions_placement(&document.json) {
             return self.strays.push(document.file().to_owned());
         }
+        if let Some((namespace, labels)) = namespace_labels((document.group(), &document.kind), &document.json) {
+            self.namespace_edits.entry(namespace).or_default().add_labels(&labels);
+        }
         let effort = Effort {
             max_bytes: MAX_PASSES * document.json.len() + MAX_INHERITED_BYTES,
             max_specs: usize::MAX,
@@ -272,22 +277,18 @@ impl Manifests {
             changes_any_label: is_patch,
             ..Edits::default()
         };
-        if search.found.iter().any(|spec| spec.setting.is_partial) {
+        if !search.found.is_empty() {
             of_partial.add_labels_within(&parse::<Value>(&document.json).unwrap_or_default()["spec"]);
         }
         for spec in search.found {
             match Manifest::of_found(document.group(), &document.kind, &document.json, spec) {
                 Ok(mut manifest) => {
-                    if manifest.is_loose() {
+                    if manifest.is_loose() || manifest.pod.labels.is_empty() {
                         manifest.edits.add(&of_partial);
                     }
                     self.workloads.push((manifest, document.clone()));
                 }
-                Err(error) => {
-                    let FileError { place, message } = document.error(&error);
-                    self.notices
-                        .push(Gap::NotChecked.at(Some(*place), format!("a pod spec is not checked: {message}")));
-                }
+                Err(error) => self.notices.push(not_read(document, &error)),
             }
         }
     }
@@ -335,6 +336,18 @@ fn may_lead_to_pods(document: &Document<'_>) -> bool {
     PodCarrier::of(kind.0, kind.1).is_some()
         || may_hold_pod_specs(kind, json)
         || !applied_folders(kind, json).is_empty()
+}
+
+fn not_read(document: &Document<'_>, error: &FieldError) -> Notice {
+    if has_variable(&error.message) {
+        return not_checked(
+            document,
+            &error.field,
+            "it holds a variable, so its pod gets no verdict; check the manifests that are made of it",
+        );
+    }
+    let FileError { place, message } = document.error(error);
+    Gap::NotChecked.at(Some(*place), format!("a pod spec is not checked: {message}"))
 }
 
 fn not_checked(document: &Document<'_>, path: &str, why: &str) -> Notice {

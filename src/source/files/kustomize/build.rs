@@ -25,7 +25,11 @@ impl Build {
             namespace: applied.namespace.clone(),
             default_namespace: applied.default_namespace.clone(),
             renames: false,
-            patches: patches.chain(labels).map(Rc::new).collect(),
+            patches: patches
+                .chain(labels)
+                .chain(applied.has_components.then(Patch::unknown))
+                .map(Rc::new)
+                .collect(),
         }
     }
 

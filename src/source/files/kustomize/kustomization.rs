@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::{
     build::Build,
+    gap::Gap,
     patch::{Effect, Patch},
 };
 use crate::{
@@ -73,15 +74,6 @@ pub struct Kustomization {
     pub patch_files: Paths,
     pub inputs: Paths,
     pub gaps: Vec<Gap>,
-}
-
-/// What a kustomization makes that Usher does not see.
-#[derive(thiserror::Error, Debug)]
-pub enum Gap {
-    #[error("this kustomization's patches or charts bear on where pods run, and are not applied")]
-    Placement,
-    #[error("this kustomization's resource {0:?} is remote or missing, and is not checked")]
-    Resource(String),
 }
 
 fn path_of(entry: &Value) -> Option<&str> {

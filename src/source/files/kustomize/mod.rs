@@ -1,6 +1,7 @@
 //! What kustomize, Flux and Argo CD would do to the files. Usher builds nothing, and only finds out what it cannot know.
 
 mod build;
+mod gap;
 mod kustomization;
 mod patch;
 mod repository;

@@ -75,6 +75,13 @@ impl Patch {
         }
     }
 
+    pub fn unknown() -> Self {
+        Self {
+            effect: Effect::Unknown,
+            ..Self::default()
+        }
+    }
+
     pub fn of_labels(labels: &Value, spares_templates: bool) -> Self {
         let mut patch = Self {
             spares_templates,
@@ -118,10 +125,7 @@ impl Patch {
             kind if HARMLESS_TRANSFORMERS.contains(&kind) => Vec::new(),
             "LabelTransformer" => vec![Self::of_labels(&document["labels"], false)],
             "PatchTransformer" => Self::of_entry(&document, folder),
-            _ => vec![Self {
-                effect: Effect::Unknown,
-                ..Self::default()
-            }],
+            _ => vec![Self::unknown()],
         };
         documents(entry, folder).into_iter().flat_map(of_document).collect()
     }

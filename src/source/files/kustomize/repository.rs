@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{build::Build, kustomization::Kustomization};
+use super::{build::Build, gap::Gap, kustomization::Kustomization};
 use crate::{
     objects::Applied,
     place::Place,
@@ -24,19 +24,23 @@ fn within<'a>(folder: &'a Path, files: &'a BTreeSet<PathBuf>) -> impl Iterator<I
         .take_while(move |file| file.starts_with(folder))
 }
 
-/// Its path starts at the repository's root: the outermost folder above the applier's file from which it leads to any of the files.
+/// Its path starts at the repository's root: the outermost folder above the applier's file from which it leads to a
+/// folder, and if possible to one with some of the files.
 fn folder_of(applied: &Applied, source: &Path, files: &BTreeSet<PathBuf>) -> Option<PathBuf> {
     let source = source.canonicalize().ok()?;
-    let mut found = None;
+    let mut found = Vec::new();
     for root in source.ancestors().skip(1) {
         let folder = root.join(applied.folder.trim_start_matches('/')).canonicalize().ok();
-        found = folder.filter(|folder| within(folder, files).next().is_some()).or(found);
+        found.extend(folder.filter(|folder| folder.is_dir()));
         if root.join(".git").exists() {
             break;
         }
     }
     // One that applies itself, as Flux's first does, says nothing new.
-    found.filter(|folder| !source.starts_with(folder))
+    let best = found
+        .into_iter()
+        .max_by_key(|folder| within(folder, files).next().is_some());
+    best.filter(|folder| !source.starts_with(folder))
 }
 
 /// What a file is to the kustomizations around it.
@@ -58,6 +62,8 @@ pub struct Kustomizations {
     all: BTreeMap<PathBuf, Kustomization>,
     /// Those that were asked for, with all that they include. The others only lie beside the files.
     given: BTreeSet<PathBuf>,
+    /// With the file that applies it.
+    unapplied: Vec<(PathBuf, Gap)>,
     uses: BTreeMap<PathBuf, Use>,
     builds: BTreeMap<PathBuf, BTreeSet<Build>>,
 }
@@ -127,6 +133,12 @@ impl Kustomizations {
             let Some(folder) = folder_of(&applied, file, &files) else {
                 continue;
             };
+            let is_chart = folder.join("Chart.yaml").exists();
+            if is_chart || within(&folder, &files).next().is_none() {
+                let gap = if is_chart { Gap::Chart } else { Gap::Folder };
+                self.unapplied.push((file.clone(), gap(applied.folder)));
+                continue;
+            }
             let build = Build::of_applied(&applied);
             for file in within(&folder, &files) {
                 let above = file.ancestors().filter(|above| above.starts_with(&folder));
@@ -201,17 +213,10 @@ impl Kustomizations {
         Some(&found.name)
     }
 
-    /// What the kustomizations in use make that Usher does not see.
     pub fn gaps(&self) -> impl Iterator<Item = (Place, String)> {
         let in_use = self.all.iter().filter(|(folder, _)| self.builds.contains_key(*folder));
-        in_use.flat_map(|(_, one)| {
-            let at_file = |gap| {
-                (
-                    Place::new(&name_of(&one.name), 1, 1),
-                    format!("{gap}; check the output of `kubectl kustomize`"),
-                )
-            };
-            one.gaps.iter().map(at_file)
-        })
+        let own = in_use.flat_map(|(_, one)| one.gaps.iter().map(|gap| (&one.name, gap)));
+        let all = own.chain(self.unapplied.iter().map(|(file, gap)| (file, gap)));
+        all.map(|(file, gap)| (Place::new(&name_of(file), 1, 1), gap.to_string()))
     }
 }

@@ -1,0 +1,15 @@
+//! What reaches a cluster and is not among the files.
+
+#[derive(thiserror::Error, Debug)]
+pub enum Gap {
+    #[error(
+        "this kustomization's patches or charts bear on where pods run, and are not applied; check the output of `kubectl kustomize`"
+    )]
+    Placement,
+    #[error("this kustomization's resource {0:?} is remote or missing; check the output of `kubectl kustomize`")]
+    Resource(String),
+    #[error("this applies the chart in {0:?}, which is not rendered; check the output of `helm template`")]
+    Chart(String),
+    #[error("this applies the folder {0:?}, which is not among the files; check that too")]
+    Folder(String),
+}
