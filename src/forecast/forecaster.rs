@@ -109,7 +109,10 @@ impl<'a> Forecaster<'a> {
         // A stored pod does not say whether its author named its node, which then decided its class.
         let has_same_class =
             |next: &Preview<'_>| next.admitted.scheduling.runtime_class == running.pod.scheduling.runtime_class;
-        if !has_same_class(&next) {
+        let owner = self.sources.owner_of(running);
+        let may_be_pinned =
+            running.made_from.is_none() || owner.is_some_and(|owner| !owner.template.pod.node_name.is_empty());
+        if may_be_pinned && !has_same_class(&next) {
             let pinned = submit(running.pod.clone());
             if has_same_class(&pinned) && pinned.verdict.violations.is_empty() {
                 next = pinned;

@@ -285,6 +285,11 @@ fn a_pod_that_named_its_node_is_in_place_with_that_nodes_class() {
     };
     assert_eq!(planned(&all), (vec![], 0));
     assert_eq!(planned(&objects("pools: [{name: gvisor}]", "Enforce")).1, 1);
+
+    // A ReplicaSet's pod is taken to have met the scheduler.
+    let mut with_owner = as_values(&all);
+    with_owner.push(owned(stored.clone(), "ReplicaSet", "web"));
+    assert_eq!(with_objects("rebalance -n unmanaged", &with_owner, "").code, 1);
 }
 
 #[test]
