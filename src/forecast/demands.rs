@@ -42,6 +42,8 @@ pub enum Doubt {
     NotTried,
     #[error("its admission, since its {0:?} is outside a LimitRange")]
     OutOfRange(String),
+    #[error("its admission under a LimitRange, for want of its owner's template")]
+    RangeWithoutTemplate,
     #[error("its default for {0:?}, on which two LimitRanges differ")]
     RivalDefaults(String),
     #[error("a quota that refuses the dry run, and is none of the ResourceQuotas that Usher has read")]

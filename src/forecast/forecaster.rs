@@ -52,10 +52,14 @@ impl<'a> Forecaster<'a> {
         let owner = self.sources.owner_of(running);
         let set = owner.and_then(|owner| owner.stateful_set.as_ref());
         let revision = set.map_or(Revision::Same, |set| set.revision_of(running));
-        let next = match (owner, revision) {
+        let mut next = match (owner, revision) {
             (Some(owner), Revision::Same | Revision::New) => self.beside(owner, running, false),
             _ => self.resubmitted(running, Role::of_stored(&self.snapshot.options, &running.pod)),
         };
+        // A stored pod is kept without its single containers.
+        if !next.is_from_template && self.sources.limit_ranges.has_bounds(&running.pod.namespace) {
+            next.demands.doubts.push(Doubt::RangeWithoutTemplate);
+        }
         let next = self.tried(|| running.reference(), NextPod { revision, ..next });
         match self.is_remade(running, owner) {
             Ok(()) if revision == Revision::Other => Forecast::None(Unknown::OtherRevision.into(), next),

@@ -45,9 +45,11 @@ impl Limit {
             limits.get(name).is_none_or(|limit| limit > max) || requests.get(name).is_some_and(|request| request > max)
         });
         let too_far_apart = self.max_limit_request_ratio.iter().filter(|&(name, ratio)| {
-            let amount = |of: &Resources| of.get(name).filter(|one| one.is_positive()).map(Quantity::to_f64);
+            // As the API server reckons, so that a ratio that is just met passes.
+            let thousandths = |amount: Quantity| (amount.to_f64() * 1000.0).round();
+            let amount = |of: &Resources| of.get(name).filter(|one| one.is_positive()).map(thousandths);
             let both = amount(requests).zip(amount(limits));
-            both.is_none_or(|(request, limit)| limit / request > ratio.to_f64())
+            both.is_none_or(|(request, limit)| limit / request * 1000.0 > thousandths(ratio))
         });
         let (name, _) = too_little.chain(too_much).chain(too_far_apart).next()?;
         Some(name)
@@ -82,6 +84,17 @@ impl LimitRanges {
     fn of_type(&self, namespace: &str, name: &'static str) -> impl Iterator<Item = &Limit> + use<'_> {
         let all = self.0.get(namespace).into_iter().flatten();
         all.filter(move |limit| limit.r#type == name)
+    }
+
+    pub(super) fn has_bounds(&self, namespace: &str) -> bool {
+        let mut all = self
+            .of_type(namespace, "Container")
+            .chain(self.of_type(namespace, "Pod"));
+        all.any(|range| {
+            [&range.min, &range.max, &range.max_limit_request_ratio]
+                .iter()
+                .any(|bounds| bounds.iter().next().is_some())
+        })
     }
 
     /// The resource for which the API server would refuse this pod, which has its defaults.

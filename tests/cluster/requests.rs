@@ -73,6 +73,7 @@ fn explain_doubts_just_the_pods_that_a_limit_range_refuses(cluster: &Installed) 
         "{type: Container, max: {cpu: 1}}",
         "{type: Container, default: {cpu: 500m}}",
         "{type: Container, maxLimitRequestRatio: {cpu: 2}}",
+        "{type: Container, maxLimitRequestRatio: {cpu: 3}}",
         "{type: Pod, min: {cpu: 200m}}",
         "{type: Pod, max: {cpu: 1}}",
         "{type: Pod, maxLimitRequestRatio: {cpu: 2}}",
@@ -85,6 +86,7 @@ fn explain_doubts_just_the_pods_that_a_limit_range_refuses(cluster: &Installed) 
         tiny,
         "limits: {cpu: 1001m}",
         "requests: {cpu: 600m}",
+        "requests: {cpu: 700m}, limits: {cpu: 2100m}",
         "requests: {cpu: 200m}, limits: {cpu: 400m}",
         "requests: {cpu: 200m}, limits: {cpu: 401m}",
     ];

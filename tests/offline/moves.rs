@@ -516,6 +516,9 @@ fn a_move_that_rests_on_a_limit_ranges_defaults_is_not_taken_for_granted() {
     let sized = "containers: [{name: c, resources: {limits: {cpu: 200m}}}]";
     expect(DRAIN, &with(sized, &[&small, &large]), "moves moves", "");
 
+    let without_owner = with("{}", &[&range("a", "max: {cpu: 1}")]).split_off(1);
+    expect(DRAIN, &without_owner, "unknown unknown", "owner's template");
+
     let shared = "resources: {limits: {cpu: 200m}}";
     expect(DRAIN, &with(shared, &[&small]), "moves moves", "");
     expect(
