@@ -117,14 +117,10 @@ fn is_unsettled(key: &str, labels: &Labels, edits: &Edits) -> bool {
 /// Kubernetes takes none in these fields, so a tool such as Flux is to fill it in.
 fn has_variable_placement(pod: &Pod) -> bool {
     let own = &pod.scheduling;
-    let of_tolerations = own.tolerations.iter().flat_map(|one| [&*one.key, &*one.value]);
     let of_selector = own.node_selector.iter().flat_map(<[&str; 2]>::from);
     let requirements = own.required.iter().flatten().flat_map(|term| &term.expressions);
     let of_terms = requirements.flat_map(|one| one.values.iter().chain([&one.key]).map(|text| &**text));
     let names = [&own.priority_class, &own.runtime_class, &own.scheduler, &pod.node_name].map(|name| &**name);
-    of_tolerations
-        .chain(of_selector)
-        .chain(of_terms)
-        .chain(names)
-        .any(has_variable)
+    own.tolerations.iter().any(|one| has_variable(&one.to_string()))
+        || of_selector.chain(of_terms).chain(names).any(has_variable)
 }

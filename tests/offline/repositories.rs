@@ -48,6 +48,8 @@ fn a_label_or_request_that_is_set_later_leaves_no_verdict_if_it_counts() {
         &json_patch("web", "op: replace, path: /spec/template/metadata/labels, value: {}"),
         &json_patch("web", "op: add, path: /spec/template/spec/hostNetwork, value: true"),
         "patches: [{patch: '{kind: Deployment, metadata: {name: web}, $patch: delete}'}]",
+        "patches: [{patch: '{kind: Deployment, metadata: {name: web}, spec: {template: {metadata: {labels: null}}}}'}]",
+        &json_patch("web", "op: replace, path: /metadata/name, value: api"),
         "replacements: [{targets: [{select: {kind: Deployment}, fieldPaths: [metadata.namespace]}]}]",
         "transformers: ['{kind: NamespaceTransformer, metadata: {namespace: team-a}}']",
         "transformers: ['{kind: LabelTransformer, labels: {example.com/tier: batch}}']",
@@ -68,6 +70,7 @@ fn a_label_or_request_that_is_set_later_leaves_no_verdict_if_it_counts() {
             "op: replace, path: /spec/template/spec/containers/0/env/0/value, value: a",
         ),
         "labels: [{pairs: {example.com/tier: batch}}]",
+        "patches: [{patch: '{kind: Deployment, metadata: {name: web}, spec: {strategy: {type: Recreate}}}'}]",
         "replacements: [{targets: [{select: {kind: Deployment}, fieldPaths: [spec.replicas]}]}]",
         "transformers: ['{kind: ImageTagTransformer}']",
         "patches: [{patch: \"# No tolerations here.\\n---\\n{kind: Deployment, metadata: {name: web}, spec: {replicas: 2}}\"}]",
@@ -156,6 +159,7 @@ fn a_variable_in_a_built_in_kind_leaves_no_verdict() {
         "{tolerations: [{key: dedicated, value: '${TEAM}'}]}",
         "{nodeSelector: {dedicated: '$(TEAM)'}}",
         "{priorityClassName: '${CLASS:=low}'}",
+        "{tolerations: [{key: a, effect: '${EFFECT}'}]}",
         "containers: [{name: a, resources: {limits: {memory: '${MEMORY}'}}}]",
     ] {
         let folder = repository(&[("pod.yaml", &pod("team-a", "p", spec).to_string())]);
@@ -235,6 +239,7 @@ fn a_patch_of_a_device_or_of_a_charts_switch_or_namespace_leaves_no_verdict() {
     for (object, path) in [
         (&*trainer, "/spec/containers/0/resources"),
         (release, "/spec/values/worker/enabled"),
+        (release, "/spec/values/ingress/enabled"),
         (release, "/spec/targetNamespace"),
     ] {
         let overlay = format!(
@@ -300,28 +305,60 @@ fn a_namespace_that_the_files_relabel_is_a_gap() {
 }
 
 #[test]
-fn a_state_whose_policies_a_kustomization_changes_or_adds_to_is_refused() {
-    let folder = repository(&[
-        ("base/kustomization.yaml", "resources: [policy.yaml]"),
-        ("base/policy.yaml", &resource(BATCH).to_string()),
-        ("more/kustomization.yaml", "resources: [../base]"),
-        (
-            "prod/kustomization.yaml",
-            "patches: [{target: {kind: PlacementPolicy}, patch: '[{op: remove, path: /spec/match}]'}]",
-        ),
-    ]);
-    let access = |names: &[&str]| {
-        let flags = names
-            .iter()
-            .map(|name| format!("--from {}", folder.path().join(name).display()));
+fn a_state_has_what_its_kustomization_includes_and_is_refused_if_that_changes_it() {
+    let policy =
+        resource("Policy lent {match: {namespaceSelector: {matchLabels: {borrows: spot}}}, pools: [{name: spot}]}");
+    let with = |fields: &str| {
+        let folder = repository(&[
+            ("base/kustomization.yaml", "resources: [policy.yaml, shop.yaml]"),
+            ("base/policy.yaml", &policy.to_string()),
+            (
+                "base/shop.yaml",
+                "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {borrows: spot}}}",
+            ),
+            (
+                "prod/kustomization.yaml",
+                &format!("resources: [../base, https://example.com/more]\n{fields}"),
+            ),
+        ]);
+        let prod = folder.path().join("prod");
         usher(
-            &format!("access --from {CLUSTER} {}", flags.collect::<Vec<_>>().join(" ")),
+            &format!("access spot -n shop --from {CLUSTER} --from {}", prod.display()),
             "",
         )
     };
-    access(&["base", "more"]).succeeded();
-    access(&["more"]).could_not_run(&["policy.yaml", "name this file too"]);
-    access(&["base", "prod"]).could_not_run(&["patches pools or policies"]);
+    for fields in [
+        "commonLabels: {stage: prod}",
+        &json_patch("lent", "op: add, path: /metadata/annotations/wave, value: one"),
+    ] {
+        let output = with(fields).succeeded();
+        assert!(
+            output.stdout.contains("lent") && output.stderr.contains("example.com/more"),
+            "{}",
+            output.stderr
+        );
+    }
+    with(&json_patch(
+        "lent",
+        "op: replace, path: /spec/pools/0/name, value: a100",
+    ))
+    .could_not_run(&["change this PlacementPolicy"]);
+    with("namespace: other").could_not_run(&["change this Namespace"]);
+    with("commonLabels: {borrows: nothing}").could_not_run(&["a label of this Namespace"]);
+}
+
+#[test]
+fn a_patch_of_a_claim_is_a_gap() {
+    let claim = "{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: c}, spec: {devices: {}}}";
+    let patch = json_patch(
+        "c",
+        "op: replace, path: /spec/devices/requests/0/exactly/deviceClassName, value: nic",
+    );
+    let overlay = format!("resources: [c.yaml]\n{patch}");
+    assert_eq!(
+        in_files(&[("kustomization.yaml", &overlay), ("c.yaml", claim)]),
+        ["not-checked"]
+    );
 }
 
 #[test]

@@ -8,6 +8,7 @@ use super::{
     part::{Object, Part},
 };
 
+#[derive(Clone)]
 pub struct Applied {
     /// From the repository's root.
     pub folder: String,
@@ -63,18 +64,18 @@ fn of_source(root: &Object<'_>, source: &Object<'_>, fields: &Source) -> Vec<App
     let Some(folder) = text(source, fields.folder) else {
         return Vec::new();
     };
-    let namespace = text(source, fields.namespace);
+    let as_written = Applied {
+        folder: folder.clone(),
+        is_pattern: false,
+        has_subfolders: fields.recurses.is_none_or(|path| values(path) == [true]),
+        namespace: text(source, fields.namespace),
+        default_namespace: fields.default_namespace.and_then(|path| text(root, path)),
+        patches: values(fields.patches),
+        has_components: !source.select(fields.components).is_empty(),
+        labels: values(fields.labels).pop(),
+    };
     if !has_variable(&folder) {
-        return vec![Applied {
-            folder,
-            is_pattern: false,
-            has_subfolders: fields.recurses.is_none_or(|path| values(path) == [true]),
-            namespace,
-            default_namespace: fields.default_namespace.and_then(|path| text(root, path)),
-            patches: values(fields.patches),
-            has_components: !source.select(fields.components).is_empty(),
-            labels: values(fields.labels).pop(),
-        }];
+        return vec![as_written];
     }
     let mut starts = Vec::from_iter(fixed_start(&folder));
     if starts.is_empty() {
@@ -86,11 +87,9 @@ fn of_source(root: &Object<'_>, source: &Object<'_>, fields: &Source) -> Vec<App
         folder: start,
         is_pattern: true,
         has_subfolders: true,
-        namespace: namespace.is_some().then(|| folder.clone()),
+        namespace: as_written.namespace.is_some().then(|| folder.clone()),
         default_namespace: fields.default_namespace.map(|_| folder.clone()),
-        patches: Vec::new(),
-        has_components: false,
-        labels: None,
+        ..as_written.clone()
     };
     starts.into_iter().map(below).collect()
 }

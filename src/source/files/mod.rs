@@ -18,6 +18,6 @@ mod yaml;
 pub use document::Document;
 pub use kustomize::{Build, Kustomizations, Use};
 pub use place::FileError;
-pub use read::{read, read_file, read_from};
-pub use selection::{Exclusion, files_at, fingerprint};
+pub use read::{fingerprint, read, read_file, read_from};
+pub use selection::{Exclusion, files_at};
 pub use text::{holds_objects, json_of_yaml, name_of, text_of};

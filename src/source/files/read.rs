@@ -5,6 +5,7 @@ use std::{
     io::{self, Read},
     path::{Path, PathBuf},
     rc::Rc,
+    slice,
 };
 
 use serde::de::IgnoredAny;
@@ -12,41 +13,54 @@ use serde::de::IgnoredAny;
 use super::{
     dispatch::{Dispatcher, Visit},
     json,
-    kustomize::{Kustomizations, Use},
+    kustomize::{Kustomizations, Unbuilt, Use},
     place::FileError,
-    selection::{Exclusion, files_at},
+    selection::{Exclusion, files_at, stamp},
     text::{MAX_YAML_BYTES, decoded, holds_objects, name_of, text_of},
     yaml,
 };
-use crate::{objects::ApiKind, place::Place};
+use crate::{objects::ApiKind, place::Place, text::printable};
 
 /// Visits every object in these files and folders. `-` is standard input.
 pub fn read(paths: &[PathBuf], excluded: &[Exclusion], visit: &mut Visit<'_>) -> Result<(), FileError> {
-    let mut files = files_at(paths, excluded)?;
-    let given = files.len();
-    let kustomizations = Kustomizations::around(paths, &mut files, excluded);
-    let included = files.split_off(given);
-    let rules = [ApiKind::POOL.name, ApiKind::POLICY.name];
-    let has_rules = |file: &&PathBuf| text_of(file).is_some_and(|text| rules.iter().any(|kind| text.contains(kind)));
-    let remedy = "pipe `kubectl kustomize` into `--from -`";
-    if let Some(file) = kustomizations.patching(&rules) {
-        return Err(FileError::of_file(
-            &name_of(file),
-            format!("it patches pools or policies; {remedy}"),
-        ));
-    } else if let Some(file) = included.iter().find(has_rules) {
-        let message = format!("a kustomization includes these pools or policies; name this file too, or {remedy}");
-        return Err(FileError::of_file(&name_of(file), message));
+    let (files, mut kustomizations) = with_included_rules(paths, excluded)?;
+    kustomizations.follow(&files, Vec::new());
+    for name in kustomizations.remote_resources() {
+        Dispatcher::new(&printable(name), visit).stray()?;
     }
+    let mut unbuilt = Unbuilt::default();
     for file in &files {
         // A ConfigMap may be made of pools and policies, which must not be lost.
         if kustomizations.use_of(file) == Use::Input && !holds_objects(file) {
             Dispatcher::new(&name_of(file), visit).stray()?;
         } else {
-            read_file(file, visit)?;
+            let builds = kustomizations.builds_of(file);
+            read_file(file, &mut |document| {
+                unbuilt.add(&document, &builds)?;
+                visit(document)
+            })?;
         }
     }
-    Ok(())
+    unbuilt.finish()
+}
+
+/// With the files of pools, policies and namespaces that their kustomizations include from elsewhere.
+fn with_included_rules(paths: &[PathBuf], excluded: &[Exclusion]) -> Result<(Vec<PathBuf>, Kustomizations), FileError> {
+    let mut files = files_at(paths, excluded)?;
+    let given = files.len();
+    let kustomizations = Kustomizations::around(paths, &mut files, excluded);
+    let mut included = files.split_off(given);
+    let kinds = [ApiKind::POOL, ApiKind::POLICY, ApiKind::NAMESPACE];
+    included.retain(|file| text_of(file).is_some_and(|text| kinds.iter().any(|kind| text.contains(kind.name))));
+    files.extend(included);
+    Ok((files, kustomizations))
+}
+
+/// Differs from an earlier result once any of the files has been changed, added or removed.
+pub fn fingerprint(paths: &[PathBuf]) -> impl PartialEq + use<> {
+    let of_path = |path| with_included_rules(slice::from_ref(path), &[]).unwrap_or_default().0;
+    let files = paths.iter().flat_map(of_path);
+    files.map(|file| (stamp(&file), file)).collect::<Vec<_>>()
 }
 
 pub fn read_file(file: &Path, visit: &mut Visit<'_>) -> Result<(), FileError> {

@@ -62,19 +62,10 @@ pub fn files_at(paths: &[PathBuf], excluded: &[Exclusion]) -> Result<Vec<PathBuf
     Ok(files)
 }
 
-/// Differs from an earlier result once any of the files has been changed, added or removed.
-pub fn fingerprint(paths: &[PathBuf]) -> impl PartialEq + use<> {
-    let files = paths
-        .iter()
-        .flat_map(|path| files_at(std::slice::from_ref(path), &[]).unwrap_or_default());
-
-    let stamp = |file: &Path| {
-        fs::metadata(file)
-            .ok()
-            .filter(fs::Metadata::is_file)
-            .map(|metadata| (metadata.len(), last_change(&metadata)))
-    };
-    files.map(|file| (stamp(&file), file)).collect::<Vec<_>>()
+/// Changes whenever the file does.
+pub(super) fn stamp(file: &Path) -> Option<impl PartialEq + use<>> {
+    let metadata = fs::metadata(file).ok().filter(fs::Metadata::is_file)?;
+    Some((metadata.len(), last_change(&metadata)))
 }
 
 /// Unlike the time of modification, this one also moves when a permission is fixed.

@@ -85,6 +85,14 @@ impl Manifests {
                 self.skip(&document);
                 return Ok(());
             }
+            if builds
+                .iter()
+                .any(|build| build.changes_spec_of(&document.kind, &decoded.metadata.name))
+            {
+                let why =
+                    "a patch may change it, and with it the pods that use it; check the manifests that are made of it";
+                self.notices.push(not_checked(&document, "spec", why));
+            }
             for build in builds {
                 self.add_companion(decoded.kind, &document, build)
                     .map_err(|error| document.error(&error))?;

@@ -14,7 +14,8 @@ pub struct Build {
     pub default_namespace: Option<String>,
     /// A patch may know an object by a longer name.
     pub(super) renames: bool,
-    pub(super) patches: BTreeSet<Rc<Patch>>,
+    /// Each step's, shared by all the files that it applies to.
+    pub(super) patches: BTreeSet<Rc<[Patch]>>,
 }
 
 impl Build {
@@ -25,11 +26,11 @@ impl Build {
             namespace: applied.namespace.clone(),
             default_namespace: applied.default_namespace.clone(),
             renames: false,
-            patches: patches
+            patches: [patches
                 .chain(labels)
                 .chain(applied.has_components.then(Patch::unknown))
-                .map(Rc::new)
-                .collect(),
+                .collect()]
+            .into(),
         }
     }
 
@@ -46,16 +47,24 @@ impl Build {
             .or(self.default_namespace.as_deref().filter(|_| own.is_empty()))
     }
 
-    fn patches_of(&self, kind: &str, name: &str) -> impl Iterator<Item = &Rc<Patch>> {
+    pub(super) fn all_patches(&self) -> impl Iterator<Item = &Patch> {
+        self.patches.iter().flat_map(|step| &**step)
+    }
+
+    fn patches_of(&self, kind: &str, name: &str) -> impl Iterator<Item = &Patch> {
         let is_named =
             move |patch: &Patch| ["", name].contains(&&*patch.name) || (self.renames && patch.name.contains(name));
-        let all = self.patches.iter();
+        let all = self.all_patches();
         all.filter(move |patch| ["", kind].contains(&&*patch.kind) && is_named(patch))
     }
 
     /// Whether a patch may change where this object's pods run, whatever the pools and policies.
     pub fn may_move(&self, kind: &str, name: &str) -> bool {
         self.patches_of(kind, name).any(|patch| patch.effect != Effect::Known)
+    }
+
+    pub fn changes_spec_of(&self, kind: &str, name: &str) -> bool {
+        self.patches_of(kind, name).any(|patch| patch.changes_spec)
     }
 
     pub fn add_edits_of(&self, kind: &str, name: &str, carrier: Option<PodCarrier>, edits: &mut Edits) {

@@ -8,6 +8,8 @@ pub enum Gap {
     Placement,
     #[error("this kustomization's resource {0:?} is remote or missing; check the output of `kubectl kustomize`")]
     Resource(String),
+    #[error("this is included in too many ways to check them all; check the overlays in parts")]
+    TooManyBuilds,
     #[error("this applies the chart in {0:?}, which is not rendered; check the output of `helm template`")]
     Chart(String),
     #[error("this applies the folder {0:?}, which is not among the files; check that too")]

@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    rc::Rc,
 };
 
 use serde::Deserialize;
@@ -116,7 +115,7 @@ impl Written {
             namespace: self.namespace.clone().filter(|name| !name.is_empty()),
             default_namespace: None,
             renames: self.name_prefix.is_some() || self.name_suffix.is_some(),
-            patches: patches.into_iter().map(Rc::new).collect(),
+            patches: [patches.into()].into(),
         }
     }
 
@@ -163,8 +162,7 @@ impl Kustomization {
             .chain(components.clone());
         let unread = resources.clone().filter(|name| !folder.join(name).exists());
         let mut gaps: Vec<_> = unread.map(|name| Gap::Resource(name.to_owned())).collect();
-        if own.patches.iter().any(|patch| patch.effect == Effect::Placement)
-            || written.has_charts_with_placement(folder)
+        if own.all_patches().any(|patch| patch.effect == Effect::Placement) || written.has_charts_with_placement(folder)
         {
             gaps.push(Gap::Placement);
         }

@@ -5,6 +5,8 @@ mod gap;
 mod kustomization;
 mod patch;
 mod repository;
+mod unbuilt;
 
 pub use build::Build;
 pub use repository::{Kustomizations, Use};
+pub use unbuilt::Unbuilt;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{
     objects::{Edits, mentions_placement},
@@ -14,7 +14,7 @@ use crate::{
 const HARMLESS_FIELDS: &[&str] = &[
     "annotations", "args", "backoffLimit", "command", "config", "env", "envFrom", "extraEnv", "image", "imagePullPolicy",
     "imagePullSecrets", "ingress", "instances", "interval", "lifecycle", "livenessProbe", "matchLabels", "maxReplicas",
-    "minReadySeconds", "minReplicas", "name", "persistence", "podAnnotations", "podAntiAffinity", "ports", "prune",
+    "minReadySeconds", "minReplicas", "persistence", "podAnnotations", "podAntiAffinity", "ports", "prune",
     "readinessProbe", "replicaCount", "replicas", "revisionHistoryLimit", "rollingUpdate", "schedule",
     "securityContext", "service",
     "serviceAccountName", "startupProbe", "storage", "suspend", "syncPolicy", "terminationGracePeriodSeconds", "timeout",
@@ -44,6 +44,8 @@ pub struct Patch {
     pub kind: String,
     pub name: String,
     pub spares_templates: bool,
+    /// It changes more than labels and annotations.
+    pub changes_spec: bool,
     pub effect: Effect,
     pub edits: Edits,
 }
@@ -59,6 +61,17 @@ fn documents(entry: &str, folder: Option<&Path>) -> Vec<Value> {
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+fn is_of_labels_or_annotations<'a>(mut steps: impl Iterator<Item = &'a str>) -> bool {
+    steps.next() == Some("metadata") && matches!(steps.next(), Some("labels" | "annotations"))
+}
+
+/// The keys of a map, and those of the maps in it.
+fn names_within(map: &Value) -> impl Iterator<Item = String> {
+    let inner = map.as_object().into_iter().flat_map(Map::values);
+    let maps = inner.chain([map]).filter_map(Value::as_object);
+    maps.flat_map(Map::keys).cloned()
 }
 
 impl Patch {
@@ -77,6 +90,7 @@ impl Patch {
 
     pub fn unknown() -> Self {
         Self {
+            changes_spec: true,
             effect: Effect::Unknown,
             ..Self::default()
         }
@@ -113,6 +127,7 @@ impl Patch {
                 patch.edits.changes_any_label |= path.split('.').any(Edits::is_field_of_labels);
                 patch.read_path(path.split('.'), &Value::Null);
                 patch.note_placement(path);
+                patch.changes_spec |= !is_of_labels_or_annotations(path.split('.'));
             }
             patch
         };
@@ -131,17 +146,24 @@ impl Patch {
     }
 
     fn read(&mut self, mut document: Value) {
-        self.note_placement(&document.to_string());
+        let text = document.to_string();
+        self.note_placement(&text);
+        // A chart may switch on further pods below any field.
+        if text.contains(r#""enabled":"#) || text.contains(r#"/enabled""#) {
+            self.note_unknown();
+        }
         if let Some(fields) = document.as_object_mut() {
             // These only say which object is meant.
             fields.retain(|name, _| !["apiVersion", "kind"].contains(&name.as_str()));
             if let Some(metadata) = fields.get_mut("metadata").and_then(Value::as_object_mut) {
                 metadata.remove("namespace");
             }
+            self.changes_spec = fields.keys().any(|name| name != "metadata");
             return self.read_merged(&document);
         }
         for operation in items(&document).filter(|operation| operation["op"] != "test") {
             for path in ["path", "from"].iter().filter_map(|field| operation[field].as_str()) {
+                self.changes_spec |= !is_of_labels_or_annotations(path.split('/').skip(1));
                 self.read_path(path.split('/'), &operation["value"]);
             }
         }
@@ -173,6 +195,7 @@ impl Patch {
                     return self.read_field(&step, value);
                 }
                 "limits" | "requests" => return self.edits.resources.extend(steps.next()),
+                "strategy" if !is_last || value.is_object() => return,
                 name if HARMLESS_FIELDS.contains(&name) => return,
                 _ => {}
             }
@@ -188,10 +211,18 @@ impl Patch {
     }
 
     fn read_field(&mut self, name: &str, field: &Value) {
+        let replaces_all = field.is_null() || field.get("$patch").is_some();
         match (name, field) {
-            (_, Value::Object(_)) if Edits::is_field_of_labels(name) => self.edits.add_labels(field),
+            _ if Edits::is_field_of_labels(name) => {
+                self.edits.changes_any_label |= replaces_all;
+                self.edits.add_labels(field);
+            }
+            ("limits" | "requests" | "resources", _) if replaces_all => {
+                self.edits.drops_resources = true;
+                self.edits.resources.extend(names_within(field));
+            }
             ("limits" | "requests", Value::Object(amounts)) => self.edits.resources.extend(amounts.keys().cloned()),
-            ("limits" | "requests" | "resources", Value::Null) => self.edits.drops_resources = true,
+            ("name", _) | ("strategy", Value::Object(_)) => {}
             ("containers" | "initContainers", Value::Array(all)) => all.iter().for_each(|one| self.read_merged(one)),
             _ if HARMLESS_FIELDS.contains(&name) => {}
             _ => self.read_merged(field),

@@ -62,8 +62,8 @@ pub struct Kustomizations {
     all: BTreeMap<PathBuf, Kustomization>,
     /// Those that were asked for, with all that they include. The others only lie beside the files.
     given: BTreeSet<PathBuf>,
-    /// With the file that applies it.
-    unapplied: Vec<(PathBuf, Gap)>,
+    /// Each with the file that it is about.
+    gaps: Vec<(PathBuf, Gap)>,
     uses: BTreeMap<PathBuf, Use>,
     builds: BTreeMap<PathBuf, BTreeSet<Build>>,
 }
@@ -136,7 +136,7 @@ impl Kustomizations {
             let is_chart = folder.join("Chart.yaml").exists();
             if is_chart || within(&folder, &files).next().is_none() {
                 let gap = if is_chart { Gap::Chart } else { Gap::Folder };
-                self.unapplied.push((file.clone(), gap(applied.folder)));
+                self.gaps.push((file.clone(), gap(applied.folder)));
                 continue;
             }
             let build = Build::of_applied(&applied);
@@ -158,10 +158,12 @@ impl Kustomizations {
             .iter()
             .filter(|folder| !included.contains(folder) && !applied.contains(*folder));
         left.extend(roots.map(|folder| (folder.clone(), Build::default())));
+        let mut crowded = BTreeSet::new();
         while let Some((path, mut build)) = left.pop() {
             let known = self.builds.entry(path.clone()).or_default();
-            if known.len() < MAX_BUILDS
-                && known.insert(build.clone())
+            if known.len() == MAX_BUILDS {
+                crowded.insert(path);
+            } else if known.insert(build.clone())
                 && let Some(one) = self.all.get(&path)
             {
                 self.include(one, &mut build, &mut BTreeSet::new());
@@ -169,6 +171,8 @@ impl Kustomizations {
                 left.extend(parts.map(|path| (path.clone(), build.clone())));
             }
         }
+        self.gaps
+            .extend(crowded.into_iter().map(|path| (path, Gap::TooManyBuilds)));
     }
 
     /// Its own steps, and then its components'.
@@ -206,17 +210,19 @@ impl Kustomizations {
         known.map_or(vec![Build::default()], |all| all.iter().cloned().collect())
     }
 
-    /// One that was asked for, and has a patch for one of these kinds.
-    pub fn patching(&self, kinds: &[&str]) -> Option<&Path> {
-        let mut given = self.given.iter().filter_map(|folder| self.all.get(folder));
-        let found = given.find(|one| one.own.patches.iter().any(|patch| kinds.contains(&&*patch.kind)))?;
-        Some(&found.name)
+    /// What those that were asked for include from other repositories.
+    pub fn remote_resources(&self) -> impl Iterator<Item = &str> {
+        let given = self.given.iter().filter_map(|folder| self.all.get(folder));
+        given.flat_map(|one| &one.gaps).filter_map(|gap| match gap {
+            Gap::Resource(name) => Some(name.as_str()),
+            _ => None,
+        })
     }
 
     pub fn gaps(&self) -> impl Iterator<Item = (Place, String)> {
         let in_use = self.all.iter().filter(|(folder, _)| self.builds.contains_key(*folder));
         let own = in_use.flat_map(|(_, one)| one.gaps.iter().map(|gap| (&one.name, gap)));
-        let all = own.chain(self.unapplied.iter().map(|(file, gap)| (file, gap)));
+        let all = own.chain(self.gaps.iter().map(|(file, gap)| (file, gap)));
         all.map(|(file, gap)| (Place::new(&name_of(file), 1, 1), gap.to_string()))
     }
 }
