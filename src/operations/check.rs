@@ -47,7 +47,11 @@ pub async fn check(
         .await?;
     let is_namespace_given = namespace.is_some();
     let namespace = &namespace.unwrap_or(&state.default_namespace).to_owned();
-    add_companions(&mut state.snapshot, mem::take(&mut manifests.companions), namespace);
+    add_companions(
+        &mut state.snapshot,
+        mem::take(&mut manifests.companions.objects),
+        namespace,
+    );
     manifests.set_doubts_aside(&state.snapshot, namespace, is_namespace_given);
     let mut results = Vec::new();
     for (manifest, document) in &manifests.workloads {

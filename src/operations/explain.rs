@@ -44,7 +44,11 @@ pub async fn explain(loader: &Loader, arguments: &[PathBuf], namespace: Option<&
             manifests = Manifests::of_stored(&json)?;
         }
     }
-    add_companions(&mut state.snapshot, mem::take(&mut manifests.companions), namespace);
+    add_companions(
+        &mut state.snapshot,
+        mem::take(&mut manifests.companions.objects),
+        namespace,
+    );
 
     if is_namespace_given && state.inventory.has_seen(ApiKind::NAMESPACE) && !state.snapshot.namespaces.is_empty() {
         state.check_namespace(Some(namespace))?;

@@ -229,7 +229,7 @@ impl Runner<'_> {
         let is_namespace_given = namespace.is_some();
         let namespace = namespace.unwrap_or(&self.state.default_namespace);
         let mut snapshot = self.state.snapshot.clone();
-        add_companions(&mut snapshot, mem::take(&mut manifests.companions), namespace);
+        add_companions(&mut snapshot, mem::take(&mut manifests.companions.objects), namespace);
         manifests.set_doubts_aside(&snapshot, namespace, is_namespace_given);
         if let Some(notice) = manifests.notices.first() {
             bail!("{}: {}", notice.place.clone().unwrap_or_default(), notice.message);

@@ -4,18 +4,17 @@ use std::{collections::BTreeMap, path::PathBuf, rc::Rc};
 
 use serde_json::Value;
 
-use super::{decoded::Decoded, of_files::remark_on_strays, rule_files::RuleFiles};
+use super::{companions::Companions, of_files::remark_on_strays, rule_files::RuleFiles};
 use crate::{
     analysis::check::notice::{Gap, Notice},
     forecast::{Destination, Guess, Manifest},
     objects::{
-        Applied, Edits, Effort, FieldError, Home, MadeBy, Named, Namespace, PodCarrier, Search, Setting,
-        applied_folders, has_variable, may_apply_folders, may_hold_pod_specs, mentions_placement, namespace_labels,
-        parse,
+        Applied, Edits, Effort, FieldError, Home, MadeBy, Named, PodCarrier, Search, Setting, applied_folders,
+        has_variable, may_apply_folders, may_hold_pod_specs, mentions_placement, namespace_labels, parse,
     },
     place::Place,
     progress::Reporter,
-    snapshot::{Kind, Object, Snapshot},
+    snapshot::{Kind, Snapshot},
     source::files::{self, Build, Document, Exclusion, FileError, Kustomizations, Use},
 };
 
@@ -26,11 +25,7 @@ const MAX_INHERITED_BYTES: usize = 16 << 20;
 #[derive(Default)]
 pub struct Manifests {
     pub workloads: Vec<(Manifest, Rc<Document<'static>>)>,
-    /// Claims, namespaces and classes, which would be applied together with the workloads.
-    pub companions: Vec<Decoded>,
-    namespaces: Vec<(Namespace, Place)>,
-    /// What kustomize is still to do to each of those namespaces.
-    namespace_edits: BTreeMap<String, Edits>,
+    pub companions: Companions,
     /// How many of each other kind there were.
     pub skipped: BTreeMap<String, usize>,
     /// The files with something of Helm's or kustomize's in them.
@@ -94,7 +89,8 @@ impl Manifests {
                 self.notices.push(not_checked(&document, "spec", why));
             }
             for build in builds {
-                self.add_companion(decoded.kind, &document, build)
+                self.companions
+                    .add(decoded.kind, &document, build)
                     .map_err(|error| document.error(&error))?;
             }
             return Ok(());
@@ -156,59 +152,16 @@ impl Manifests {
         Ok(())
     }
 
-    fn add_companion(&mut self, kind: Kind, document: &Document<'_>, build: &Build) -> Result<(), FieldError> {
-        let json = &document.json;
-        let mut decoded = Decoded::of(kind, json)?;
-        if kind == Kind::Namespace {
-            let own_name = decoded.metadata.name.clone();
-            // kustomize renames a Namespace to the one that it sets.
-            if let Some(name) = &build.namespace {
-                let mut renamed: Value = parse(json)?;
-                renamed["metadata"]["name"] = name.as_str().into();
-                decoded = Decoded::of(kind, &renamed.to_string())?;
-            }
-            if let Object::Namespace(namespace) = &decoded.object {
-                self.namespaces
-                    .push((namespace.clone(), document.locator()("metadata.labels")));
-            }
-            let edits = self.namespace_edits.entry(decoded.metadata.name.clone()).or_default();
-            for name in [&own_name, &decoded.metadata.name] {
-                build.add_edits_of(kind.api().name, name, None, edits);
-            }
-        } else if let Some(namespace) = build.namespace_for(&decoded.metadata.namespace) {
-            namespace.clone_into(&mut decoded.metadata.namespace);
-        }
-        self.companions.push(decoded);
-        Ok(())
-    }
-
     /// Turns each workload whose verdict would be a guess into a notice.
     pub fn set_doubts_aside(&mut self, snapshot: &Snapshot, default_namespace: &str, is_namespace_given: bool) {
-        for (written, place) in &self.namespaces {
-            let stored = &snapshot.namespace_or_bare(&written.name).namespace;
-            let mut keys = [written, stored]
-                .into_iter()
-                .flat_map(|one| snapshot.rules.policies.label_keys_of(one));
-            if let Some(key) = keys.find(|key| {
-                written
-                    .labels
-                    .get(key)
-                    .is_some_and(|value| stored.labels.get(key) != Some(value))
-            }) {
-                let message = format!(
-                    "a policy goes by the label {key:?}, which differs in the state's namespace {:?}; its workloads are checked by the state's labels",
-                    written.name
-                );
-                self.notices.push(Gap::NotChecked.at(Some(place.clone()), message));
-            }
-        }
+        self.notices.extend(self.companions.gaps(snapshot));
         let no_edits = Edits::default();
         self.workloads.retain(|(manifest, document)| {
             let namespace = manifest.namespace(default_namespace);
             let destination = Destination {
                 namespace,
                 is_given: is_namespace_given,
-                edits: self.namespace_edits.get(namespace).unwrap_or(&no_edits),
+                edits: self.companions.namespace_edits.get(namespace).unwrap_or(&no_edits),
             };
             let Some(guess) = Guess::about(manifest, &destination, snapshot) else {
                 return true;
@@ -251,7 +204,11 @@ impl Manifests {
             return self.strays.push(document.file().to_owned());
         }
         if let Some((namespace, labels)) = namespace_labels((document.group(), &document.kind), &document.json) {
-            self.namespace_edits.entry(namespace).or_default().add_labels(&labels);
+            self.companions
+                .namespace_edits
+                .entry(namespace)
+                .or_default()
+                .add_labels(&labels);
         }
         let effort = Effort {
             max_bytes: MAX_PASSES * document.json.len() + MAX_INHERITED_BYTES,

@@ -1,5 +1,6 @@
 //! Reads the state once, from files or from a cluster, and the manifests that are tried against it.
 
+mod companions;
 mod decoded;
 mod loader;
 mod manifests;

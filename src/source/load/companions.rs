@@ -1,0 +1,65 @@
+//! The claims, namespaces and classes among checked files, which would be applied together with the workloads.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::decoded::Decoded;
+use crate::{
+    analysis::check::notice::{Gap, Notice},
+    objects::{Edits, FieldError, Namespace, parse},
+    place::Place,
+    snapshot::{Kind, Object, Snapshot},
+    source::files::{Build, Document},
+};
+
+#[derive(Default)]
+pub struct Companions {
+    pub objects: Vec<Decoded>,
+    namespaces: Vec<(Namespace, Place)>,
+    /// What is still to be done to each namespace.
+    pub(super) namespace_edits: BTreeMap<String, Edits>,
+}
+
+impl Companions {
+    pub(super) fn add(&mut self, kind: Kind, document: &Document<'_>, build: &Build) -> Result<(), FieldError> {
+        let json = &document.json;
+        let mut decoded = Decoded::of(kind, json)?;
+        if kind == Kind::Namespace {
+            let own_name = decoded.metadata.name.clone();
+            // kustomize renames a Namespace to the one that it sets.
+            if let Some(name) = &build.namespace {
+                let mut renamed: Value = parse(json)?;
+                renamed["metadata"]["name"] = name.as_str().into();
+                decoded = Decoded::of(kind, &renamed.to_string())?;
+            }
+            if let Object::Namespace(namespace) = &decoded.object {
+                self.namespaces
+                    .push((namespace.clone(), document.locator()("metadata.labels")));
+            }
+            let edits = self.namespace_edits.entry(decoded.metadata.name.clone()).or_default();
+            for name in [&own_name, &decoded.metadata.name] {
+                build.add_edits_of(kind.api().name, name, None, edits);
+            }
+        } else if let Some(namespace) = build.namespace_for(&decoded.metadata.namespace) {
+            namespace.clone_into(&mut decoded.metadata.namespace);
+        }
+        self.objects.push(decoded);
+        Ok(())
+    }
+
+    /// The state's labels count, so a file that would change a namespace's policies is a gap.
+    pub(super) fn gaps(&self, snapshot: &Snapshot) -> impl Iterator<Item = Notice> {
+        self.namespaces.iter().filter_map(|(written, place)| {
+            let stored = &snapshot.namespace_or_bare(&written.name).namespace;
+            let differs = |key: &&str| written.labels.get(key).is_some_and(|value| stored.labels.get(key) != Some(value));
+            let both = [written, stored].into_iter();
+            let key = both.flat_map(|one| snapshot.rules.policies.label_keys_of(one)).find(differs)?;
+            let message = format!(
+                "a policy goes by the label {key:?}, which differs in the state's namespace {:?}; its workloads are checked by the state's labels",
+                written.name
+            );
+            Some(Gap::NotChecked.at(Some(place.clone()), message))
+        })
+    }
+}
