@@ -12,7 +12,6 @@ use crate::{
         Applied, Edits, Effort, FieldError, Home, MadeBy, Named, PodCarrier, Search, Setting, applied_folders,
         has_variable, may_apply_folders, may_hold_pod_specs, mentions_placement, namespace_labels, parse,
     },
-    place::Place,
     progress::Reporter,
     snapshot::{Kind, Snapshot},
     source::files::{self, Build, Document, Exclusion, FileError, Kustomizations, Use},
