@@ -160,6 +160,12 @@ fn a_requirement_is_a_condition_only_where_it_holds_and_its_loss_is_a_gain() {
     assert!(gains(&gvisor, PCI) && gains(&gvisor, &kata) && gains(&both, &gvisor));
     assert!(!gains(PCI, &gvisor) && !gains(&gvisor, &both) && !gains(&both, &both));
 
+    let tightened = diff("", &[PCI, PAYMENTS], &[&gvisor, PAYMENTS]).stdout;
+    assert!(
+        tightened.contains("only the pods without runtimeClassName gvisor"),
+        "{tightened}"
+    );
+
     let optional = "Policy p {match: {namespaces: [shop]}, pools: [{name: pci, optIn: true}]}";
     let untainted = "Pool pci {requires: {runtimeClassName: gvisor}, nodeSelector: {matchLabels: {pool: pci}}}";
     let (tainted_node, drifted_node) = (

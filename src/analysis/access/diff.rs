@@ -166,7 +166,8 @@ fn beyond<'a>((own, pools): &'a (Access, &Pools), (other, other_pools): &'a (Acc
                     );
                 }
             }
-            covering.retain(|other| other.covers(way) && other.opening != Some(Opening::FormerPool));
+            covering.retain(|other| other.covers_but_for_values(way) && other.opening != Some(Opening::FormerPool));
+            let stricter: Vec<_> = covering.extract_if(.., |other| !other.covers(way)).collect();
             let times = [way.from]
                 .into_iter()
                 .chain(covering.iter().filter_map(|other| other.until).map(Some));
@@ -174,6 +175,7 @@ fn beyond<'a>((own, pools): &'a (Access, &Pools), (other, other_pools): &'a (Acc
                 times.filter(|&time| way.is_open_at(time) && !covering.iter().any(|other| other.is_open_at(time)));
             rows.extend(gaps.min().map(|time| Row {
                 differs_from: time.filter(|_| time != way.from),
+                asked_otherwise: stricter.first().map(|other| &other.asked),
                 ..own.row(subject, way)
             }));
         }

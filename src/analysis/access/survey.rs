@@ -15,7 +15,7 @@ use crate::{
     matching::Pattern,
     objects::{Namespace, NamespaceAnnotations},
     progress::Progress,
-    snapshot::{Kind, Part, Policy, Pool, PoolId, Snapshot},
+    snapshot::{Kind, Part, Policy, Pool, PoolId, Requires, Snapshot},
 };
 
 /// Why Usher cannot know who reaches what.
@@ -116,6 +116,8 @@ pub struct Row<'a> {
     pub is_own_partition: bool,
     /// In a diff, the time from which the other state lacks the way, if it has it until then.
     pub differs_from: Option<Timestamp>,
+    /// In a diff, what the other state requires on the same way.
+    pub asked_otherwise: Option<&'a Requires>,
 }
 
 impl Access {
@@ -157,6 +159,7 @@ impl Access {
             subject,
             way,
             differs_from: None,
+            asked_otherwise: None,
             is_own_partition: subject.stands_for.is_some()
                 && partition.is_some_and(|value| value.contains(&self.filler)),
         }
@@ -241,6 +244,10 @@ impl<'a> Row<'a> {
 
     pub fn conditions(&self) -> Vec<String> {
         let mut all = self.way.conditions();
+        all.extend(
+            self.asked_otherwise
+                .map(|asked| format!("only the pods without {asked}")),
+        );
         all.extend(self.differs_from.map(|time| format!("only after {time}")));
         let is_partitioned = self.way.pool.as_ref().is_some_and(|id| {
             id.part == Part::Whole

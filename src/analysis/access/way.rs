@@ -141,12 +141,15 @@ impl Way {
 
     /// Whether it takes all the other's pods to as many of a pool's nodes.
     pub fn covers(&self, other: &Self) -> bool {
+        self.covers_but_for_values(other) && self.asked.is_met_by(&other.asked)
+    }
+
+    pub(super) fn covers_but_for_values(&self, other: &Self) -> bool {
         let has_nodes = match (&self.extent, &other.extent) {
             (Extent::Nodes(own), Extent::Nodes(theirs)) => theirs.iter().all(|name| own.contains(name)),
             (own, theirs) => *own == Extent::All || own == theirs,
         };
         has_nodes
-            && self.asked.is_met_by(&other.asked)
             && [Pods::Any, other.pods()].contains(&self.pods())
             && (self.opening != Some(Opening::Outage) || other.opening == self.opening)
     }
