@@ -361,7 +361,7 @@ fn placement_that_cannot_be_read_is_never_passed_in_silence() {
             "{spec}"
         );
     }
-    let plain = "{values: {requestGPU: 0, nodeSelector: {gpu: none}, podLabels: {gpu: none}, resources: {limits: {example.com/gpu: 1}}}}";
+    let plain = "{values: {requestGPU: 0, loggingPush: true, gpuShare: 0.9, extraEnv: {USE_GPU: 1}, nodeSelector: {gpu: none}, podLabels: {gpu: none}, resources: {limits: {example.com/gpu: 1}}}}";
     assert_eq!(
         checked(&object("helm.toolkit.fluxcd.io/HelmRelease", "team-b", plain)),
         ["team-b spec.values"]

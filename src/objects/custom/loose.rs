@@ -71,7 +71,8 @@ fn is_own_field(name: &str, part: &Part<'_>) -> bool {
     let (name, json) = (name.to_ascii_lowercase().replace('_', ""), part.json.get());
     let is_set = !["false", "0", r#""0""#].contains(&json);
     let is_placement = PLACEMENT_WORDS.iter().any(|word| name.contains(word)) && !PLACEMENT_FIELDS.contains(&&*name);
-    let is_gpu = name.contains("gpu") && !json.starts_with(['{', '[']);
+    let is_amount = json == "true" || json.trim_matches('"').parse::<u32>().is_ok();
+    let is_gpu = is_amount && ["gpu", "gpus", "gpucount"].iter().any(|end| name.ends_with(end));
     let has_settings = json.starts_with('"') && SETTINGS_IN_TEXT.iter().any(|word| json.contains(word));
     is_set && (is_placement || is_gpu || has_settings)
 }
@@ -87,7 +88,12 @@ pub fn in_other_forms<'a>(values: &Object<'a>) -> impl Iterator<Item = Part<'a>>
     let holder = steps.next().unwrap_or_default();
     let is_amounts =
         ["limits", "requests"].contains(&holder) && steps.next().is_some_and(|name| RESOURCE_FIELDS.contains(&name));
-    let is_map = is_amounts || holder == "nodeSelector" || holder.ends_with("abels") || holder.ends_with("nnotations");
+    let is_map = is_amounts || {
+        let holder = holder.to_ascii_lowercase();
+        ["nodeselector", "labels", "annotations", "env", "envvars", "args"]
+            .iter()
+            .any(|end| holder.ends_with(end))
+    };
     let names = if is_map { None } else { Some(values.fields.keys()) };
     let own = names
         .into_iter()
