@@ -209,7 +209,7 @@ impl Policy {
     }
 
     /// The keys of the namespace labels that it matches by, but for the name's.
-    pub(super) fn selector_keys(&self) -> impl Iterator<Item = &str> {
+    pub fn selector_keys(&self) -> impl Iterator<Item = &str> {
         let requirements = self.scope.iter().flat_map(|scope| &scope.namespace_selector.0);
         requirements
             .map(|one| one.key.as_str())

@@ -70,6 +70,7 @@ fn a_label_or_request_that_is_set_later_leaves_no_verdict_if_it_counts() {
             "op: replace, path: /spec/template/spec/containers/0/env/0/value, value: a",
         ),
         "labels: [{pairs: {example.com/tier: batch}}]",
+        "patches: [{patch: '{kind: Deployment, metadata: {name: web, annotations: {a.io/enabled: x}}, spec: {progressDeadlineSeconds: 9}}'}]",
         "patches: [{patch: '{kind: Deployment, metadata: {name: web}, spec: {strategy: {type: Recreate}}}'}]",
         "replacements: [{targets: [{select: {kind: Deployment}, fieldPaths: [spec.replicas]}]}]",
         "transformers: ['{kind: ImageTagTransformer}']",
@@ -311,6 +312,10 @@ fn a_state_has_what_its_kustomization_includes_and_is_refused_if_that_changes_it
     let with = |fields: &str| {
         let folder = repository(&[
             ("base/kustomization.yaml", "resources: [policy.yaml, shop.yaml]"),
+            (
+                "prod/note.yaml",
+                "{apiVersion: v1, kind: Namespace, metadata: {name: shop, annotations: {a: b}}}",
+            ),
             ("base/policy.yaml", &policy.to_string()),
             (
                 "base/shop.yaml",
@@ -322,13 +327,18 @@ fn a_state_has_what_its_kustomization_includes_and_is_refused_if_that_changes_it
             ),
         ]);
         let prod = folder.path().join("prod");
+        if !fields.contains("note.yaml") {
+            std::fs::remove_file(prod.join("note.yaml")).unwrap();
+        }
         usher(
             &format!("access spot -n shop --from {CLUSTER} --from {}", prod.display()),
             "",
         )
     };
     for fields in [
-        "commonLabels: {stage: prod}",
+        "commonLabels: {stage: prod, name: platform}",
+        "patches: [{path: note.yaml}]",
+        "patches: [{target: {labelSelector: app=web}, patch: '[{op: add, path: /spec/replicas, value: 2}]'}]",
         &json_patch("lent", "op: add, path: /metadata/annotations/wave, value: one"),
     ] {
         let output = with(fields).succeeded();
@@ -343,8 +353,8 @@ fn a_state_has_what_its_kustomization_includes_and_is_refused_if_that_changes_it
         "op: replace, path: /spec/pools/0/name, value: a100",
     ))
     .could_not_run(&["change this PlacementPolicy"]);
-    with("namespace: other").could_not_run(&["change this Namespace"]);
-    with("commonLabels: {borrows: nothing}").could_not_run(&["a label of this Namespace"]);
+    with("namespace: other").could_not_run(&["there is no namespace \"shop\""]);
+    with("commonLabels: {borrows: nothing}").could_not_run(&["label \"borrows\""]);
 }
 
 #[test]

@@ -2,12 +2,17 @@
 
 use std::{borrow::Cow, cell::LazyCell, rc::Rc};
 
+use serde_json::Value;
+
 use super::{
     place::{FileError, place_in_text},
     tree::{Node, Span},
     tree_reader,
 };
-use crate::{objects::FieldError, place::Place};
+use crate::{
+    objects::{FieldError, parse},
+    place::Place,
+};
 
 pub struct Document<'a> {
     pub api_version: String,
@@ -66,6 +71,21 @@ impl Document<'_> {
             json: Cow::Owned(self.json.into_owned()),
             ..self
         }
+    }
+
+    /// As kustomize renames a Namespace.
+    pub fn renamed(&self, name: &str) -> Result<Document<'static>, FieldError> {
+        let mut object: Value = parse(&self.json)?;
+        if let Some(own) = object.pointer_mut("/metadata/name") {
+            *own = name.into();
+        }
+        Ok(Document {
+            api_version: self.api_version.clone(),
+            kind: self.kind.clone(),
+            json: object.to_string().into(),
+            file: self.file.clone(),
+            origin: self.origin.clone(),
+        })
     }
 
     pub fn error(&self, error: &FieldError) -> FileError {

@@ -31,14 +31,12 @@ pub fn read(paths: &[PathBuf], excluded: &[Exclusion], visit: &mut Visit<'_>) ->
     let mut unbuilt = Unbuilt::default();
     for file in &files {
         // A ConfigMap may be made of pools and policies, which must not be lost.
-        if kustomizations.use_of(file) == Use::Input && !holds_objects(file) {
+        let how = kustomizations.use_of(file);
+        if (how == Use::Input && !holds_objects(file)) || (how == Use::Patch && !paths.contains(file)) {
             Dispatcher::new(&name_of(file), visit).stray()?;
         } else {
             let builds = kustomizations.builds_of(file);
-            read_file(file, &mut |document| {
-                unbuilt.add(&document, &builds)?;
-                visit(document)
-            })?;
+            read_file(file, &mut |document| unbuilt.pass(document, &builds, visit))?;
         }
     }
     unbuilt.finish()

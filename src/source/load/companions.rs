@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
 use super::decoded::Decoded;
 use crate::{
     analysis::check::notice::{Gap, Notice},
-    objects::{Edits, FieldError, Namespace, parse},
+    objects::{Edits, FieldError, Namespace},
     place::Place,
     snapshot::{Kind, Object, Snapshot},
     source::files::{Build, Document},
@@ -23,15 +21,12 @@ pub struct Companions {
 
 impl Companions {
     pub(super) fn add(&mut self, kind: Kind, document: &Document<'_>, build: &Build) -> Result<(), FieldError> {
-        let json = &document.json;
-        let mut decoded = Decoded::of(kind, json)?;
+        let mut decoded = Decoded::of(kind, &document.json)?;
         if kind == Kind::Namespace {
             let own_name = decoded.metadata.name.clone();
             // kustomize renames a Namespace to the one that it sets.
             if let Some(name) = &build.namespace {
-                let mut renamed: Value = parse(json)?;
-                renamed["metadata"]["name"] = name.as_str().into();
-                decoded = Decoded::of(kind, &renamed.to_string())?;
+                decoded = Decoded::of(kind, &document.renamed(name)?.json)?;
             }
             if let Object::Namespace(namespace) = &decoded.object {
                 self.namespaces

@@ -5,21 +5,26 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use crate::{
-    objects::{Edits, mentions_placement},
+    objects::{Edits, PodCarrier, mentions_placement},
     source::files::text::{json_of_yaml, text_of},
 };
 
 /// Nothing in or below these fields decides where a pod runs. A change of any other leaves the verdict unknown.
 #[rustfmt::skip]
 const HARMLESS_FIELDS: &[&str] = &[
-    "annotations", "args", "backoffLimit", "command", "config", "env", "envFrom", "extraEnv", "image", "imagePullPolicy",
-    "imagePullSecrets", "ingress", "instances", "interval", "lifecycle", "livenessProbe", "matchLabels", "maxReplicas",
-    "minReadySeconds", "minReplicas", "persistence", "podAnnotations", "podAntiAffinity", "ports", "prune",
-    "readinessProbe", "replicaCount", "replicas", "revisionHistoryLimit", "rollingUpdate", "schedule",
-    "securityContext", "service",
-    "serviceAccountName", "startupProbe", "storage", "suspend", "syncPolicy", "terminationGracePeriodSeconds", "timeout",
-    "topologySpreadConstraints", "updateStrategy", "version", "volumeClaimTemplates", "volumeMounts", "volumes",
+    "activeDeadlineSeconds", "annotations", "args", "automountServiceAccountToken", "backoffLimit", "command", "completions",
+    "concurrencyPolicy", "config", "dnsConfig", "dnsPolicy", "enableServiceLinks", "env", "envFrom", "extraEnv",
+    "failedJobsHistoryLimit", "hostAliases", "image", "imagePullPolicy", "imagePullSecrets", "ingress", "instances", "interval",
+    "lifecycle", "livenessProbe", "matchLabels", "maxReplicas", "minReadySeconds", "minReplicas", "parallelism", "persistence",
+    "podAnnotations", "podAntiAffinity", "podManagementPolicy", "ports", "progressDeadlineSeconds", "prune", "readinessProbe",
+    "replicaCount", "replicas", "revisionHistoryLimit", "rollingUpdate", "schedule", "securityContext", "service",
+    "serviceAccountName", "startupProbe", "storage", "successfulJobsHistoryLimit", "suspend", "syncPolicy",
+    "terminationGracePeriodSeconds", "timeZone", "timeout", "topologySpreadConstraints", "ttlSecondsAfterFinished",
+    "updateStrategy", "version", "volumeClaimTemplates", "volumeMounts", "volumes", "workingDir",
 ];
+
+/// A patch of these is meant for workloads, however wide its target is.
+const FIELDS_OF_WORKLOADS: [&str; 5] = ["jobTemplate", "selector", "strategy", "template", "values"];
 
 const HARMLESS_TRANSFORMERS: [&str; 4] = [
     "AnnotationsTransformer",
@@ -44,7 +49,7 @@ pub struct Patch {
     pub kind: String,
     pub name: String,
     pub spares_templates: bool,
-    /// It changes more than labels and annotations.
+    /// It may change the spec of an object that is no workload.
     pub changes_spec: bool,
     pub effect: Effect,
     pub edits: Edits,
@@ -63,8 +68,12 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-fn is_of_labels_or_annotations<'a>(mut steps: impl Iterator<Item = &'a str>) -> bool {
-    steps.next() == Some("metadata") && matches!(steps.next(), Some("labels" | "annotations"))
+fn is_in_spec<'a>(mut steps: impl Iterator<Item = &'a str>) -> bool {
+    match (steps.next(), steps.next()) {
+        (Some("metadata"), Some("labels" | "annotations" | "namespace")) => false,
+        (Some("spec"), Some(field)) => !HARMLESS_FIELDS.contains(&field) && !FIELDS_OF_WORKLOADS.contains(&field),
+        _ => true,
+    }
 }
 
 /// The keys of a map, and those of the maps in it.
@@ -127,7 +136,7 @@ impl Patch {
                 patch.edits.changes_any_label |= path.split('.').any(Edits::is_field_of_labels);
                 patch.read_path(path.split('.'), &Value::Null);
                 patch.note_placement(path);
-                patch.changes_spec |= !is_of_labels_or_annotations(path.split('.'));
+                patch.changes_spec |= is_in_spec(path.split('.'));
             }
             patch
         };
@@ -139,6 +148,10 @@ impl Patch {
         let of_document = |document: Value| match document["kind"].as_str().unwrap_or_default() {
             kind if HARMLESS_TRANSFORMERS.contains(&kind) => Vec::new(),
             "LabelTransformer" => vec![Self::of_labels(&document["labels"], false)],
+            "NamespaceTransformer" => vec![Self {
+                changes_spec: false,
+                ..Self::unknown()
+            }],
             "PatchTransformer" => Self::of_entry(&document, folder),
             _ => vec![Self::unknown()],
         };
@@ -149,7 +162,8 @@ impl Patch {
         let text = document.to_string();
         self.note_placement(&text);
         // A chart may switch on further pods below any field.
-        if text.contains(r#""enabled":"#) || text.contains(r#"/enabled""#) {
+        let is_built_in = PodCarrier::kinds().any(|kind| kind.name == self.kind);
+        if !is_built_in && (text.contains(r#""enabled":"#) || text.contains(r#"/enabled""#)) {
             self.note_unknown();
         }
         if let Some(fields) = document.as_object_mut() {
@@ -158,12 +172,18 @@ impl Patch {
             if let Some(metadata) = fields.get_mut("metadata").and_then(Value::as_object_mut) {
                 metadata.remove("namespace");
             }
-            self.changes_spec = fields.keys().any(|name| name != "metadata");
+            let mut in_spec = fields
+                .get("spec")
+                .and_then(Value::as_object)
+                .into_iter()
+                .flat_map(Map::keys);
+            self.changes_spec = fields.keys().any(|name| name != "metadata" && name != "spec")
+                || in_spec.any(|field| is_in_spec(["spec", field].into_iter()));
             return self.read_merged(&document);
         }
         for operation in items(&document).filter(|operation| operation["op"] != "test") {
             for path in ["path", "from"].iter().filter_map(|field| operation[field].as_str()) {
-                self.changes_spec |= !is_of_labels_or_annotations(path.split('/').skip(1));
+                self.changes_spec |= is_in_spec(path.split('/').skip(1));
                 self.read_path(path.split('/'), &operation["value"]);
             }
         }

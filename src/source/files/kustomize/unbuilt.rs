@@ -1,76 +1,97 @@
 //! Notices when files that serve as a cluster's state are not what their kustomizations make of them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::build::Build;
 use crate::{
+    api::{PlacementPolicySpec, Spec},
     objects::{ApiKind, Edits, Named, Namespace, parse},
     place::Place,
-    source::files::{document::Document, place::FileError},
+    snapshot::{Policy, StoredSpec},
+    source::files::{dispatch::Visit, document::Document, place::FileError},
 };
 
 const REMEDY: &str = "pipe `kubectl kustomize` into `--from -`";
 
 #[derive(Default)]
 pub struct Unbuilt {
-    /// The JSON of the policies.
-    policies: BTreeSet<String>,
+    /// Of the namespace labels that the policies go by.
+    keys: BTreeSet<String>,
     relabelled: Vec<(Namespace, Edits, Place)>,
 }
 
 impl Unbuilt {
-    pub fn add(&mut self, document: &Document<'_>, builds: &[Build]) -> Result<(), FileError> {
+    /// Hands on the object, or a Namespace under each name that it gets.
+    pub fn pass(&mut self, document: Document<'_>, builds: &[Build], visit: &mut Visit<'_>) -> Result<(), FileError> {
         let is = |kind: ApiKind| kind.is(document.group(), &document.kind);
-        if is(ApiKind::POLICY) {
-            self.policies.insert(document.json.to_string());
+        if is(ApiKind::POLICY)
+            && let Ok(spec) = PlacementPolicySpec::read(&document.json)
+        {
+            let partitions = spec
+                .pools
+                .iter()
+                .flatten()
+                .filter_map(|entry| entry.partition_from.as_ref());
+            self.keys
+                .extend(partitions.map(|from| from.namespace_label.to_string()));
+            let policy = Policy::compile("", &StoredSpec::Valid(spec), |_| None);
+            self.keys.extend(policy.selector_keys().map(str::to_owned));
         }
         if ![ApiKind::POOL, ApiKind::POLICY, ApiKind::NAMESPACE].into_iter().any(is) || builds == [Build::default()] {
-            return Ok(());
+            return visit(document);
         }
         let (kind, name) = (
             &document.kind,
             parse::<Named>(&document.json).unwrap_or_default().metadata.name,
         );
-        let place = || document.locator()("metadata.name");
-        let is_renamed =
-            |build: &Build| is(ApiKind::NAMESPACE) && build.namespace.as_ref().is_some_and(|new| *new != name);
-        if builds
-            .iter()
-            .any(|build| build.changes_spec_of(kind, &name) || is_renamed(build))
-        {
+        if is(ApiKind::NAMESPACE) {
+            return self.pass_namespace(&document, &name, builds, visit);
+        }
+        if builds.iter().any(|build| build.changes_spec_of(kind, &name)) {
+            let place = document.locator()("metadata.name");
             return Err(FileError::at(
-                place(),
+                place,
                 format!("a kustomization may change this {kind}; {REMEDY}"),
             ));
         }
-        if is(ApiKind::NAMESPACE)
-            && let Ok(namespace) = parse(&document.json)
-        {
-            let mut edits = Edits::default();
-            for build in builds {
-                build.add_edits_of(kind, &name, None, &mut edits);
+        visit(document)
+    }
+
+    fn pass_namespace(
+        &mut self,
+        document: &Document<'_>,
+        own_name: &str,
+        builds: &[Build],
+        visit: &mut Visit<'_>,
+    ) -> Result<(), FileError> {
+        let mut by_name = BTreeMap::<_, Edits>::new();
+        for build in builds {
+            let name = build.namespace.as_deref().unwrap_or(own_name);
+            for known_as in [own_name, name] {
+                build.add_edits_of(&document.kind, known_as, None, by_name.entry(name).or_default());
             }
-            if edits != Edits::default() {
-                self.relabelled.push((namespace, edits, place()));
+        }
+        for (name, edits) in by_name {
+            let renamed = document.renamed(name).map_err(|error| document.error(&error))?;
+            if edits != Edits::default()
+                && let Ok(namespace) = parse(&renamed.json)
+            {
+                self.relabelled
+                    .push((namespace, edits, document.locator()("metadata.name")));
             }
+            visit(renamed)?;
         }
         Ok(())
     }
 
     /// Most labels that kustomize adds are in no policy.
     pub fn finish(self) -> Result<(), FileError> {
-        let keys = self
-            .relabelled
-            .iter()
-            .flat_map(|(_, edits, _)| &edits.labels)
-            .map(|(key, _)| key);
-        let mut keys: BTreeSet<_> = keys.collect();
-        keys.retain(|key| self.policies.iter().any(|json| json.contains(&format!("\"{key}\""))));
-        for (namespace, edits, place) in &self.relabelled {
-            if edits.changes_any_label || keys.iter().any(|key| edits.may_change(key, &namespace.labels)) {
-                let message =
-                    format!("a kustomization may change a label of this Namespace that a policy goes by; {REMEDY}");
-                return Err(FileError::at(place.clone(), message));
+        for (namespace, edits, place) in self.relabelled {
+            if let Some(key) = self.keys.iter().find(|key| edits.may_change(key, &namespace.labels)) {
+                let message = format!(
+                    "a kustomization may change this Namespace's label {key:?}, which a policy goes by; {REMEDY}"
+                );
+                return Err(FileError::at(place, message));
             }
         }
         Ok(())
