@@ -18,8 +18,7 @@ use crate::{
 pub fn propose(mut store: Store, inventory: &Inventory, progress: &dyn Progress) -> Proposal {
     let mut today = store.snapshot();
     let mut proposal = Proposal::default();
-    let has_rules = !today.rules.pools.is_empty() || !today.rules.policies.is_empty();
-    if has_rules {
+    if !today.rules.pools.is_empty() || !today.rules.policies.is_empty() {
         let caution =
             "The cluster has pools or policies already. Applying this replaces those of the same names, mode included.";
         proposal.comments.push(caution.to_owned());
@@ -66,16 +65,18 @@ pub fn propose(mut store: Store, inventory: &Inventory, progress: &dyn Progress)
             .or_default()
             .insert(subject.name.clone());
     }
+    let mut replaces_policy = false;
     for (namespace, daemon_sets) in &agents {
-        proposal.add(
+        let name = proposal.add(
             Kind::Policy,
             &format!("{namespace}-node-agents"),
             json!({"match": {"namespaces": [namespace], "daemonSets": "Only"}, "exempt": true}),
             format!("Node agents that reach beyond one team's nodes: {}. Whoever can create a DaemonSet here can run on any node.", listing(daemon_sets)),
         );
+        replaces_policy |= today.rules.policies.iter().any(|policy| policy.name == name);
     }
     // An exemption changes only its own namespace, unless it replaces a policy of the same name.
-    let is_changed = |namespace: &str| has_rules || agents.contains_key(namespace);
+    let is_changed = |namespace: &str| replaces_policy || agents.contains_key(namespace);
     findings.retain(|found| !is_changed(&found.subject.namespace));
     findings.extend(harm(&proposal.laid_over(&mut store), inventory, is_changed, progress));
     findings.sort_by(|a, b| a.subject.cmp(&b.subject));
