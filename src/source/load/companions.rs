@@ -24,7 +24,6 @@ impl Companions {
         let mut decoded = Decoded::of(kind, &document.json)?;
         if kind == Kind::Namespace {
             let own_name = decoded.metadata.name.clone();
-            // kustomize renames a Namespace to the one that it sets.
             if let Some(name) = &build.namespace {
                 decoded = Decoded::of(kind, &document.renamed(name)?.json)?;
             }
@@ -33,9 +32,7 @@ impl Companions {
                     .push((namespace.clone(), document.locator()("metadata.labels")));
             }
             let edits = self.namespace_edits.entry(decoded.metadata.name.clone()).or_default();
-            for name in [&own_name, &decoded.metadata.name] {
-                build.add_edits_of(kind.api().name, name, None, edits);
-            }
+            build.add_edits_of_namespace(&own_name, edits);
         } else if let Some(namespace) = build.namespace_for(&decoded.metadata.namespace) {
             namespace.clone_into(&mut decoded.metadata.namespace);
         }

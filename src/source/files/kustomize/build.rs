@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, rc::Rc};
 
 use super::patch::{Effect, Patch};
-use crate::objects::{Applied, Edits, PodCarrier};
+use crate::objects::{ApiKind, Applied, Edits, PodCarrier};
 
 /// One way in which a file comes into a cluster, or one step of it.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,6 +65,18 @@ impl Build {
 
     pub fn changes_spec_of(&self, kind: &str, name: &str) -> bool {
         self.patches_of(kind, name).any(|patch| patch.changes_spec)
+    }
+
+    /// kustomize renames a Namespace to the one that it sets.
+    pub fn name_of_namespace<'a>(&'a self, own_name: &'a str) -> &'a str {
+        self.namespace.as_deref().unwrap_or(own_name)
+    }
+
+    /// A patch may know a Namespace by either of its names.
+    pub fn add_edits_of_namespace(&self, own_name: &str, edits: &mut Edits) {
+        for name in [own_name, self.name_of_namespace(own_name)] {
+            self.add_edits_of(ApiKind::NAMESPACE.name, name, None, edits);
+        }
     }
 
     pub fn add_edits_of(&self, kind: &str, name: &str, carrier: Option<PodCarrier>, edits: &mut Edits) {

@@ -66,10 +66,8 @@ impl Unbuilt {
     ) -> Result<(), FileError> {
         let mut by_name = BTreeMap::<_, Edits>::new();
         for build in builds {
-            let name = build.namespace.as_deref().unwrap_or(own_name);
-            for known_as in [own_name, name] {
-                build.add_edits_of(&document.kind, known_as, None, by_name.entry(name).or_default());
-            }
+            let edits = by_name.entry(build.name_of_namespace(own_name)).or_default();
+            build.add_edits_of_namespace(own_name, edits);
         }
         for (name, edits) in by_name {
             let renamed = document.renamed(name).map_err(|error| document.error(&error))?;
