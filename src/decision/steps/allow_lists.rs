@@ -19,6 +19,7 @@ pub struct AllowLists<'a> {
     effective: &'a EffectivePolicy<'a>,
     occasion: Occasion,
     from_kubernetes: AddedByKubernetes<'a>,
+    of_required_class: &'a [Toleration],
 }
 
 impl<'a> AllowLists<'a> {
@@ -31,6 +32,7 @@ impl<'a> AllowLists<'a> {
             effective,
             occasion,
             from_kubernetes: AddedByKubernetes::to(pod, context.role.is_daemon(), context.runtime_class(pod)),
+            of_required_class: tolerations_of_required_class(effective),
         })
     }
 
@@ -59,14 +61,6 @@ impl<'a> AllowLists<'a> {
             entitlements,
             ..
         } = self.effective;
-        let EffectivePolicy { context, pod, .. } = self.effective;
-        let is_required = |pool: &&Arc<Pool>| {
-            self.effective.enforces(pool.mode) && pool.requires.runtime_class == pod.scheduling.runtime_class
-        };
-        let class = context
-            .runtime_class(pod)
-            .filter(|_| grants.pools.iter().any(is_required));
-        let mut of_class = class.iter().flat_map(|class| &class.tolerations);
         let for_resources = &entitlements.for_resources;
         let for_resource = for_resources.binary_search_by_key(&&toleration.key, |entitled| &entitled.key);
         // Kubernetes never lengthens its default tolerations afterwards.
@@ -75,8 +69,22 @@ impl<'a> AllowLists<'a> {
             && toleration.duration() > defaults::DEFAULT_DURATION;
         (self.from_kubernetes.includes(toleration) && !is_lengthened)
             || grants.has_taint_named_by(toleration)
-            || of_class.any(|added| added.covers(toleration))
+            || self.of_required_class.iter().any(|added| added.covers(toleration))
             || for_resource.is_ok_and(|index| for_resources[index].covers(toleration))
             || settings.inject().any(|injected| injected.covers(toleration))
+    }
+}
+
+/// None, unless a granted pool requires the pod's class.
+fn tolerations_of_required_class<'a>(effective: &EffectivePolicy<'a>) -> &'a [Toleration] {
+    let EffectivePolicy {
+        context, pod, grants, ..
+    } = effective;
+    let is_required = |pool: &&Arc<Pool>| {
+        effective.enforces(pool.mode) && pool.requires.runtime_class == pod.scheduling.runtime_class
+    };
+    match context.runtime_class(pod) {
+        Some(class) if grants.pools.iter().any(is_required) => &class.tolerations,
+        _ => &[],
     }
 }
