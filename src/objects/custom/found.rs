@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::{
-    known::CLASS_FIELDS,
+    field_names::CLASS_FIELDS,
     part::{Object, Part},
 };
 use crate::objects::spec_path::SpecPath;

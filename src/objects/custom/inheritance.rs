@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{found::FoundSpec, known::SHARED_FIELDS};
+use super::{field_names::SHARED_FIELDS, found::FoundSpec};
 
 /// In a chart's values, placement is for what lies beside or below it. An operator may take it from anywhere.
 pub fn mark_inheritors(found: &mut [FoundSpec]) {

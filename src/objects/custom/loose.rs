@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{
+    field_names::RESOURCE_FIELDS,
     found::Builder,
-    known::RESOURCE_FIELDS,
     part::{Object, Part},
 };
 

@@ -2,6 +2,7 @@
 
 mod applied;
 mod composed;
+mod field_names;
 mod found;
 mod inheritance;
 mod known;
@@ -9,12 +10,13 @@ mod loose;
 mod notes;
 mod other_forms;
 mod part;
+mod pod_labels;
 mod search;
 mod words;
 
 pub use applied::{Applied, applied_folders, may_apply_folders, namespace_labels};
 pub use found::{FoundSpec, Home, MadeBy, Setting, has_variable};
-pub use known::{is_common_label, is_label_of_group};
 pub use notes::Unread;
+pub use pod_labels::{is_common_label, is_label_of_group};
 pub use search::{Effort, Search, may_hold_pod_specs};
 pub use words::mentions_placement;

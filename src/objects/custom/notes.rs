@@ -3,8 +3,9 @@
 use foldhash::HashMap;
 
 use super::{
+    field_names::{SWITCHES, SWITCHES_OF_CHARTS},
     found::{Home, Setting},
-    known::{Fact, SWITCHES, SWITCHES_OF_CHARTS},
+    known::Fact,
     part::{Object, Part},
     words::mentions_placement,
 };

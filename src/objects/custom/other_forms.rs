@@ -1,7 +1,7 @@
 //! Placement that is not written as in a pod, so that only its chart or controller can read it.
 
 use super::{
-    known::{CLASS_FIELDS, IDLE_FIELDS, PLACEMENT_WORDS, RESOURCE_FIELDS, SETTINGS_IN_TEXT},
+    field_names::{CLASS_FIELDS, IDLE_FIELDS, PLACEMENT_WORDS, RESOURCE_FIELDS, SETTINGS_IN_TEXT},
     part::{Object, Part},
     words::mentions_placement,
 };

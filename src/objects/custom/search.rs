@@ -7,12 +7,13 @@ use serde_json::value::RawValue;
 
 use super::{
     composed::Composer,
+    field_names::{
+        DAEMON_SET_FIELDS, DAEMON_SET_SWITCHES, FIELDS_FOR_ANY_NAMESPACE, NAMESPACE_FIELDS, SWITCHES,
+        SWITCHES_OF_CHARTS, WORKLOAD_FIELDS,
+    },
     found::{Builder, FoundSpec, Home, MadeBy, Setting},
     inheritance::mark_inheritors,
-    known::{
-        self, Composition, DAEMON_SET_FIELDS, DAEMON_SET_SWITCHES, FIELDS_FOR_ANY_NAMESPACE, Fact, NAMESPACE_FIELDS,
-        SWITCHES, SWITCHES_OF_CHARTS, WORKLOAD_FIELDS,
-    },
+    known::{self, Composition, Fact},
     loose,
     notes::{Notes, Unread},
     other_forms::in_other_forms,

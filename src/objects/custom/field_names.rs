@@ -1,0 +1,48 @@
+//! What charts and operators commonly call things.
+
+/// In any kind, these fields say which kind of workload is made of the fields beside them.
+pub const WORKLOAD_FIELDS: [&str; 6] = ["mode", "kind", "type", "strategy", "workloadType", "deploymentMode"];
+/// In any kind, what is in a field whose name ends so becomes a DaemonSet. Case does not count.
+pub const DAEMON_SET_FIELDS: [&str; 5] = ["daemonset", "daemonsets", "node-exporter", "nodeexporter", "nodeagent"];
+/// In any kind, one of these that is true makes a DaemonSet of the fields beside it. Case does not count.
+pub const DAEMON_SET_SWITCHES: [&str; 4] = ["daemonset", "daemonsetmode", "daemonsetenabled", "usedaemonset"];
+/// In any kind, these may say where the pods of the fields beside and below them run.
+pub const NAMESPACE_FIELDS: [&str; 3] = ["namespace", "targetNamespace", "destination/namespace"];
+/// In any kind, what is in these fields is for pods of any namespace.
+pub const FIELDS_FOR_ANY_NAMESPACE: [&str; 2] = ["listenerTemplate", "workflowDefaults"];
+/// In a chart's values, these hold placement for all the pods beside them.
+pub const SHARED_FIELDS: [&str; 3] = ["global", "defaultPodOptions", "pod"];
+/// In a partial spec, these, if none is true, switch off the fields beside it.
+pub const SWITCHES: [&str; 2] = ["enabled", "install"];
+/// In a chart's values, a setting with this JSON switches off these parts beside it.
+pub const SWITCHES_OF_CHARTS: [(&str, &str, &[&str]); 5] = [
+    (
+        "architecture",
+        r#""standalone""#,
+        &["arbiter", "hidden", "readReplicas", "replica", "secondary"],
+    ),
+    ("deployNodeAgent", "false", &["nodeAgent"]),
+    ("kubeStateMetrics/enabled", "false", &["kube-state-metrics"]),
+    ("nodeExporter/enabled", "false", &["prometheus-node-exporter"]),
+    ("type", r#""external""#, &["internal"]),
+];
+/// In any kind, these fields name a class: as they are written, and as in a pod.
+pub const CLASS_FIELDS: [(&str, &str); 3] = [
+    ("priorityClassName", "priorityClassName"),
+    ("podPriorityClassName", "priorityClassName"),
+    ("runtimeClassName", "runtimeClassName"),
+];
+/// In any kind, a field with one of these in its name is about placement. Case and `_` do not count.
+pub const PLACEMENT_WORDS: [&str; 5] = [
+    "toleration",
+    "nodeselector",
+    "nodeaffinity",
+    "priorityclass",
+    "runtimeclass",
+];
+/// Those of such fields that open no node and close none, or that count by what they hold.
+pub const IDLE_FIELDS: [&str; 3] = ["tolerationSeconds", "nodeAffinityPolicy", "nodeAffinityPreset"];
+/// In a chart's values, a text with one of these configures a program that makes pods.
+pub const SETTINGS_IN_TEXT: [&str; 4] = ["node_tolerations", "node_selector", "tolerations:", "nodeSelector:"];
+/// In any kind, these fields have a container's requests and limits.
+pub const RESOURCE_FIELDS: [&str; 3] = ["resources", "resourcesPerNode", "computeResources"];

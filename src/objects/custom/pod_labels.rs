@@ -1,0 +1,47 @@
+//! The labels that other projects' charts and controllers give their pods.
+
+/// Charts and operators commonly give their pods these labels, and any under `app.kubernetes.io/`.
+const COMMON_LABELS: [&str; 8] = [
+    "app",
+    "chart",
+    "component",
+    "helm.sh/chart",
+    "heritage",
+    "k8s-app",
+    "name",
+    "release",
+];
+/// A chart may hand its values on to an object of one of these groups.
+const OPERATORS: [&str; 6] = [
+    "cnpg.io",
+    "crunchydata.com",
+    "elastic.co",
+    "kserve.io",
+    "ray.io",
+    "strimzi.io",
+];
+/// An API group, and how the keys start that its controllers add beside those in the group's own domain.
+const OTHER_LABELS: [(&str, &str); 5] = [
+    ("argoproj.io", "rollouts-pod-template-hash"),
+    ("jobset.x-k8s.io", "jobset.sigs.k8s.io/"),
+    ("leaderworkerset.x-k8s.io", "leaderworkerset.sigs.k8s.io/"),
+    ("sparkoperator.k8s.io", "spark-"),
+    ("serving.kserve.io", "component"),
+];
+
+pub fn is_common_label(key: &str) -> bool {
+    key.starts_with("app.kubernetes.io/")
+        || COMMON_LABELS.contains(&key)
+        || OPERATORS.iter().any(|group| is_label_of_group(group, key))
+}
+
+/// Whether the controllers of an API group may give it to the pods that they make.
+pub fn is_label_of_group(group: &str, key: &str) -> bool {
+    let is_in_own_domain = key
+        .split_once('/')
+        .is_some_and(|(prefix, _)| prefix.rsplit('.').take(2).eq(group.rsplit('.').take(2)));
+    is_in_own_domain
+        || OTHER_LABELS
+            .iter()
+            .any(|&(own, start)| own == group && key.starts_with(start))
+}
