@@ -1,23 +1,18 @@
-//! `check` and the webhook on other projects' kinds, and on the repositories that hold them.
+//! `check` and the webhook on other projects' kinds.
 
-use std::{collections::BTreeSet, fs};
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 use crate::{
     commands::with_objects,
     review::{Review, cluster_with},
-    support::{
-        CLUSTER, each, items, pod,
-        process::{Output, usher},
-        text, workload, yaml,
-    },
+    support::{items, process::Output, text, yaml},
 };
 
 const GPU: &str = "resources: {limits: {nvidia.com/gpu: 1}}";
 
-fn object(kind: &str, namespace: &str, spec: &str) -> Value {
+pub fn object(kind: &str, namespace: &str, spec: &str) -> Value {
     let (group, kind) = kind.split_once('/').unwrap();
     json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": {"name": "x", "namespace": namespace}, "spec": yaml(spec)})
 }
@@ -238,118 +233,12 @@ fn what_becomes_a_daemon_set_is_checked_as_one_and_a_clusters_toleration_is_not_
     }
 }
 
-pub fn repository(files: &[(&str, &str)]) -> TempDir {
-    let folder = TempDir::new().unwrap();
-    for (name, content) in files {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, content).unwrap();
-    }
-    folder
-}
-
-pub fn check_folder(folder: &TempDir, flags: &str) -> Output {
-    usher(
-        &format!("check --from {CLUSTER} -o json {flags} {}", folder.path().display()),
-        "",
-    )
-}
-
-#[test]
-fn a_generators_input_and_what_is_excluded_are_skipped() {
-    let [allowed, denied] =
-        ["{}", "{tolerations: [{operator: Exists}]}"].map(|spec| pod("team-a", "p", spec).to_string());
-    let folder = repository(&[
-        (
-            "app/kustomization.yaml",
-            "resources: [pod.yaml]\nconfigMapGenerator: [{name: a, files: [settings.yaml, job=../data/job.json]}]\nsecretGenerator: [{name: b, envs: [deep/env.yml]}]",
-        ),
-        ("app/pod.yaml", &allowed),
-        ("app/settings.yaml", "retries: 3"),
-        ("app/deep/env.yml", "A={{"),
-        ("data/job.json", &denied),
-        ("charts/shop/templates/pod.yaml", "{{ include \"pod\" . }}: ["),
-        ("renovate.json", "{}"),
-    ]);
-    check_folder(&folder, "--exclude renovate.json").could_not_run(&["templates/pod.yaml"]);
-    check_folder(&folder, "--exclude [").could_not_run(&["--exclude"]);
-    for flags in [
-        "--exclude charts --exclude renovate.*",
-        "--exclude ./charts/*/templates/ --exclude **/renovate.json",
-    ] {
-        let output = check_folder(&folder, flags).succeeded();
-        assert_eq!(summary(&output), ["team-a spec"]);
-        assert!(output.stderr.contains("settings.yaml"), "{}", output.stderr);
-    }
-}
-
-#[test]
-fn a_kustomization_sets_the_namespace_and_its_patches_are_not_passed_over() {
-    let mut web = workload(
-        "Deployment",
-        "",
-        "web",
-        "{tolerations: [{key: dedicated, value: team-a}]}",
-    );
-    web["metadata"]["namespace"].take();
-    let patch = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {tolerations: [{operator: Exists}]}}}}";
-    let folder = repository(&[
-        (
-            "a/kustomization.yaml",
-            "namespace: team-a\nresources: [../base]\npatches: [{path: patch.yaml}]",
-        ),
-        ("a/patch.yaml", patch),
-        ("b/kustomization.yml", "namespace: team-b\nresources: [../base]"),
-        ("base/kustomization.yaml", "namespace: unmanaged\nresources: [web.yaml]"),
-        ("base/web.yaml", &web.to_string()),
-    ]);
-    let data = check_folder(&folder, "").json();
-    assert_eq!(each(items(&data["results"]), "/namespace"), ["team-a", "team-b"]);
-    assert_eq!(
-        each(items(&data["results"]), "/violations/0/code"),
-        ["broad-toleration", "pool-not-granted"]
-    );
-    assert_eq!(each(items(&data["warnings"]), "/code"), ["not-checked"; 2]);
-}
-
 #[test]
 fn joined_files_may_keep_their_byte_order_marks() {
     let one = "\u{feff}apiVersion: v1\r\nkind: Pod\r\nmetadata: {name: p, namespace: team-a}\r\nspec: {containers: [{name: a}]}\r\n";
     assert_eq!(
         summary(&with_objects("check -o json -", &[], &[one, one].join("---\r\n"))),
         ["team-a spec"; 2]
-    );
-}
-
-#[test]
-fn a_folder_is_checked_where_flux_or_argo_cd_applies_it() {
-    let mut unplaced = pod("", "p", "{}");
-    unplaced["metadata"]["namespace"].take();
-    let appliers = [
-        object(
-            "kustomize.toolkit.fluxcd.io/Kustomization",
-            "unmanaged",
-            "{path: ./apps/one, targetNamespace: team-a}",
-        ),
-        object(
-            "argoproj.io/Application",
-            "unmanaged",
-            "{source: {path: apps/two}, destination: {namespace: team-b}}",
-        ),
-    ];
-    let folder = repository(&[
-        ("cluster/all.json", &format!("{}{}", appliers[0], appliers[1])),
-        (
-            "apps/one/kustomization.yaml",
-            "namespace: strict\nresources: [pod.yaml]",
-        ),
-        ("apps/one/pod.yaml", &unplaced.to_string()),
-        ("apps/two/a.yaml", &unplaced.to_string()),
-        ("apps/two/b.yaml", &pod("unmanaged", "p", "{}").to_string()),
-    ]);
-    assert_eq!(
-        summary(&check_folder(&folder, "")),
-        ["team-a spec", "team-b spec", "unmanaged spec"]
     );
 }
 
@@ -565,11 +454,6 @@ fn placement_that_cannot_be_read_is_never_passed_in_silence() {
         "{values: {nodeSelector: {dedicated: team-a, os: null, ssd: true}}}",
     ));
     assert!(odd[0].contains("conflicting-affinity"), "{odd:?}");
-    let inline = "patches: [{target: {kind: Job}, patch: '[{op: add, path: /limits, value: {nvidia.com/gpu: 1}}]'}]";
-    assert_eq!(
-        summary(&check_folder(&repository(&[("kustomization.yaml", inline)]), "")),
-        ["not-checked"]
-    );
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::{ARGO_CD, FLUX, UNPLACED, in_files, json_patch, with_base};
+use super::{ARGO_CD, FLUX, UNPLACED, check_folder, in_files, json_patch, repository, with_base};
 use crate::{
-    other_kinds::{check_folder, repository, summary},
+    other_kinds::{object, summary},
     support::{
         CLUSTER, items, pod,
         process::{run, usher, usher_command},
@@ -359,4 +359,36 @@ fn a_part_gets_no_verdict_that_rests_on_a_guess_about_the_rest() {
             "{path}: {gaps}"
         );
     }
+}
+
+#[test]
+fn a_folder_is_checked_where_flux_or_argo_cd_applies_it() {
+    let mut unplaced = pod("", "p", "{}");
+    unplaced["metadata"]["namespace"].take();
+    let appliers = [
+        object(
+            "kustomize.toolkit.fluxcd.io/Kustomization",
+            "unmanaged",
+            "{path: ./apps/one, targetNamespace: team-a}",
+        ),
+        object(
+            "argoproj.io/Application",
+            "unmanaged",
+            "{source: {path: apps/two}, destination: {namespace: team-b}}",
+        ),
+    ];
+    let folder = repository(&[
+        ("cluster/all.json", &format!("{}{}", appliers[0], appliers[1])),
+        (
+            "apps/one/kustomization.yaml",
+            "namespace: strict\nresources: [pod.yaml]",
+        ),
+        ("apps/one/pod.yaml", &unplaced.to_string()),
+        ("apps/two/a.yaml", &unplaced.to_string()),
+        ("apps/two/b.yaml", &pod("unmanaged", "p", "{}").to_string()),
+    ]);
+    assert_eq!(
+        summary(&check_folder(&folder, "")),
+        ["team-a spec", "team-b spec", "unmanaged spec"]
+    );
 }

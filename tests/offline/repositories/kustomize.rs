@@ -1,9 +1,9 @@
 //! Overlays, components and patches.
 
-use super::{UNPLACED, in_files, json_patch, with_base, with_overlay};
+use super::{UNPLACED, check_folder, in_files, json_patch, repository, with_base, with_overlay};
 use crate::{
-    other_kinds::{check_folder, repository, summary},
-    support::{CLUSTER, pod, process::usher, resource, workload},
+    other_kinds::summary,
+    support::{CLUSTER, each, items, pod, process::usher, resource, workload},
 };
 
 #[test]
@@ -302,4 +302,70 @@ fn a_kustomization_that_kustomize_would_refuse_is_a_gap_that_names_the_cause() {
         assert_eq!(summary(&output), ["not-checked"; 2], "{fields}");
         assert!(output.stdout.contains(cause), "{}", output.stdout);
     }
+}
+
+#[test]
+fn a_generators_input_and_what_is_excluded_are_skipped() {
+    let [allowed, denied] =
+        ["{}", "{tolerations: [{operator: Exists}]}"].map(|spec| pod("team-a", "p", spec).to_string());
+    let folder = repository(&[
+        (
+            "app/kustomization.yaml",
+            "resources: [pod.yaml]\nconfigMapGenerator: [{name: a, files: [settings.yaml, job=../data/job.json]}]\nsecretGenerator: [{name: b, envs: [deep/env.yml]}]",
+        ),
+        ("app/pod.yaml", &allowed),
+        ("app/settings.yaml", "retries: 3"),
+        ("app/deep/env.yml", "A={{"),
+        ("data/job.json", &denied),
+        ("charts/shop/templates/pod.yaml", "{{ include \"pod\" . }}: ["),
+        ("renovate.json", "{}"),
+    ]);
+    check_folder(&folder, "--exclude renovate.json").could_not_run(&["templates/pod.yaml"]);
+    check_folder(&folder, "--exclude [").could_not_run(&["--exclude"]);
+    for flags in [
+        "--exclude charts --exclude renovate.*",
+        "--exclude ./charts/*/templates/ --exclude **/renovate.json",
+    ] {
+        let output = check_folder(&folder, flags).succeeded();
+        assert_eq!(summary(&output), ["team-a spec"]);
+        assert!(output.stderr.contains("settings.yaml"), "{}", output.stderr);
+    }
+}
+
+#[test]
+fn a_kustomization_sets_the_namespace_and_its_patches_are_not_passed_over() {
+    let mut web = workload(
+        "Deployment",
+        "",
+        "web",
+        "{tolerations: [{key: dedicated, value: team-a}]}",
+    );
+    web["metadata"]["namespace"].take();
+    let patch = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {tolerations: [{operator: Exists}]}}}}";
+    let folder = repository(&[
+        (
+            "a/kustomization.yaml",
+            "namespace: team-a\nresources: [../base]\npatches: [{path: patch.yaml}]",
+        ),
+        ("a/patch.yaml", patch),
+        ("b/kustomization.yml", "namespace: team-b\nresources: [../base]"),
+        ("base/kustomization.yaml", "namespace: unmanaged\nresources: [web.yaml]"),
+        ("base/web.yaml", &web.to_string()),
+    ]);
+    let data = check_folder(&folder, "").json();
+    assert_eq!(each(items(&data["results"]), "/namespace"), ["team-a", "team-b"]);
+    assert_eq!(
+        each(items(&data["results"]), "/violations/0/code"),
+        ["broad-toleration", "pool-not-granted"]
+    );
+    assert_eq!(each(items(&data["warnings"]), "/code"), ["not-checked"; 2]);
+}
+
+#[test]
+fn an_inline_patch_with_placement_is_a_gap() {
+    let inline = "patches: [{target: {kind: Job}, patch: '[{op: add, path: /limits, value: {nvidia.com/gpu: 1}}]'}]";
+    assert_eq!(
+        summary(&check_folder(&repository(&[("kustomization.yaml", inline)]), "")),
+        ["not-checked"]
+    );
 }

@@ -4,15 +4,40 @@ mod appliers;
 mod kustomize;
 mod state;
 
+use std::fs;
+
+use tempfile::TempDir;
+
 use crate::{
-    other_kinds::{check_folder, repository, summary},
-    support::{CLUSTER, pod, process::usher, resource, workload},
+    other_kinds::summary,
+    support::{
+        CLUSTER, pod,
+        process::{Output, usher},
+        resource, workload,
+    },
 };
 
 const BATCH: &str = "Policy by-tier {match: {namespaces: [unmanaged], podSelector: {matchLabels: {example.com/tier: batch}}}, pools: [{name: spot}]}";
 const FLUX: &str = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: f}\nspec: ";
 const ARGO_CD: &str = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: a}\nspec: ";
 const UNPLACED: &str = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: a}]}}";
+
+fn repository(files: &[(&str, &str)]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    for (name, content) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+    folder
+}
+
+fn check_folder(folder: &TempDir, flags: &str) -> Output {
+    usher(
+        &format!("check --from {CLUSTER} -o json {flags} {}", folder.path().display()),
+        "",
+    )
+}
 
 /// What `check` says of a base with one Deployment, and these files.
 fn with_base(files: &[(&str, &str)]) -> Vec<String> {

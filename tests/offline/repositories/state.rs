@@ -1,10 +1,7 @@
 //! `--from` on a kustomization.
 
-use super::json_patch;
-use crate::{
-    other_kinds::repository,
-    support::{CLUSTER, process::usher, resource},
-};
+use super::{json_patch, repository};
+use crate::support::{CLUSTER, process::usher, resource};
 
 #[test]
 fn a_state_has_what_its_kustomization_includes_and_is_refused_if_that_changes_it() {
