@@ -10,6 +10,7 @@ use crate::{
     support::{items, process::Output, text, yaml},
 };
 
+const RELEASE: &str = "helm.toolkit.fluxcd.io/HelmRelease";
 const GPU: &str = "resources: {limits: {nvidia.com/gpu: 1}}";
 
 pub fn object(kind: &str, namespace: &str, spec: &str) -> Value {
@@ -165,7 +166,7 @@ fn a_chart_is_checked_where_it_is_installed() {
                 "spec.sources[0].helm.values",
             ),
             (
-                "helm.toolkit.fluxcd.io/HelmRelease",
+                RELEASE,
                 format!("{{targetNamespace: {target}, values: {values}}}"),
                 "spec.values",
             ),
@@ -189,10 +190,7 @@ fn a_chart_is_checked_where_it_is_installed() {
         ["not-checked"]
     );
     let off = "{values: {worker: {enabled: false, tolerations: [{operator: Exists}]}}}";
-    assert_eq!(
-        checked(&object("helm.toolkit.fluxcd.io/HelmRelease", "team-b", off)),
-        [""; 0]
-    );
+    assert_eq!(checked(&object(RELEASE, "team-b", off)), [""; 0]);
 }
 
 #[test]
@@ -210,10 +208,7 @@ fn what_becomes_a_daemon_set_is_checked_as_one_and_a_clusters_toleration_is_not_
     }
     assert!(in_agents("example.com/Agent", "{daemonSetMode: false, T}")[0].contains("pool-not-granted"));
     assert_eq!(
-        in_agents(
-            "helm.toolkit.fluxcd.io/HelmRelease",
-            "{values: {prometheus-node-exporter: {T}}}"
-        ),
+        in_agents(RELEASE, "{values: {prometheus-node-exporter: {T}}}"),
         ["agents spec.values.prometheus-node-exporter"]
     );
     assert_eq!(in_agents("fluentbit.fluent.io/FluentBit", "{T}"), ["agents spec"]);
@@ -221,10 +216,7 @@ fn what_becomes_a_daemon_set_is_checked_as_one_and_a_clusters_toleration_is_not_
         in_agents("beat.k8s.elastic.co/Beat", "{daemonSet: {pod: {T}}}"),
         ["agents spec.daemonSet.pod"]
     );
-    assert_eq!(
-        in_agents("helm.toolkit.fluxcd.io/HelmRelease", "{values: {T}}"),
-        ["not-checked"]
-    );
+    assert_eq!(in_agents(RELEASE, "{values: {T}}"), ["not-checked"]);
     for kind in [
         "cluster.open-cluster-management.io/Placement",
         "placement.kubernetes-fleet.io/ResourcePlacement",
@@ -293,10 +285,7 @@ fn values_that_another_field_may_override_get_no_verdict() {
     }
     let rendered =
         format!("{{values: {foreign}, postRenderers: [{{kustomize: {{patches: [{{patch: 'tolerations: []'}}]}}}}]}}");
-    assert_eq!(
-        checked(&object("helm.toolkit.fluxcd.io/HelmRelease", "team-b", &rendered)),
-        ["not-checked"]
-    );
+    assert_eq!(checked(&object(RELEASE, "team-b", &rendered)), ["not-checked"]);
 }
 
 #[test]
@@ -308,15 +297,15 @@ fn a_part_that_may_run_in_another_namespace_or_inherit_placement_is_a_gap() {
             &spec.replace("OWN", "tolerations: [{key: dedicated, value: team-b}]"),
         ))
     };
-    let (release, gateways) = ("helm.toolkit.fluxcd.io/HelmRelease", "install.istio.io/IstioOperator");
+    let gateways = "install.istio.io/IstioOperator";
     for (kind, spec) in [
         (gateways, "{gateways: [{namespace: team-a, k8s: {OWN}}]}"),
         (
-            release,
+            RELEASE,
             "{values: {applications: {a: {destination: {namespace: team-a}, values: {OWN}}}}}",
         ),
-        (release, "{values: {namespaceOverride: team-a, grafana: {OWN}}}"),
-        (release, "{values: {workflowDefaults: {spec: {OWN}}}}"),
+        (RELEASE, "{values: {namespaceOverride: team-a, grafana: {OWN}}}"),
+        (RELEASE, "{values: {workflowDefaults: {spec: {OWN}}}}"),
         (
             "argoproj.io/ApplicationSet",
             "{generators: [{list: {template: {spec: {destination: {namespace: team-a}}}}}],
@@ -328,7 +317,7 @@ fn a_part_that_may_run_in_another_namespace_or_inherit_placement_is_a_gap() {
     assert_eq!(of(gateways, "{namespace: team-b, OWN}"), ["team-b spec"]);
     assert_eq!(
         of(
-            release,
+            RELEASE,
             "{values: {monitor: {namespace: team-a}, db: {install: false, OWN}, OWN}}"
         ),
         ["team-b spec.values"]
@@ -341,9 +330,9 @@ fn a_part_that_may_run_in_another_namespace_or_inherit_placement_is_a_gap() {
         ))
     };
     for (kind, spec, last) in [
-        (release, "{values: {global: {OWN}, worker: {GPU}}}", "not-checked"),
+        (RELEASE, "{values: {global: {OWN}, worker: {GPU}}}", "not-checked"),
         (
-            release,
+            RELEASE,
             "{values: {redis: {OWN}, worker: {GPU}}}",
             "team-a spec.values.worker",
         ),
@@ -426,17 +415,10 @@ fn placement_that_cannot_be_read_is_never_passed_in_silence() {
         "{values: {nodeAffinityPreset: {type: hard, key: dedicated}}}",
         "{values: {tolerations: [{key: dedicated, value: '${TEAM}'}]}}",
     ] {
-        assert_eq!(
-            checked(&object("helm.toolkit.fluxcd.io/HelmRelease", "team-b", spec)),
-            ["not-checked"],
-            "{spec}"
-        );
+        assert_eq!(checked(&object(RELEASE, "team-b", spec)), ["not-checked"], "{spec}");
     }
     let plain = "{values: {requestGPU: 0, loggingPush: true, gpuShare: 0.9, extraEnv: {USE_GPU: 1}, nodeSelector: {gpu: none}, podLabels: {gpu: none}, resources: {limits: {example.com/gpu: 1}}}}";
-    assert_eq!(
-        checked(&object("helm.toolkit.fluxcd.io/HelmRelease", "team-b", plain)),
-        ["team-b spec.values"]
-    );
+    assert_eq!(checked(&object(RELEASE, "team-b", plain)), ["team-b spec.values"]);
     let spark = "{sparkConf: {spark.kubernetes.node.selector.pool: a}}";
     assert_eq!(
         checked(&object("sparkoperator.k8s.io/SparkApplication", "team-b", spark)),
@@ -449,7 +431,7 @@ fn placement_that_cannot_be_read_is_never_passed_in_silence() {
         "{mixed:?}"
     );
     let odd = checked(&object(
-        "helm.toolkit.fluxcd.io/HelmRelease",
+        RELEASE,
         "team-b",
         "{values: {nodeSelector: {dedicated: team-a, os: null, ssd: true}}}",
     ));
@@ -461,4 +443,31 @@ fn the_webhook_tells_a_tenant_nothing_of_another_namespace() {
     let inner = "{apiVersion: v1, metadata: {namespace: team-a}, spec: {tolerations: [{operator: Exists}]}}";
     let probe = object("ray.io/RayCluster", "team-b", &format!("{{extra: {inner}}}"));
     assert_eq!(Review::create(&probe).validate(&cluster_with(&[])).warnings(), "");
+}
+
+/// For each result in `team-b` whether it is denied, or `None` for a gap.
+fn denials(kind: &str, spec: &str) -> Vec<Option<bool>> {
+    let spec = spec
+        .replace("FOREIGN", "tolerations: [{key: dedicated, value: team-a}]")
+        .replace("OWN", "tolerations: [{key: dedicated, value: team-b}]");
+    let lines = checked(&object(kind, "team-b", &spec));
+    let is_denied = |line: &String| (line != "not-checked").then(|| line.contains(" pool-not-granted "));
+    lines.iter().map(is_denied).collect()
+}
+
+#[test]
+fn a_part_that_is_switched_off_is_skipped_in_any_kind() {
+    for switch in ["enabled: false", "enable: false", "install: false", "disabled: true"] {
+        let part = format!("{{arbiter: {{{switch}, FOREIGN}}}}");
+        assert_eq!(denials("example.com/Database", &part), [], "{switch}");
+        assert_eq!(denials(RELEASE, &format!("{{values: {part}}}")), [], "{switch}");
+    }
+    for spec in [
+        "{enabled: false, FOREIGN}",
+        "{arbiter: {enabled: true, FOREIGN}}",
+        "{arbiter: {disabled: false, FOREIGN}}",
+        "{arbiter: {tls: {enabled: false}, FOREIGN}}",
+    ] {
+        assert_eq!(denials("example.com/Database", spec), [Some(true)], "{spec}");
+    }
 }

@@ -12,8 +12,13 @@ pub const NAMESPACE_FIELDS: [&str; 3] = ["namespace", "targetNamespace", "destin
 pub const FIELDS_FOR_ANY_NAMESPACE: [&str; 2] = ["listenerTemplate", "workflowDefaults"];
 /// In a chart's values, these hold placement for all the pods beside them.
 pub const SHARED_FIELDS: [&str; 3] = ["global", "defaultPodOptions", "pod"];
-/// In a partial spec, these, if none is true, switch off the fields beside it.
-pub const SWITCHES: [&str; 2] = ["enabled", "install"];
+/// In a part of any kind, these fields with this JSON switch off the fields beside them, unless another says otherwise.
+pub const SWITCHES: [(&str, &str); 4] = [
+    ("disabled", "true"),
+    ("enable", "false"),
+    ("enabled", "false"),
+    ("install", "false"),
+];
 /// In a chart's values, a setting with this JSON switches off these parts beside it.
 pub const SWITCHES_OF_CHARTS: [(&str, &str, &[&str]); 5] = [
     (

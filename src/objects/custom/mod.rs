@@ -12,6 +12,7 @@ mod other_forms;
 mod part;
 mod pod_labels;
 mod search;
+mod switches;
 mod words;
 
 pub use applied::{Applied, applied_folders, may_apply_folders, namespace_labels};
@@ -19,4 +20,5 @@ pub use found::{FoundSpec, Home, MadeBy, Setting, has_variable};
 pub use notes::Unread;
 pub use pod_labels::{is_common_label, is_label_of_group};
 pub use search::{Effort, Search, may_hold_pod_specs};
+pub use switches::mentions_switch;
 pub use words::mentions_placement;

@@ -61,7 +61,10 @@ impl Notes {
             self.switches
                 .extend(parts.map(|&part| (part.to_owned(), parameters.path.clone())));
             let mut steps = name.rsplit('.');
-            if steps.next().is_some_and(|last| SWITCHES.contains(&last)) {
+            if steps
+                .next()
+                .is_some_and(|last| SWITCHES.iter().any(|&(switch, _)| switch == last))
+            {
                 self.switches
                     .insert(steps.next().unwrap_or_default().to_owned(), parameters.path.clone());
             }

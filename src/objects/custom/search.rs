@@ -8,8 +8,7 @@ use serde_json::value::RawValue;
 use super::{
     composed::Composer,
     field_names::{
-        DAEMON_SET_FIELDS, DAEMON_SET_SWITCHES, FIELDS_FOR_ANY_NAMESPACE, NAMESPACE_FIELDS, SWITCHES,
-        SWITCHES_OF_CHARTS, WORKLOAD_FIELDS,
+        DAEMON_SET_FIELDS, DAEMON_SET_SWITCHES, FIELDS_FOR_ANY_NAMESPACE, NAMESPACE_FIELDS, WORKLOAD_FIELDS,
     },
     found::{Builder, FoundSpec, Home, MadeBy, Setting},
     inheritance::mark_inheritors,
@@ -18,6 +17,7 @@ use super::{
     notes::{Notes, Unread},
     other_forms::in_other_forms,
     part::{Object, Part},
+    switches::{is_switched_off, is_switched_off_by},
     words::{mentions, mentions_placement},
 };
 
@@ -190,13 +190,9 @@ impl Search {
     }
 
     fn visit_object(&mut self, object: &Object<'_>, metadata: Option<Part<'_>>, mut setting: Setting, depth: usize) {
-        let switches = || {
-            SWITCHES
-                .iter()
-                .filter_map(|name| object.fields.get(*name))
-                .map(|json| json.get())
-        };
-        if setting.is_partial && switches().next().is_some() && switches().all(|json| json == "false") {
+        // A whole object that is switched off is like a suspended Job, and is checked.
+        let is_part = setting.is_partial || depth > 1;
+        if is_part && is_switched_off(object) {
             return self.switched_off.push(object.path().to_owned());
         }
         let unread = in_other_forms(object, setting.is_of_chart);
@@ -246,7 +242,7 @@ impl Search {
             let Some(part) = object.get(name).filter(|_| !is_taken && !NOT_SEARCHED.contains(&name)) else {
                 continue;
             };
-            if setting.is_of_chart && is_switched_off(name, object) {
+            if setting.is_of_chart && is_switched_off_by(object, name) {
                 self.switched_off.push(part.path);
                 continue;
             }
@@ -265,11 +261,6 @@ impl Search {
             self.visit(part, beside, setting, depth + 1);
         }
     }
-}
-
-fn is_switched_off(name: &str, values: &Object<'_>) -> bool {
-    let mut switches = SWITCHES_OF_CHARTS.iter().filter(|(.., parts)| parts.contains(&name));
-    switches.any(|(path, off, _)| values.select(path).iter().any(|part| part.json.get() == *off))
 }
 
 /// Whether an `affinity` or a `container` holds more than what is read with the fields beside it.

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use crate::{
-    objects::{Edits, PodCarrier, mentions_placement},
+    objects::{Edits, PodCarrier, mentions_placement, mentions_switch},
     source::files::text::{json_of_yaml, text_of},
 };
 
@@ -178,7 +178,7 @@ impl Patch {
         self.note_placement(&text);
         // A chart may switch on further pods below any field.
         let is_built_in = PodCarrier::kinds().any(|kind| kind.name == self.kind);
-        if !is_built_in && (text.contains(r#""enabled":"#) || text.contains(r#"/enabled""#)) {
+        if !is_built_in && mentions_switch(&text) {
             self.note_unknown();
         }
         if let Some(fields) = document.as_object_mut() {
