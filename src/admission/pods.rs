@@ -179,7 +179,7 @@ pub fn respond_to_custom(request: &Request<'_>, view: &View<'_>) -> Result<Respo
         };
         let role = Role::of_custom(view.options, (&kind.group, &kind.kind), spec.setting.made_by);
         let context = context_for(&pod, role, namespace, view)?;
-        if !forecast::turns_on_kind_of_workload(&context, &pod, spec) {
+        if forecast::Guess::about_denial(&context, &pod, spec).is_none() {
             warnings.extend(warnings_of(
                 &forecast::preview_found(context, pod, spec),
                 spec.spec_path(),

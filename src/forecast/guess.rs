@@ -23,6 +23,10 @@ pub enum Guess {
     Unlisted,
     #[error("it is allowed only if a DaemonSet is made of it; check the manifests that are made of it")]
     KindOfWorkload,
+    #[error(
+        "it has no replicas, and would be denied with some; remove its placement, or check the manifests that are made of it"
+    )]
+    NoReplicas,
     #[error("its namespace comes from a variable; check the manifests that are made of it")]
     VariableNamespace,
     #[error("it is allowed only with a device that it does not request here; check the manifests that are made of it")]
@@ -84,7 +88,8 @@ impl Guess {
         Self::of_namespace_labels(namespace, destination.edits, snapshot)
             .or_else(|| deciding_label(manifest, namespace, &context).map(|key| Self::PodLabel(key.to_owned())))
             .or_else(|| Self::of_requests(manifest, snapshot))
-            .or_else(|| Self::of_other_kind(&context, &manifest.pod, manifest.found()?))
+            .or_else(|| Self::about_denial(&context, &manifest.pod, manifest.found()?))
+            .or_else(|| Self::of_partial_spec(&context, &manifest.pod, manifest.found()?))
     }
 
     fn of_namespace_labels(namespace: &Namespace, edits: &Edits, snapshot: &Snapshot) -> Option<Self> {
@@ -101,10 +106,16 @@ impl Guess {
         Some(Self::Request(name.to_owned()))
     }
 
-    fn of_other_kind(context: &Context<'_>, pod: &Pod, spec: &FoundSpec) -> Option<Self> {
+    /// Why a denial of a pod spec in another project's kind would be one.
+    pub fn about_denial(context: &Context<'_>, pod: &Pod, spec: &FoundSpec) -> Option<Self> {
+        let is_denied = |pod: Pod| !preview_found(context.clone(), pod, spec).verdict.violations.is_empty();
         if turns_on_kind_of_workload(context, pod, spec) {
             return Some(Self::KindOfWorkload);
         }
+        (spec.setting.has_no_replicas && is_denied(pod.clone())).then_some(Self::NoReplicas)
+    }
+
+    fn of_partial_spec(context: &Context<'_>, pod: &Pod, spec: &FoundSpec) -> Option<Self> {
         let faults = |preview: Preview<'_>| {
             let of_dry_runs = preview.verdict.dry_runs.iter().map(|run| run.violations.len());
             (preview.verdict.violations.len(), of_dry_runs.sum::<usize>())

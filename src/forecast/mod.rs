@@ -51,7 +51,7 @@ pub use next_pod::{Forecast, Lost, NextPod, NoSuccessor, NotAdmitted, Trial, Unk
 pub use owner::{added_labels, read_labels_of_first_pod};
 pub use peers::{PeerRules, PodTerm, Spread};
 pub use pod_spec::PodSpec;
-pub use preview::{Preview, preview, preview_found, turns_on_kind_of_workload};
+pub use preview::{Preview, preview, preview_found};
 pub use priority::PodPriority;
 pub use rollout::{Rollout, share_of};
 pub use running::RunningPod;

@@ -471,3 +471,28 @@ fn a_part_that_is_switched_off_is_skipped_in_any_kind() {
         assert_eq!(denials("example.com/Database", spec), [Some(true)], "{spec}");
     }
 }
+
+#[test]
+fn a_part_with_no_replicas_is_not_denied_unless_it_scales_by_itself() {
+    for (part, outcome) in [
+        ("{replicas: 0, FOREIGN}", None),
+        ("{replicaCount: 0, pod: {FOREIGN}}", None),
+        ("{replicas: 0, OWN}", Some(false)),
+        ("{replicas: 1, FOREIGN}", Some(true)),
+        ("{replicas: 0, cache: {replicas: 1, FOREIGN}}", Some(true)),
+        ("{replicas: 0, maxReplicas: 4, FOREIGN}", Some(true)),
+        ("{replicas: 0, autoscaling: {enabled: true}, FOREIGN}", Some(true)),
+    ] {
+        assert_eq!(
+            denials(RELEASE, &format!("{{values: {{write: {part}}}}}")),
+            [outcome],
+            "{part}"
+        );
+        assert_eq!(
+            denials("example.com/Database", &format!("{{write: {part}}}")),
+            [outcome],
+            "{part}"
+        );
+    }
+    assert_eq!(denials("example.com/Database", "{replicas: 0, FOREIGN}"), [Some(true)]);
+}

@@ -35,6 +35,8 @@ pub struct Setting {
     pub other_home: Option<Arc<str>>,
     /// Something that Usher does not read may give the pods any label.
     pub has_open_labels: bool,
+    /// Charts switch a part off that way, but something else may scale it up.
+    pub has_no_replicas: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -17,7 +17,7 @@ use super::{
     notes::{Notes, Unread},
     other_forms::in_other_forms,
     part::{Object, Part},
-    switches::{is_switched_off, is_switched_off_by},
+    switches::{has_no_replicas, is_switched_off, is_switched_off_by},
     words::{mentions, mentions_placement},
 };
 
@@ -194,6 +194,9 @@ impl Search {
         let is_part = setting.is_partial || depth > 1;
         if is_part && is_switched_off(object) {
             return self.switched_off.push(object.path().to_owned());
+        }
+        if is_part && let Some(has_none) = has_no_replicas(object) {
+            setting.has_no_replicas = has_none;
         }
         let unread = in_other_forms(object, setting.is_of_chart);
         self.unread

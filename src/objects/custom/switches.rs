@@ -1,8 +1,9 @@
 //! Whether a part of an object makes pods at all.
 
 use super::{
-    field_names::{SWITCHES, SWITCHES_OF_CHARTS},
+    field_names::{AUTOSCALING_WORDS, REPLICA_FIELDS, SWITCHES, SWITCHES_OF_CHARTS},
     part::Object,
+    words::mentions,
 };
 
 pub fn is_switched_off(part: &Object<'_>) -> bool {
@@ -17,6 +18,12 @@ pub fn is_switched_off(part: &Object<'_>) -> bool {
 pub fn is_switched_off_by(values: &Object<'_>, name: &str) -> bool {
     let mut switches = SWITCHES_OF_CHARTS.iter().filter(|(.., parts)| parts.contains(&name));
     switches.any(|(path, off, _)| values.select(path).iter().any(|part| part.json.get() == *off))
+}
+
+/// `None` if the part does not count its replicas.
+pub fn has_no_replicas(part: &Object<'_>) -> Option<bool> {
+    let count = REPLICA_FIELDS.iter().find_map(|name| part.get(name))?;
+    Some(count.json.get().trim_matches('"') == "0" && !mentions(part.part.json.get(), &AUTOSCALING_WORDS))
 }
 
 /// Whether the JSON of a patch may set one.
