@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     decision::Context,
-    objects::{Edits, FoundSpec, Home, Namespace, Pod, has_variable},
+    objects::{Edits, FoundSpec, Home, Namespace, Pod, has_variable, parse},
     snapshot::{Need, Snapshot},
 };
 
@@ -27,6 +27,10 @@ pub enum Guess {
         "it has no replicas, and would be denied with some; remove its placement, or check the manifests that are made of it"
     )]
     NoReplicas,
+    #[error(
+        "it is denied in any pod that gets it, but other parts may replace it in all; remove it, or check the manifests that are made of it"
+    )]
+    ReplacedDefault,
     #[error("its namespace comes from a variable; check the manifests that are made of it")]
     VariableNamespace,
     #[error("it is allowed only with a device that it does not request here; check the manifests that are made of it")]
@@ -112,7 +116,11 @@ impl Guess {
         if turns_on_kind_of_workload(context, pod, spec) {
             return Some(Self::KindOfWorkload);
         }
-        (spec.setting.has_no_replicas && is_denied(pod.clone())).then_some(Self::NoReplicas)
+        if spec.setting.has_no_replicas {
+            return is_denied(pod.clone()).then_some(Self::NoReplicas);
+        }
+        let without_defaults = parse(&spec.pod_json_without_defaults()?).ok()?;
+        (is_denied(pod.clone()) && !is_denied(without_defaults)).then_some(Self::ReplacedDefault)
     }
 
     fn of_partial_spec(context: &Context<'_>, pod: &Pod, spec: &FoundSpec) -> Option<Self> {

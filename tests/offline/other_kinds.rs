@@ -496,3 +496,27 @@ fn a_part_with_no_replicas_is_not_denied_unless_it_scales_by_itself() {
     }
     assert_eq!(denials("example.com/Database", "{replicas: 0, FOREIGN}"), [Some(true)]);
 }
+
+#[test]
+fn a_default_that_other_parts_may_replace_in_every_pod_is_not_denied() {
+    let (allowed, denied) = (Some(false), Some(true));
+    for (spec, outcomes) in [
+        ("{FOREIGN, a: {OWN}, b: {OWN}}", &[allowed, allowed, None][..]),
+        ("{global: {FOREIGN}, a: {OWN}, b: {OWN}}", &[allowed, allowed, None]),
+        ("{FOREIGN, replicas: 3, override: {pod: {OWN}}}", &[allowed, None]),
+        ("{OWN, a: {OWN}, b: {FOREIGN}}", &[allowed, allowed, denied]),
+        ("{FOREIGN, a: {OWN}}", &[denied, allowed]),
+        (
+            "{FOREIGN, replicas: 3, a: {OWN}, b: {OWN}}",
+            &[denied, allowed, allowed],
+        ),
+        ("{a: {FOREIGN}, b: {OWN}, c: {OWN}}", &[denied, allowed, allowed]),
+        (
+            "{FOREIGN, nodeSelector: {a: b}, a: {nodeSelector: {a: c}}, b: {nodeSelector: {a: c}}}",
+            &[denied, allowed, allowed],
+        ),
+    ] {
+        assert_eq!(denials("example.com/Database", spec), outcomes, "{spec}");
+        assert_eq!(denials(RELEASE, &format!("{{values: {spec}}}")), outcomes, "{spec}");
+    }
+}

@@ -10,8 +10,10 @@ pub const DAEMON_SET_SWITCHES: [&str; 4] = ["daemonset", "daemonsetmode", "daemo
 pub const NAMESPACE_FIELDS: [&str; 3] = ["namespace", "targetNamespace", "destination/namespace"];
 /// In any kind, what is in these fields is for pods of any namespace.
 pub const FIELDS_FOR_ANY_NAMESPACE: [&str; 2] = ["listenerTemplate", "workflowDefaults"];
-/// In a chart's values, these hold placement for all the pods beside them.
-pub const SHARED_FIELDS: [&str; 3] = ["global", "defaultPodOptions", "pod"];
+/// These hold placement for all the pods beside them.
+pub const SHARED_FIELDS: [&str; 5] = ["global", "defaults", "defaultPodOptions", "pod", "podTemplate.spec"];
+/// In any kind, what is in a field with this in its name takes the place of what stands above it.
+pub const OVERRIDE_WORD: &str = "verride";
 /// In a part of any kind, these fields with this JSON switch off the fields beside them, unless another says otherwise.
 pub const SWITCHES: [(&str, &str); 4] = [
     ("disabled", "true"),

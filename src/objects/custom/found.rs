@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
 
 use super::{
     field_names::CLASS_FIELDS,
@@ -10,13 +13,27 @@ use super::{
 };
 use crate::objects::spec_path::SpecPath;
 
+const PLACEMENT_FIELDS: [&str; 6] = [
+    "tolerations",
+    "nodeSelector",
+    "affinity",
+    "priorityClassName",
+    "runtimeClassName",
+    "schedulerName",
+];
+
 pub struct FoundSpec {
     /// Such as `spec.tasks[0].template.spec`.
     pub path: String,
     /// The fields that stand elsewhere: each one's path within the spec, and within the object.
     elsewhere: Vec<(String, String)>,
     pub setting: Setting,
-    pub(super) has_placement: bool,
+    /// The fields of placement that it sets.
+    pub(super) placement: Vec<&'static str>,
+    /// Those of them that other parts may replace in every pod.
+    pub(super) replaced_defaults: Vec<&'static str>,
+    /// Replicas or resources stand beside it, so it is more than a default for others.
+    pub(super) is_workload: bool,
     /// It has none, and another part of the object has some that its pod may get.
     pub may_inherit_placement: bool,
     /// A pod with this spec.
@@ -79,6 +96,21 @@ impl Setting {
 }
 
 impl FoundSpec {
+    pub(super) fn has_placement(&self) -> bool {
+        !self.placement.is_empty()
+    }
+
+    /// The pod without the defaults that other parts may replace. `None` if it has no such.
+    pub fn pod_json_without_defaults(&self) -> Option<String> {
+        if self.replaced_defaults.is_empty() {
+            return None;
+        }
+        let mut pod: Value = serde_json::from_str(&self.pod_json).ok()?;
+        let spec = pod["spec"].as_object_mut()?;
+        spec.retain(|name, _| !self.replaced_defaults.contains(&name.as_str()));
+        Some(pod.to_string())
+    }
+
     pub fn spec_path(&self) -> SpecPath<'_> {
         SpecPath {
             path: &self.path,
@@ -102,6 +134,7 @@ pub struct Builder {
     elsewhere: Vec<(String, String)>,
     /// The paths of what was left out, since it holds a variable.
     pub with_variables: Vec<String>,
+    pub is_workload: bool,
 }
 
 impl Builder {
@@ -111,14 +144,7 @@ impl Builder {
         builder
             .fields
             .extend(spec.fields.iter().map(|(name, &json)| (name.clone(), json.to_owned())));
-        for name in [
-            "tolerations",
-            "nodeSelector",
-            "affinity",
-            "priorityClassName",
-            "runtimeClassName",
-            "schedulerName",
-        ] {
+        for name in PLACEMENT_FIELDS {
             if spec.get(name).is_some_and(|part| has_variable(part.json.get())) {
                 builder.fields.remove(name);
             }
@@ -300,7 +326,13 @@ impl Builder {
         .map(Result::unwrap_or_default);
         FoundSpec {
             path: path.to_owned(),
-            has_placement: self.fields.keys().any(|name| name != "containers"),
+            placement: Vec::from_iter(
+                PLACEMENT_FIELDS
+                    .into_iter()
+                    .filter(|name| self.fields.contains_key(*name)),
+            ),
+            replaced_defaults: Vec::new(),
+            is_workload: self.is_workload,
             may_inherit_placement: false,
             elsewhere: self.elsewhere,
             setting,

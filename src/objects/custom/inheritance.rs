@@ -1,24 +1,71 @@
 //! Which partial specs of one object may be parts of one pod.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use super::{field_names::SHARED_FIELDS, found::FoundSpec};
+use super::{
+    field_names::{OVERRIDE_WORD, SHARED_FIELDS},
+    found::FoundSpec,
+};
+
+/// The path of the part whose pods the placement at this path is for.
+fn scope_of(path: &str) -> &str {
+    let holder = |name: &&str| path.strip_suffix(name)?.strip_suffix('.');
+    SHARED_FIELDS.iter().find_map(holder).unwrap_or(path)
+}
+
+/// With the path itself.
+fn paths_above(path: &str) -> impl Iterator<Item = &str> {
+    let ends = path.match_indices('.').map(|(end, _)| end);
+    ends.chain([path.len()])
+        .filter(|&end| end > 0)
+        .chain([0])
+        .map(|end| &path[..end])
+}
 
 /// In a chart's values, placement is for what lies beside or below it. An operator may take it from anywhere.
 pub fn mark_inheritors(found: &mut [FoundSpec]) {
-    let scope_of = |spec: &FoundSpec| match spec.path.rsplit_once('.') {
-        _ if !spec.setting.is_of_chart => String::new(),
-        Some((holder, name)) if SHARED_FIELDS.contains(&name) => holder.to_owned(),
-        _ => spec.path.clone(),
-    };
-    let scopes: HashSet<_> = found.iter().filter(|spec| spec.has_placement).map(scope_of).collect();
+    let scopes: HashSet<_> = found
+        .iter()
+        .filter(|spec| spec.has_placement())
+        .map(|spec| {
+            if spec.setting.is_of_chart {
+                scope_of(&spec.path)
+            } else {
+                ""
+            }
+            .to_owned()
+        })
+        .collect();
     for spec in found
         .iter_mut()
-        .filter(|spec| spec.setting.is_partial && !spec.has_placement)
+        .filter(|spec| spec.setting.is_partial && !spec.has_placement())
     {
-        let ends = spec.path.match_indices('.').map(|(end, _)| end);
-        spec.may_inherit_placement = ends
-            .chain([0, spec.path.len()])
-            .any(|end| scopes.contains(&spec.path[..end]));
+        spec.may_inherit_placement = paths_above(&spec.path).any(|path| scopes.contains(path));
+    }
+}
+
+/// A default that several parts replace may be no pod's. One that a single part replaces was written for the others.
+pub fn mark_replaced_defaults(found: &mut [FoundSpec]) {
+    // How many parts within a scope set a field, and whether one of them is an override.
+    let mut within = HashMap::<_, (usize, bool)>::default();
+    for spec in &*found {
+        for scope in paths_above(&spec.path) {
+            for &field in &spec.placement {
+                let (count, has_override) = within.entry((scope, field)).or_default();
+                *count += 1;
+                *has_override |= spec.path[scope.len()..].contains(OVERRIDE_WORD);
+            }
+        }
+    }
+    let replaced_in = |spec: &FoundSpec| -> Vec<_> {
+        let is_replaced = |field: &&'static str| {
+            let (count, has_override) = within[&(scope_of(&spec.path), *field)];
+            spec.setting.is_partial && (has_override || (!spec.is_workload && count > 2))
+        };
+        spec.placement.iter().copied().filter(is_replaced).collect()
+    };
+    let replaced: Vec<_> = found.iter().map(replaced_in).collect();
+    for (spec, fields) in found.iter_mut().zip(replaced) {
+        spec.replaced_defaults = fields;
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    field_names::RESOURCE_FIELDS,
+    field_names::{REPLICA_FIELDS, RESOURCE_FIELDS},
     found::Builder,
     part::{Object, Part},
 };
@@ -46,6 +46,10 @@ pub fn device_requests(part: &Object<'_>) -> Option<Value> {
 pub fn of_loose_fields(part: &Object<'_>) -> (Builder, bool) {
     let mut pod = Builder::default();
     let has_placement = pod.take_placement(part, false);
+    pod.is_workload = REPLICA_FIELDS
+        .iter()
+        .chain(&RESOURCE_FIELDS)
+        .any(|name| part.get(name).is_some());
     let single = part.get("container").and_then(Part::object);
     for requests in [Some(part), single.as_ref()]
         .into_iter()

@@ -11,7 +11,7 @@ use super::{
         DAEMON_SET_FIELDS, DAEMON_SET_SWITCHES, FIELDS_FOR_ANY_NAMESPACE, NAMESPACE_FIELDS, WORKLOAD_FIELDS,
     },
     found::{Builder, FoundSpec, Home, MadeBy, Setting},
-    inheritance::mark_inheritors,
+    inheritance::{mark_inheritors, mark_replaced_defaults},
     known::{self, Composition, Fact},
     loose,
     notes::{Notes, Unread},
@@ -102,6 +102,7 @@ impl Search {
         }
         search.unread.extend(notes.unread);
         mark_inheritors(&mut search.found);
+        mark_replaced_defaults(&mut search.found);
         search.unread.sort();
         search.unread.dedup_by(|(a, _), (b, _)| a == b);
         search
