@@ -106,7 +106,7 @@ pub fn run_steps(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Verdict {
     violations.extend(of_tolerations);
     violations.extend(effective.partitions_left_out());
     violations.extend(choice.validate(effective));
-    violations.extend(attraction::validate_selector(effective.context, &pod.node_selector));
+    violations.extend(attraction::validate_selector(effective, &pod.node_selector));
     violations.extend(requirements::validate(effective, &choice, pod));
     // The fences of a pod that has none of its pools would only repeat that.
     if choice.unmet.is_none() {

@@ -107,3 +107,27 @@ fn a_denial_names_the_runtime_class_that_brought_the_toleration() {
         .collect();
     assert_eq!(names_class, [false, true]);
 }
+
+#[test]
+fn a_denial_names_the_runtime_class_only_if_its_selector_is_at_fault() {
+    for (of_class, own, names_class) in [
+        ("{dedicated: team-a}", "{a: b}", true),
+        ("{a: b}", "{dedicated: team-a}", false),
+    ] {
+        let class = [yaml(&format!(
+            "{{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {{name: boxed}}, handler: a, scheduling: {{nodeSelector: {of_class}}}}}"
+        ))];
+        let result = result(
+            "check",
+            &class,
+            "team-b",
+            &format!("{{runtimeClassName: boxed, nodeSelector: {own}}}"),
+        );
+        let violations = items(&result["violations"]);
+        assert_eq!(each(violations, "/code"), ["conflicting-affinity"]);
+        assert_eq!(
+            text(&violations[0]["message"]).contains(r#"RuntimeClass "boxed""#),
+            names_class
+        );
+    }
+}

@@ -12,26 +12,42 @@ use crate::{
             cause::{Addition, Cause},
             violation::{Field, Violation},
         },
-        inputs::{context::Context, effective::EffectivePolicy, record::Record},
+        inputs::{effective::EffectivePolicy, record::Record},
     },
     matching::{Labels, PreferredTerm, Term, affinity::Allowed},
     objects::Scheduling,
 };
 
-pub fn validate_selector(context: &Context<'_>, selector: &Labels) -> impl Iterator<Item = Violation> {
-    context.defaults().node_selector.iter().filter_map(|(key, demanded)| {
-        let cause = match selector.get(key) {
-            None => Cause::NotPlaced(Addition::NodeLabel(key.to_owned(), demanded.to_owned())),
-            Some(own) if own == demanded => return None,
-            Some(own) => Cause::ConflictsWithNamespace {
-                key: key.to_owned(),
-                own: own.to_owned(),
-                demanded: demanded.to_owned(),
-                namespace: context.namespace().to_owned(),
-            },
-        };
-        Some(Violation::new(Field::NodeSelector, cause))
-    })
+pub fn validate_selector(effective: &EffectivePolicy<'_>, selector: &Labels) -> impl Iterator<Item = Violation> {
+    let context = effective.context;
+    context
+        .defaults()
+        .node_selector
+        .iter()
+        .filter_map(move |(key, demanded)| {
+            let cause = match selector.get(key) {
+                None => Cause::NotPlaced(Addition::NodeLabel(key.to_owned(), demanded.to_owned())),
+                Some(own) if own == demanded => return None,
+                Some(own) => Cause::ConflictsWithNamespace {
+                    key: key.to_owned(),
+                    own: own.to_owned(),
+                    demanded: demanded.to_owned(),
+                    namespace: context.namespace().to_owned(),
+                },
+            };
+            Some(Violation {
+                runtime_class: class_to_blame(effective, |of_class| {
+                    of_class.get(key).is_some_and(|own| own != demanded)
+                }),
+                ..Violation::new(Field::NodeSelector, cause)
+            })
+        })
+}
+
+/// The pod's RuntimeClass, if the selector that Kubernetes took from it is at fault.
+fn class_to_blame(effective: &EffectivePolicy<'_>, is_at_fault: impl Fn(&Labels) -> bool) -> Option<Box<str>> {
+    let class = effective.context.runtime_class(effective.pod)?;
+    is_at_fault(&class.node_selector).then(|| effective.pod.scheduling.runtime_class.as_str().into())
 }
 
 /// Where the constraints cannot be met the required affinity stays as it is, for validation to deny.
@@ -71,21 +87,24 @@ pub fn validate_affinity(
     pod: &Scheduling,
     constraints: &Constraints<'_>,
 ) -> Option<Violation> {
-    let cause = match constraints.are_met_by(pod) {
+    let mut cause = match constraints.are_met_by(pod) {
         Ok(true) => return None,
         Ok(false) => Cause::NotPlaced(Addition::RequiredTerms),
         Err(cause) => *cause,
     };
-    let selector_alone = || Scheduling {
-        node_selector: pod.node_selector.clone(),
-        ..Scheduling::default()
+    let is_at_fault = |selector: &Labels| {
+        let alone = Scheduling {
+            node_selector: selector.clone(),
+            ..Scheduling::default()
+        };
+        matches!(cause, Cause::NoNodeLeft(_))
+            && !selector.is_empty()
+            && constraints
+                .narrow(&alone)
+                .is_err_and(|cause| matches!(*cause, Cause::NoNodeLeft(_)))
     };
-    let is_selectors_fault = matches!(cause, Cause::NoNodeLeft(_))
-        && !pod.node_selector.is_empty()
-        && constraints
-            .narrow(&selector_alone())
-            .is_err_and(|cause| matches!(*cause, Cause::NoNodeLeft(_)));
-    let field = if is_selectors_fault {
+    let runtime_class = class_to_blame(effective, is_at_fault);
+    let field = if is_at_fault(&pod.node_selector) {
         Field::NodeSelector
     } else {
         Field::NodeAffinity
@@ -101,8 +120,12 @@ pub fn validate_affinity(
             .find(|pool| allowed.lies_within(&pool.nodes))
             .and_then(|pool| effective.unrequested(pool))
         {
-            return Some(Violation::new(field, Cause::OnlyReservedNodesLeft(unrequested)));
+            cause = Cause::OnlyReservedNodesLeft(unrequested);
         }
     }
-    Some(Violation::new(field, cause))
+    Some(Violation {
+        field,
+        cause,
+        runtime_class,
+    })
 }
