@@ -98,9 +98,9 @@ impl Build {
         self.patches_of(kind, name).any(Patch::may_redirect)
     }
 
-    pub(super) fn with_unknown_patch(&self) -> Self {
+    pub(super) fn with_patch(&self, patch: Patch) -> Self {
         let mut build = self.clone();
-        build.patches.insert([Patch::of_workloads()].into());
+        build.patches.insert([patch].into());
         build
     }
 

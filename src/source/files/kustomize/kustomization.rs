@@ -229,7 +229,11 @@ impl Kustomization {
             .map_or_else(|cause| Some(cause.clone()), Written::unknown_field);
         let written = read.unwrap_or_default();
         let own = written.build(folder);
-        let own = if fault.is_some() { own.with_unknown_patch() } else { own };
+        let own = if fault.is_some() {
+            own.with_patch(Patch::unknown())
+        } else {
+            own
+        };
         let components = names(written.components.as_ref());
         let resources = names(written.resources.as_ref())
             .chain(names(written.bases.as_ref()))

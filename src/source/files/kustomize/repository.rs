@@ -10,6 +10,7 @@ use super::{
     build::Build,
     gap::Gap,
     kustomization::{Kustomization, Use},
+    patch::Patch,
 };
 use crate::{
     place::Place,
@@ -143,7 +144,7 @@ impl Kustomizations {
                 (
                     root.clone(),
                     if is_redirected(applier) {
-                        build.with_unknown_patch()
+                        build.with_patch(Patch::of_workloads())
                     } else {
                         build.clone()
                     },
