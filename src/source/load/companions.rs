@@ -1,9 +1,6 @@
 //! The claims, namespaces and classes among checked files, which would be applied together with the workloads.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    mem,
-};
+use std::{collections::BTreeMap, mem};
 
 use super::{decoded::Decoded, state::add_companions};
 use crate::{
@@ -19,13 +16,16 @@ use crate::{
 pub struct Companions {
     objects: Vec<Decoded>,
     namespaces: Vec<(Namespace, Place)>,
-    /// Their names.
-    written: BTreeSet<String>,
     /// What is still to be done to each namespace.
     pub(super) namespace_edits: BTreeMap<String, Edits>,
 }
 
 impl Companions {
+    /// A workload cannot bring its own rules or nodes.
+    pub(super) fn takes(kind: Kind) -> bool {
+        !kind.is_rule() && kind != Kind::Node
+    }
+
     pub(super) fn add(&mut self, kind: Kind, document: &Document<'_>, build: &Build) -> Result<(), FieldError> {
         let mut decoded = Decoded::of(kind, &document.json)?;
         if kind == Kind::Namespace {
@@ -37,7 +37,6 @@ impl Companions {
                 self.namespaces
                     .push((namespace.clone(), document.locator()("metadata.labels")));
             }
-            self.written.insert(decoded.metadata.name.clone());
             let edits = self.namespace_edits.entry(decoded.metadata.name.clone()).or_default();
             build.add_edits_of_namespace(&own_name, edits);
         } else if let Some(namespace) = build.namespace_for(&decoded.metadata.namespace) {
@@ -47,14 +46,14 @@ impl Companions {
         Ok(())
     }
 
-    pub(super) fn has_namespace(&self, name: &str) -> bool {
-        self.written.contains(name)
+    pub(super) fn namespace_names(&self) -> impl Iterator<Item = &str> {
+        self.namespaces.iter().map(|(one, _)| one.name.as_str())
     }
 
-    /// `of_repository` has Namespaces from outside the files, for where the state lacks them.
+    /// `of_repository` has those from outside the files. The files' own take their place.
     pub(super) fn join(&mut self, of_repository: Self, snapshot: &mut Snapshot, default_namespace: &str) {
         let is_lacking = |name: &String| !snapshot.namespaces.contains_key(name);
-        self.objects.extend(of_repository.objects);
+        self.objects.splice(..0, of_repository.objects);
         self.namespaces.extend(
             of_repository
                 .namespaces

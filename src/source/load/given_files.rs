@@ -5,8 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::companions::Companions;
 use crate::{
-    objects::{ApiKind, Named, applied_folders, may_apply_folders, parse},
+    objects::{Named, applied_folders, may_apply_folders, parse},
+    snapshot::Kind,
     source::files::{self, Applier, Build, Document, Exclusion, FileError, Kustomizations},
 };
 
@@ -33,10 +35,10 @@ pub struct GivenFiles {
 }
 
 impl GivenFiles {
-    /// With the whole Git repositories that they are parts of.
+    /// With the rest of the Git repositories that they are parts of.
     pub fn at(paths: &[PathBuf], excluded: &[Exclusion], reach: Reach) -> Result<(Self, Self), FileError> {
         let mut all = files::files_at(paths, excluded)?;
-        let whole = if reach == Reach::Repository {
+        let mut whole = if reach == Reach::Repository {
             Self::around(paths, &all, excluded)
         } else {
             Self::default()
@@ -46,12 +48,14 @@ impl GivenFiles {
         if reach != Reach::Nowhere {
             kustomizations.follow_unasked();
         }
+        if !whole.all.is_empty() {
+            let own = BTreeSet::from_iter(canonical(&all));
+            whole.all.retain(|file| !own.contains(file));
+        }
         Ok((Self { all, kustomizations }, whole))
     }
 
     fn around(paths: &[PathBuf], given: &[PathBuf], excluded: &[Exclusion]) -> Self {
-        let canonical =
-            |paths: &[PathBuf]| -> Vec<_> { paths.iter().filter_map(|path| path.canonicalize().ok()).collect() };
         let mut paths = canonical(paths);
         let root_of = |path: &PathBuf| {
             path.ancestors()
@@ -73,7 +77,7 @@ impl GivenFiles {
         let mut all = Vec::from_iter(all);
         let mut kustomizations = Kustomizations::around(&paths, &mut all, excluded);
         // The builds of the other files would cost much, and tell nothing.
-        let may_count = |text: &str| may_apply_folders(text) || text.contains(ApiKind::NAMESPACE.name);
+        let may_count = |text: &str| may_apply_folders(text) || may_hold_companions(text);
         let mut all = canonical(&all);
         all.retain(|file| given.contains(file) || has_text(file, may_count));
         kustomizations.narrow_to(&mut all);
@@ -81,29 +85,32 @@ impl GivenFiles {
         Self { all, kustomizations }
     }
 
-    /// Each Namespace that something among the files builds or applies under one of these names.
-    pub fn visit_namespaces(&self, names: &BTreeSet<String>, mut visit: impl FnMut(&Document<'_>, &Build)) {
-        let built = self
-            .all
-            .iter()
-            .filter(|file| !names.is_empty() && self.kustomizations.is_resource(file));
-        peek(
-            built,
-            |text| text.contains(ApiKind::NAMESPACE.name),
-            |file, document| {
-                if ApiKind::NAMESPACE.is(document.group(), &document.kind) && !document.is_local_config() {
-                    let (builds, own_name) = (self.kustomizations.builds_of(file), name_of(document));
-                    let wanted = builds
-                        .iter()
-                        .filter(|build| names.contains(build.name_of_namespace(&own_name)));
-                    wanted.for_each(|build| visit(document, build));
-                }
-            },
-        );
+    /// Each Namespace, class and claim that something among the files builds or applies.
+    pub fn visit_companions(&self, mut visit: impl FnMut(Kind, &Document<'_>, &[Build])) {
+        let built = self.all.iter().filter(|file| self.kustomizations.is_resource(file));
+        peek(built, may_hold_companions, |file, document| {
+            if let Some(kind) = companion_kinds().find(|kind| kind.api().is(document.group(), &document.kind))
+                && !document.is_local_config()
+            {
+                visit(kind, document, &self.kustomizations.builds_of(file));
+            }
+        });
     }
 }
 
-fn name_of(document: &Document<'_>) -> String {
+fn canonical(paths: &[PathBuf]) -> Vec<PathBuf> {
+    paths.iter().filter_map(|path| path.canonicalize().ok()).collect()
+}
+
+fn companion_kinds() -> impl Iterator<Item = Kind> {
+    Kind::ALL.into_iter().filter(|&kind| Companions::takes(kind))
+}
+
+fn may_hold_companions(text: &str) -> bool {
+    companion_kinds().any(|kind| text.contains(kind.api().name))
+}
+
+pub fn name_of(document: &Document<'_>) -> String {
     parse::<Named>(&document.json).unwrap_or_default().metadata.name
 }
 

@@ -9,7 +9,7 @@ use std::{
 
 use super::{
     companions::Companions,
-    given_files::{GivenFiles, Reach},
+    given_files::{GivenFiles, Reach, name_of},
     of_files::remark_on_strays,
     rule_files::RuleFiles,
 };
@@ -31,7 +31,7 @@ use crate::{
 pub struct Manifests {
     pub workloads: Vec<(Manifest, Rc<Document<'static>>)>,
     pub(super) companions: Companions,
-    /// Their Namespaces, from the rest of the repository.
+    /// Those from the rest of the repository.
     of_repository: Companions,
     /// How many of each other kind there were.
     pub skipped: BTreeMap<String, usize>,
@@ -80,16 +80,40 @@ impl Manifests {
             let builds = kustomizations.builds_of(file);
             files::read_file(file, &mut |document| manifests.add(document, how, &builds, &mut rules))?;
         }
-        let used = manifests.workloads.iter().map(|(manifest, _)| manifest.namespace(""));
-        let lacking = used
-            .filter(|name| !manifests.companions.has_namespace(name))
-            .map(str::to_owned)
-            .collect();
-        whole.visit_namespaces(&lacking, |document, build| {
-            // One that cannot be read is left for a check of its own file.
-            let _ = manifests.of_repository.add(Kind::Namespace, document, build);
-        });
+        manifests.add_companions_from(&whole);
         Ok(manifests)
+    }
+
+    /// A part of a repository must get the verdict that it gets in the whole.
+    fn add_companions_from(&mut self, whole: &GivenFiles) {
+        let mut lacking: BTreeSet<_> = self
+            .workloads
+            .iter()
+            .map(|(manifest, _)| manifest.namespace(""))
+            .collect();
+        for name in self.companions.namespace_names() {
+            lacking.remove(name);
+        }
+        whole.visit_companions(|kind, document, builds| {
+            let name = name_of(document);
+            let is_named = || {
+                self.workloads
+                    .iter()
+                    .any(|(_, own)| own.json.contains(&format!("{name:?}")))
+            };
+            if kind != Kind::Namespace
+                && let Some(notice) = of_patched_companion(document, &name, builds)
+                && is_named()
+            {
+                self.notices.push(notice);
+            }
+            let is_wanted =
+                |build: &&Build| kind != Kind::Namespace || lacking.contains(build.name_of_namespace(&name));
+            for build in builds.iter().filter(is_wanted) {
+                // One that cannot be read is left for a check of its own file.
+                let _ = self.of_repository.add(kind, document, build);
+            }
+        });
     }
 
     fn add(
@@ -113,19 +137,13 @@ impl Manifests {
             && !is_patch
             && let Some(decoded) = rules.read(&document).map_err(|error| document.error(&error))?
         {
-            if matches!(decoded.kind, Kind::Pool | Kind::Policy | Kind::Node) {
+            if !Companions::takes(decoded.kind) {
                 self.has_rules |= decoded.kind.is_rule();
                 self.skip(&document);
                 return Ok(());
             }
-            if builds
-                .iter()
-                .any(|build| build.changes_spec_of(&document.kind, &decoded.metadata.name))
-            {
-                let why =
-                    "a patch may change it, and with it the pods that use it; check the manifests that are made of it";
-                self.notices.push(not_checked(&document, "spec", why));
-            }
+            self.notices
+                .extend(of_patched_companion(&document, &decoded.metadata.name, builds));
             for build in builds {
                 self.companions
                     .add(decoded.kind, &document, build)
@@ -270,6 +288,12 @@ impl Manifests {
             reporter.remark("note: those pools and policies are valid; to put them in force, pass them with --from");
         }
     }
+}
+
+fn of_patched_companion(document: &Document<'_>, name: &str, builds: &[Build]) -> Option<Notice> {
+    let why = "a patch may change it, and with it the pods that use it; check the manifests that are made of it";
+    let is_patched = builds.iter().any(|build| build.changes_spec_of(&document.kind, name));
+    is_patched.then(|| not_checked(document, "spec", why))
 }
 
 fn may_lead_to_pods(document: &Document<'_>) -> bool {

@@ -392,3 +392,31 @@ fn a_folder_is_checked_where_flux_or_argo_cd_applies_it() {
         ["team-a spec", "team-b spec", "unmanaged spec"]
     );
 }
+
+#[test]
+fn a_part_brings_the_classes_that_its_repository_applies() {
+    let class = "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: own}, handler: a,
+        scheduling: {tolerations: [{key: dedicated, value: team-a}]}}";
+    let sandboxed = pod("team-b", "p", "{runtimeClassName: own}").to_string();
+    let of_part = |fields: &str| {
+        let folder = repository(&[
+            (".git/HEAD", ""),
+            ("platform/kustomization.yaml", fields),
+            ("platform/class.yaml", class),
+            ("apps/pod.yaml", &sandboxed),
+        ]);
+        let part = folder.path().join("apps");
+        summary(&usher(
+            &format!("check --from {CLUSTER} -o json {}", part.display()),
+            "",
+        ))
+    };
+    let denial = "team-b spec pool-not-granted spec.tolerations";
+    assert_eq!(of_part("resources: [class.yaml]"), [denial]);
+    assert_eq!(of_part("resources: []"), ["team-b spec"]);
+    let patch = json_patch("own", "op: add, path: /scheduling/tolerations/0/value, value: team-b");
+    assert_eq!(
+        of_part(&format!("resources: [class.yaml]\n{patch}")),
+        [denial, "not-checked"]
+    );
+}
