@@ -1,11 +1,11 @@
 //! Whether a verdict rests on a label that the files leave open.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{manifest::Manifest, preview::turns_on_kind_of_workload};
 use crate::{
     decision::Context,
-    matching::Labels,
+    matching::{Requirement, solve::telling_labels},
     objects::{Namespace, Pod, has_variable},
 };
 
@@ -16,24 +16,26 @@ const OTHER_VALUE: &str = "?";
 
 /// The first of the open labels, unless the pods meet the same with any values for them.
 pub fn deciding_label<'a>(manifest: &Manifest, namespace: &Namespace, context: &Context<'a>) -> Option<&'a str> {
-    let pod = manifest.first_pod();
     let policies = context.snapshot.rules.policies.of(namespace);
-    let mut open = BTreeMap::<&str, BTreeSet<&str>>::new();
-    for requirement in policies
-        .filter_map(|policy| policy.pod_selector())
-        .flat_map(|all| &all.0)
-    {
-        let values = requirement.values.iter().map(|value| &**value);
-        open.entry(&requirement.key).or_default().extend(values);
+    let selectors: Vec<_> = policies.filter_map(|policy| policy.pod_selector()).collect();
+    if selectors.iter().all(|all| all.0.is_empty()) {
+        return None;
     }
-    open.retain(|key, values| {
-        let own = pod.labels.get(key);
-        own.is_some_and(has_variable)
-            || manifest.edits.may_change(key, &pod.labels)
-            || (manifest.may_gain_label(key, &pod) && (own.is_none() || !values.is_empty()))
-    });
-    let first = *open.keys().next()?;
-    let Some(label_sets) = label_sets(&pod.labels, &open) else {
+    let pod = manifest.first_pod();
+    let open: BTreeSet<_> = selectors
+        .iter()
+        .flat_map(|all| &all.0)
+        .filter(|one| is_open(one, manifest, &pod))
+        .map(|one| one.key.as_str())
+        .collect();
+    let first = *open.first()?;
+    let Some(label_sets) = telling_labels(
+        &selectors,
+        &pod.labels,
+        |key| open.contains(key),
+        OTHER_VALUE,
+        MAX_LABEL_SETS,
+    ) else {
         return Some(first);
     };
     let mut outcomes = label_sets
@@ -43,23 +45,11 @@ pub fn deciding_label<'a>(manifest: &Manifest, namespace: &Namespace, context: &
     outcomes.any(|other| other != one).then_some(first)
 }
 
-/// One for each way in which the selectors can tell pods apart by the open labels.
-fn label_sets(own: &Labels, open: &BTreeMap<&str, BTreeSet<&str>>) -> Option<Vec<Labels>> {
-    let mut all = vec![
-        own.iter()
-            .filter(|(key, _)| !open.contains_key(key))
-            .collect::<Labels>(),
-    ];
-    for (&key, values) in open {
-        if all.len() * (values.len() + 2) > MAX_LABEL_SETS {
-            return None;
-        }
-        for without in all.clone() {
-            let with = |value| without.iter().chain([(key, value)]).collect::<Labels>();
-            all.extend(values.iter().copied().chain([OTHER_VALUE]).map(with));
-        }
-    }
-    Some(all)
+fn is_open(Requirement { key, values, .. }: &Requirement, manifest: &Manifest, pod: &Pod) -> bool {
+    let own = pod.labels.get(key);
+    own.is_some_and(has_variable)
+        || manifest.edits.may_change(key, &pod.labels)
+        || (manifest.may_gain_label(key, pod) && (own.is_none() || !values.is_empty()))
 }
 
 /// `None` for a denial. Otherwise whether it may yet be denied, and its pools.

@@ -28,11 +28,24 @@ pub fn labels_meeting(requirements: &[Requirement], unnamed: &str) -> Option<Lab
     Some(labels.into_iter().collect())
 }
 
-/// Labels for each combination of the selectors that can match together, starting with no labels.
-/// `None` if there are more than `limit`.
-pub fn telling_labels(selectors: &[&Selector], unnamed: &str, limit: usize) -> Option<Vec<Labels>> {
-    let mut found = vec![(Labels::default(), vec![true; selectors.len()])];
-    for (key, of_key) in by_key(selectors.iter().flat_map(|selector| &selector.0)) {
+/// Labels for each combination of the selectors that can match together, starting with no open label.
+/// The keys that are not open stay as in `own`. `None` if there are more than `limit`.
+pub fn telling_labels(
+    selectors: &[&Selector],
+    own: &Labels,
+    is_open: impl Fn(&str) -> bool,
+    unnamed: &str,
+    limit: usize,
+) -> Option<Vec<Labels>> {
+    let may_accept = |one: &Requirement| is_open(&one.key) || one.accepts(own.get(&one.key));
+    let possible: Vec<_> = selectors
+        .iter()
+        .map(|selector| selector.0.iter().all(may_accept))
+        .collect();
+    let fixed: Labels = own.iter().filter(|(key, _)| !is_open(key)).collect();
+    let mut found = vec![(fixed, possible)];
+    let requirements = selectors.iter().flat_map(|selector| &selector.0);
+    for (key, of_key) in by_key(requirements.filter(|one| is_open(&one.key))) {
         let named: BTreeSet<_> = of_key
             .iter()
             .flat_map(|one| &one.values)

@@ -19,7 +19,7 @@ use crate::{
     api::{Mode, WhenUnavailable},
     decision::{Context, Role},
     forecast::{Preview, preview},
-    matching::{affinity::Allowed, solve::telling_labels},
+    matching::{Labels, affinity::Allowed, solve::telling_labels},
     objects::{Namespace, Node, Scheduling},
     snapshot::{Object, Part, Policy, Pool, PoolId, Snapshot},
 };
@@ -124,7 +124,13 @@ impl<'a> Searcher<'a> {
                     .filter(|policy| policy.is_for(is_daemon_set))
                     .filter_map(|policy| policy.pod_selector())
                     .collect();
-                for labels in telling_labels(&selectors, "any-other-value", MAX_KINDS_OF_POD)? {
+                for labels in telling_labels(
+                    &selectors,
+                    &Labels::default(),
+                    |_| true,
+                    "any-other-value",
+                    MAX_KINDS_OF_POD,
+                )? {
                     let matching: Vec<_> = policies
                         .iter()
                         .filter(|policy| policy.matches_pod(&labels, is_daemon_set))
