@@ -106,7 +106,7 @@ impl Guess {
     fn of_requests(Manifest { pod, edits, .. }: &Manifest, snapshot: &Snapshot) -> Option<Self> {
         let dropped = pod.resources().filter(|_| edits.drops_resources).map(|(name, _)| name);
         let mut names = edits.resources.iter().map(String::as_str).chain(dropped);
-        let name = names.find(|name| snapshot.rules.pools.reservation(Need::of_resource(name)).is_some())?;
+        let name = names.find(|name| is_reserved(name, snapshot))?;
         Some(Self::Request(name.to_owned()))
     }
 
@@ -132,22 +132,18 @@ impl Guess {
             return None;
         }
         let with_device = faults(preview_found(context.clone(), pod.clone(), spec));
-        let is_reserved = |name| {
-            context
-                .snapshot
-                .rules
-                .pools
-                .reservation(Need::of_resource(name))
-                .is_some()
-        };
         if with_device.0 > 0 {
             None
-        } else if spec.may_inherit_placement && pod.resources().any(|(name, _)| is_reserved(name)) {
+        } else if spec.may_inherit_placement && pod.resources().any(|(name, _)| is_reserved(name, context.snapshot)) {
             Some(Self::InheritedPlacement)
         } else {
             (faults(preview(context.clone(), pod.clone())) > with_device).then_some(Self::UnnamedDevice)
         }
     }
+}
+
+fn is_reserved(resource: &str, snapshot: &Snapshot) -> bool {
+    snapshot.rules.pools.reservation(Need::of_resource(resource)).is_some()
 }
 
 /// Kubernetes takes none in these fields, so a tool such as Flux is to fill it in.

@@ -9,7 +9,7 @@ use crate::{
     objects::{ApiKind, ObjectRef, Owner, Pod, parse},
 };
 
-const HASH_LABEL: &str = "pod-template-hash";
+pub(super) const HASH_LABEL: &str = "pod-template-hash";
 pub const REVISION_LABEL: &str = "controller-revision-hash";
 const GENERATION_LABEL: &str = "pod-template-generation";
 const POD_NAME_LABEL: &str = "statefulset.kubernetes.io/pod-name";

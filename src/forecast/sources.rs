@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::{
     limit_ranges::LimitRanges,
     next_pod::Trial,
-    owner::{REVISION_LABEL, added_labels},
+    owner::{HASH_LABEL, REVISION_LABEL, added_labels},
     running::RunningPod,
     workload::Workload,
 };
@@ -59,7 +59,7 @@ pub fn labels_of_successor(owner: &Workload, running: &RunningPod, is_restart: b
         labels.extend([(REVISION_LABEL, revision)]);
     }
     if is_restart {
-        labels.extend([("pod-template-hash", "restarted")]);
+        labels.extend([(HASH_LABEL, "restarted")]);
     }
     labels
 }
