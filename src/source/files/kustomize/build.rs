@@ -113,13 +113,12 @@ impl Build {
         self.namespace.as_deref().unwrap_or(own_name)
     }
 
-    /// A patch may know a Namespace by either of its names.
+    /// A patch may know a Namespace by either of its names. It gets no prefix or suffix.
     pub fn add_edits_of_namespace(&self, own_name: &str, edits: &mut Edits) {
         for name in [own_name, self.name_of_namespace(own_name)] {
-            self.add_edits_of(ApiKind::NAMESPACE.name, name, None, edits);
+            self.patches_of(ApiKind::NAMESPACE.name, name)
+                .for_each(|patch| edits.add(&patch.edits));
         }
-        // kustomize gives a Namespace no prefix or suffix.
-        edits.renames = false;
     }
 
     pub fn add_edits_of(&self, kind: &str, name: &str, carrier: Option<PodCarrier>, edits: &mut Edits) {
