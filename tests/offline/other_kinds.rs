@@ -275,6 +275,11 @@ fn values_that_another_field_may_override_get_no_verdict() {
         ("architecture: standalone", "replica", true),
         ("architecture: replication", "replica", false),
         ("architecture: standalone", "primary", false),
+        ("redis-ha: {enabled: true}", "redis", true),
+        ("redis-ha: {enabled: false}", "redis", false),
+        ("deploymentMode: SingleBinary", "write", true),
+        ("deploymentMode: SingleBinary", "singleBinary", false),
+        ("executor: KubernetesExecutor", "workers", false),
         ("nodeExporter: {enabled: false}", "prometheus-node-exporter", true),
     ] {
         assert_eq!(

@@ -26,15 +26,19 @@ pub const REPLICA_FIELDS: [&str; 2] = ["replicas", "replicaCount"];
 /// With one of these in a part, its count of replicas is only a start.
 pub const AUTOSCALING_WORDS: [&str; 6] = ["minReplicas", "maxReplicas", "utoscal", "utoScal", "keda", "hpa"];
 /// In a chart's values, a setting with this JSON switches off these parts beside it.
-pub const SWITCHES_OF_CHARTS: [(&str, &str, &[&str]); 5] = [
-    (
-        "architecture",
-        r#""standalone""#,
-        &["arbiter", "hidden", "readReplicas", "replica", "secondary"],
-    ),
+#[rustfmt::skip]
+pub const SWITCHES_OF_CHARTS: &[(&str, &str, &[&str])] = &[
+    ("architecture", r#""standalone""#, &["arbiter", "hidden", "readReplicas", "replica", "secondary"]),
     ("deployNodeAgent", "false", &["nodeAgent"]),
+    ("deploymentMode", r#""Distributed""#, &["backend", "read", "singleBinary", "write"]),
+    ("deploymentMode", r#""SimpleScalable""#, &["distributor", "ingester", "querier", "singleBinary"]),
+    ("deploymentMode", r#""SingleBinary""#, &["backend", "distributor", "ingester", "querier", "read", "write"]),
+    ("executor", r#""KubernetesExecutor""#, &["flower", "redis"]),
+    ("executor", r#""LocalExecutor""#, &["flower", "redis", "workers"]),
     ("kubeStateMetrics/enabled", "false", &["kube-state-metrics"]),
     ("nodeExporter/enabled", "false", &["prometheus-node-exporter"]),
+    ("redis-ha/enabled", "true", &["redis"]),
+    ("sentinel/enabled", "true", &["master"]),
     ("type", r#""external""#, &["internal"]),
 ];
 /// In any kind, these fields name a class: as they are written, and as in a pod.
