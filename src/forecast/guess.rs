@@ -21,16 +21,16 @@ pub enum Guess {
         "it names no namespace, and the kustomization or Application for its folder omits it; list it there, or pass -n or --exclude"
     )]
     Unlisted,
-    #[error("it is allowed only if a DaemonSet is made of it; check the manifests that are made of it")]
-    KindOfWorkload,
     #[error(
-        "it has no replicas, and would be denied with some; remove its placement, or check the manifests that are made of it"
+        "it is allowed only if a DaemonSet is made of it; check the manifests that are made of it. Any other pod gets {0}"
     )]
-    NoReplicas,
+    KindOfWorkload(String),
+    #[error("it has no replicas; check the manifests that are made of it. A replica would get {0}")]
+    NoReplicas(String),
     #[error(
-        "it is denied in any pod that gets it, but other parts may replace it in all; remove it, or check the manifests that are made of it"
+        "other parts may replace it in every pod; check the manifests that are made of it. A pod that keeps it gets {0}"
     )]
-    ReplacedDefault,
+    ReplacedDefault(String),
     #[error("its namespace comes from a variable; check the manifests that are made of it")]
     VariableNamespace,
     #[error("it is allowed only with a device that it does not request here; check the manifests that are made of it")]
@@ -110,17 +110,22 @@ impl Guess {
         Some(Self::Request(name.to_owned()))
     }
 
-    /// Why a denial of a pod spec in another project's kind would be one.
+    /// Why a denial of a pod spec in another project's kind would be a guess. Each holds the denial.
     pub fn about_denial(context: &Context<'_>, pod: &Pod, spec: &FoundSpec) -> Option<Self> {
-        let is_denied = |pod: Pod| !preview_found(context.clone(), pod, spec).verdict.violations.is_empty();
-        if turns_on_kind_of_workload(context, pod, spec) {
-            return Some(Self::KindOfWorkload);
-        }
-        if spec.setting.has_no_replicas {
-            return is_denied(pod.clone()).then_some(Self::NoReplicas);
-        }
-        let without_defaults = parse(&spec.pod_json_without_defaults()?).ok()?;
-        (is_denied(pod.clone()) && !is_denied(without_defaults)).then_some(Self::ReplacedDefault)
+        let denial_of = |pod: Pod| {
+            let verdict = preview_found(context.clone(), pod, spec).verdict;
+            Some(verdict.violations.first()?.within(spec.spec_path()).to_string())
+        };
+        let guess = if turns_on_kind_of_workload(context, pod, spec) {
+            Self::KindOfWorkload
+        } else if spec.setting.has_no_replicas {
+            Self::NoReplicas
+        } else if denial_of(parse(&spec.pod_json_without_defaults()?).ok()?).is_none() {
+            Self::ReplacedDefault
+        } else {
+            return None;
+        };
+        denial_of(pod.clone()).map(guess)
     }
 
     fn of_partial_spec(context: &Context<'_>, pod: &Pod, spec: &FoundSpec) -> Option<Self> {

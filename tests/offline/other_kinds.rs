@@ -525,3 +525,20 @@ fn a_default_that_other_parts_may_replace_in_every_pod_is_not_denied() {
         assert_eq!(denials(RELEASE, &format!("{{values: {spec}}}")), outcomes, "{spec}");
     }
 }
+
+#[test]
+fn a_gap_that_stands_for_a_denial_names_it() {
+    for (namespace, values) in [
+        ("agents", "{T}"),
+        ("team-b", "{replicas: 0, T}"),
+        ("team-b", "{T, override: {tolerations: [{key: a}]}}"),
+    ] {
+        let spec = format!("{{values: {values}}}").replace('T', "tolerations: [{key: dedicated, value: team-a}]");
+        let data = with_objects("check -o json -", &[], &object(RELEASE, namespace, &spec).to_string()).json();
+        let message = text(&data["warnings"][0]["message"]);
+        assert!(
+            message.contains("[pool-not-granted] spec.values.tolerations[0] "),
+            "{message}"
+        );
+    }
+}
