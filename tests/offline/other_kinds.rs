@@ -422,6 +422,12 @@ fn placement_that_cannot_be_read_is_never_passed_in_silence() {
     ] {
         assert_eq!(checked(&object(RELEASE, "team-b", spec)), ["not-checked"], "{spec}");
     }
+    let unread = object(RELEASE, "team-b", "{values: {gpu: {enabled: true}}}");
+    let remarks = with_objects("check -", &[], &unread.to_string()).stderr;
+    assert!(
+        remarks.contains("not-checked") && !remarks.contains("no pod spec"),
+        "{remarks}"
+    );
     let plain = "{values: {requestGPU: 0, loggingPush: true, gpuShare: 0.9, extraEnv: {USE_GPU: 1}, nodeSelector: {gpu: none}, podLabels: {gpu: none}, resources: {limits: {example.com/gpu: 1}}}}";
     assert_eq!(checked(&object(RELEASE, "team-b", plain)), ["team-b spec.values"]);
     let spark = "{sparkConf: {spark.kubernetes.node.selector.pool: a}}";

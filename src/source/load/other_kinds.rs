@@ -63,7 +63,7 @@ impl Manifests {
         }
         if search.found.is_empty() && is_patch {
             self.strays.push(document.file().to_owned());
-        } else if search.found.is_empty() {
+        } else if search.found.is_empty() && search.unread.is_empty() {
             self.skip(document);
         }
         // A patch does not show its target's labels.
