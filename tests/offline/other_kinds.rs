@@ -468,7 +468,14 @@ fn denials(kind: &str, spec: &str) -> Vec<Option<bool>> {
 
 #[test]
 fn a_part_that_is_switched_off_is_skipped_in_any_kind() {
-    for switch in ["enabled: false", "enable: false", "install: false", "disabled: true"] {
+    for switch in [
+        "enabled: false",
+        "enable: false",
+        "install: false",
+        "disabled: true",
+        "enabled: false, install: {a: b}",
+        "enabled: false, enable: null",
+    ] {
         let part = format!("{{arbiter: {{{switch}, FOREIGN}}}}");
         assert_eq!(denials("example.com/Database", &part), [], "{switch}");
         assert_eq!(denials(RELEASE, &format!("{{values: {part}}}")), [], "{switch}");
@@ -488,6 +495,10 @@ fn a_part_with_no_replicas_is_not_denied_unless_it_scales_by_itself() {
     for (part, outcome) in [
         ("{replicas: 0, FOREIGN}", None),
         ("{replicaCount: 0, pod: {FOREIGN}}", None),
+        (
+            "{replicas: 0, autoscaling: {enabled: false, maxReplicas: 4}, FOREIGN}",
+            None,
+        ),
         ("{replicas: 0, OWN}", Some(false)),
         ("{replicas: 1, FOREIGN}", Some(true)),
         ("{replicas: 0, cache: {replicas: 1, FOREIGN}}", Some(true)),

@@ -23,7 +23,7 @@ pub const SWITCHES: [(&str, &str); 4] = [
 ];
 /// In any kind, these count the pods of the fields beside them.
 pub const REPLICA_FIELDS: [&str; 2] = ["replicas", "replicaCount"];
-/// With one of these in a part, its count of replicas is only a start.
+/// Beside a field with one of these in its name, a count of replicas is only a start.
 pub const AUTOSCALING_WORDS: [&str; 6] = ["minReplicas", "maxReplicas", "utoscal", "utoScal", "keda", "hpa"];
 /// In a chart's values, a setting with this JSON switches off these parts beside it.
 #[rustfmt::skip]

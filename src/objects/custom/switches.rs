@@ -9,7 +9,8 @@ use super::{
 pub fn is_switched_off(part: &Object<'_>) -> bool {
     let mut own = SWITCHES
         .iter()
-        .filter_map(|&(name, off)| Some(part.fields.get(name)?.get() == off))
+        .filter_map(|&(name, off)| Some((part.get(name).filter(|part| !part.is_object())?, off)))
+        .map(|(switch, off)| switch.json.get() == off)
         .peekable();
     own.peek().is_some() && own.all(|is_off| is_off)
 }
@@ -23,7 +24,11 @@ pub fn is_switched_off_by(values: &Object<'_>, name: &str) -> bool {
 /// `None` if the part does not count its replicas.
 pub fn has_no_replicas(part: &Object<'_>) -> Option<bool> {
     let count = REPLICA_FIELDS.iter().find_map(|name| part.get(name))?;
-    Some(count.json.get().trim_matches('"') == "0" && !mentions(part.part.json.get(), &AUTOSCALING_WORDS))
+    let scalers = part.fields.keys().filter(|name| mentions(name, &AUTOSCALING_WORDS));
+    let is_scaled = scalers
+        .filter_map(|name| part.get(name))
+        .any(|scaler| !scaler.object().is_some_and(|settings| is_switched_off(&settings)));
+    Some(count.json.get().trim_matches('"') == "0" && !is_scaled)
 }
 
 /// Whether the JSON of a patch may set one.
