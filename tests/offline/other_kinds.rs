@@ -288,6 +288,19 @@ fn values_that_another_field_may_override_get_no_verdict() {
             "{switch} {part}"
         );
     }
+    for (kind, spec) in [
+        (
+            "helm.cattle.io/HelmChart",
+            "{targetNamespace: team-b, values: V, set: {db.enabled: 'true'}}",
+        ),
+        (
+            "argoproj.io/ApplicationSet",
+            "{templatePatch: 'db: {enabled: true}', template: {spec: {destination: {namespace: team-b}, source: {helm: {valuesObject: V}}}}}",
+        ),
+    ] {
+        let spec = spec.replace('V', &format!("{{db: {{enabled: false, pod: {foreign}}}}}"));
+        assert_eq!(checked(&object(kind, "agents", &spec)), ["not-checked"], "{kind}");
+    }
     let rendered =
         format!("{{values: {foreign}, postRenderers: [{{kustomize: {{patches: [{{patch: 'tolerations: []'}}]}}}}]}}");
     assert_eq!(checked(&object(RELEASE, "team-b", &rendered)), ["not-checked"]);

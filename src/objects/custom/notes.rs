@@ -1,5 +1,7 @@
 //! What the table of known kinds means for one object.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use super::{
@@ -46,14 +48,28 @@ impl Notes {
     /// `paths` are those of the parts that have placement or requests.
     pub fn note_switches<'a>(&mut self, paths: impl Iterator<Item = &'a String>) {
         let steps = paths.flat_map(|path| path.split('.').chain([""]));
-        for parameters in steps.filter_map(|step| self.switches.get(step)) {
+        let all: BTreeSet<_> = steps.filter_map(|step| self.switches.get(step)).collect();
+        for parameters in all {
             self.unread.push((parameters.clone(), Unread::Patch));
             self.is_overridden = true;
         }
     }
 
     fn read_parameters(&mut self, parameters: &Part<'_>, setting: &mut Setting) {
-        for name in parameters.items().filter_map(|item| item.object()?.text("name")) {
+        // A template of a patch may set a switch anywhere.
+        if parameters
+            .text()
+            .is_some_and(|text| SWITCHES.iter().any(|(name, _)| text.contains(name)))
+        {
+            self.switches.insert(String::new(), parameters.path.clone());
+        }
+        let of_list = parameters.items().filter_map(|item| item.object()?.text("name"));
+        let of_map = parameters
+            .clone()
+            .object()
+            .into_iter()
+            .flat_map(|map| map.fields.into_keys());
+        for name in of_list.chain(of_map) {
             setting.has_open_labels |= name.split('.').any(|step| step.ends_with("Labels"));
             let path = name.replace('.', "/");
             let known = SWITCHES_OF_CHARTS.iter().filter(|(switch, ..)| path.ends_with(switch));
