@@ -351,6 +351,16 @@ fn a_part_that_may_run_in_another_namespace_or_inherit_placement_is_a_gap() {
         (RELEASE, "{values: {global: {OWN}, worker: {GPU}}}", "not-checked"),
         (
             RELEASE,
+            "{values: {global: {OWN}, worker: {GPU, tolerations: [{key: a}]}}}",
+            "not-checked",
+        ),
+        (
+            RELEASE,
+            "{values: {global: {OWN}, worker: {GPU, OWN}}}",
+            "team-a spec.values.worker",
+        ),
+        (
+            RELEASE,
             "{values: {redis: {OWN}, worker: {GPU}}}",
             "team-a spec.values.worker",
         ),

@@ -34,7 +34,7 @@ pub struct FoundSpec {
     pub(super) replaced_defaults: Vec<&'static str>,
     /// Replicas or resources stand beside it, so it is more than a default for others.
     pub(super) is_workload: bool,
-    /// It has none, and another part of the object has some that its pod may get.
+    /// Another part of the object has a field of placement that it lacks, and that its pod may get.
     pub may_inherit_placement: bool,
     /// A pod with this spec.
     pub pod_json: String,
@@ -96,10 +96,6 @@ impl Setting {
 }
 
 impl FoundSpec {
-    pub(super) fn has_placement(&self) -> bool {
-        !self.placement.is_empty()
-    }
-
     /// The pod without the defaults that other parts may replace. `None` if it has no such.
     pub fn pod_json_without_defaults(&self) -> Option<String> {
         if self.replaced_defaults.is_empty() {

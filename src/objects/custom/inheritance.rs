@@ -22,25 +22,21 @@ fn paths_above(path: &str) -> impl Iterator<Item = &str> {
         .map(|end| &path[..end])
 }
 
-/// In a chart's values, placement is for what lies beside or below it. An operator may take it from anywhere.
+/// Placement is for what lies beside or below it. An operator may give a part that has none some from anywhere.
 pub fn mark_inheritors(found: &mut [FoundSpec]) {
-    let scopes: HashSet<_> = found
+    let mut lent = HashMap::<_, HashSet<_>>::default();
+    for spec in &*found {
+        lent.entry(scope_of(&spec.path).to_owned())
+            .or_default()
+            .extend(spec.placement.clone());
+    }
+    let operator_has_some = found
         .iter()
-        .filter(|spec| spec.has_placement())
-        .map(|spec| {
-            if spec.setting.is_of_chart {
-                scope_of(&spec.path)
-            } else {
-                ""
-            }
-            .to_owned()
-        })
-        .collect();
-    for spec in found
-        .iter_mut()
-        .filter(|spec| spec.setting.is_partial && !spec.has_placement())
-    {
-        spec.may_inherit_placement = paths_above(&spec.path).any(|path| scopes.contains(path));
+        .any(|spec| !spec.setting.is_of_chart && !spec.placement.is_empty());
+    for spec in found.iter_mut().filter(|spec| spec.setting.is_partial) {
+        let mut from_above = paths_above(&spec.path).filter_map(|path| lent.get(path)).flatten();
+        spec.may_inherit_placement =
+            from_above.any(|field| !spec.placement.contains(field)) || (operator_has_some && spec.placement.is_empty());
     }
 }
 
