@@ -420,3 +420,25 @@ fn a_part_brings_the_classes_that_its_repository_applies() {
         [denial, "not-checked"]
     );
 }
+
+#[test]
+fn a_replacement_of_a_whole_destination_leaves_a_part_no_verdict() {
+    let kustomization =
+        "{resources: [app.yaml], replacements: [{targets: [{select: {name: a}, fieldPaths: [spec.destination]}]}]}";
+    let files = [
+        ("cluster/kustomization.yaml", kustomization),
+        ("cluster/app.yaml", &application("{}")),
+        ("apps/pod.yaml", UNPLACED),
+    ];
+    assert_eq!(of_apps(&files), ["not-checked"]);
+}
+
+/// What `check` says of the folder `apps` in a Git repository.
+fn of_apps(files: &[(&str, &str)]) -> Vec<String> {
+    let folder = repository(&[files, &[(".git/HEAD", "")]].concat());
+    let part = folder.path().join("apps");
+    summary(&usher(
+        &format!("check --from {CLUSTER} -o json {}", part.display()),
+        "",
+    ))
+}

@@ -117,7 +117,13 @@ impl Patch {
     }
 
     pub fn may_redirect(&self) -> bool {
-        let fields = ["targetNamespace", r#""namespace":"#, "/namespace", ".namespace"];
+        let fields = [
+            "targetNamespace",
+            "destination",
+            r#""namespace":"#,
+            "/namespace",
+            ".namespace",
+        ];
         self.effect == Effect::Placement
             || (self.effect == Effect::Unknown && fields.iter().any(|field| self.text.contains(field)))
     }
