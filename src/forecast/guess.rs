@@ -1,5 +1,7 @@
 //! Why any verdict on a manifest would be a guess.
 
+use std::collections::BTreeSet;
+
 use super::{
     manifest::Manifest,
     open_labels::deciding_label,
@@ -8,7 +10,7 @@ use super::{
 use crate::{
     decision::Context,
     objects::{Edits, FoundSpec, Home, Namespace, Pod, has_variable, parse},
-    snapshot::{Need, Snapshot},
+    snapshot::{Kind, Need, Snapshot},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -53,6 +55,8 @@ pub enum Guess {
         "a patch changes its request for {0:?}, which a pool is reserved for; check the manifests that are made of it"
     )]
     Request(String),
+    #[error("its {} {:?} is patched, or differs among the files; check the manifests that are made for one cluster", .0.name(), .1)]
+    NamedObject(Kind, String),
 }
 
 /// Where a manifest's pods run.
@@ -64,6 +68,8 @@ pub struct Destination<'a> {
     pub is_unlisted: bool,
     /// What is still to be done to the Namespace.
     pub edits: &'a Edits,
+    /// The classes and claims that the files do not settle, by their keys.
+    pub uncertain: &'a BTreeSet<(Kind, String)>,
 }
 
 impl Guess {
@@ -90,6 +96,7 @@ impl Guess {
         let namespace = &snapshot.namespace_or_bare(destination.namespace).namespace;
         let context = manifest.context(snapshot, destination.namespace);
         Self::of_namespace_labels(namespace, destination.edits, snapshot)
+            .or_else(|| Self::of_named_objects(&manifest.pod, destination))
             .or_else(|| deciding_label(manifest, namespace, &context).map(|key| Self::PodLabel(key.to_owned())))
             .or_else(|| Self::of_requests(manifest, snapshot))
             .or_else(|| Self::about_denial(&context, &manifest.pod, manifest.found()?))
@@ -101,6 +108,24 @@ impl Guess {
         let mut keys = snapshot.rules.policies.label_keys_of(namespace);
         let key = keys.find(|key| labels.get(key).is_some_and(has_variable) || edits.may_change(key, labels))?;
         Some(Self::NamespaceLabel(key.to_owned()))
+    }
+
+    fn of_named_objects(pod: &Pod, destination: &Destination<'_>) -> Option<Self> {
+        let classes = [
+            (Kind::RuntimeClass, pod.scheduling.runtime_class.as_str()),
+            (Kind::PriorityClass, pod.scheduling.priority_class.as_str()),
+        ];
+        let claims = pod.claims.iter().filter_map(|source| match &source.claim {
+            Some(name) => Some((Kind::Claim, name.as_str())),
+            None => Some((Kind::ClaimTemplate, source.template.as_deref()?)),
+        });
+        let is_uncertain = |&(kind, name): &(Kind, &str)| {
+            destination
+                .uncertain
+                .contains(&(kind, kind.key(destination.namespace, name)))
+        };
+        let (kind, name) = classes.into_iter().chain(claims).find(is_uncertain)?;
+        Some(Self::NamedObject(kind, name.to_owned()))
     }
 
     fn of_requests(Manifest { pod, edits, .. }: &Manifest, snapshot: &Snapshot) -> Option<Self> {

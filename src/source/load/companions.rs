@@ -1,12 +1,15 @@
 //! The claims, namespaces and classes among checked files, which would be applied together with the workloads.
 
-use std::{collections::BTreeMap, mem};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem,
+};
 
-use super::{decoded::Decoded, state::add_companions};
+use super::copies::{self, Instance};
 use crate::{
     analysis::check::notice::{Gap, Notice},
     matching::Labels,
-    objects::{Edits, FieldError, Namespace},
+    objects::{Edits, FieldError, Named, Namespace, parse},
     place::Place,
     snapshot::{Kind, Object, Snapshot},
     source::files::{Build, Document},
@@ -14,7 +17,9 @@ use crate::{
 
 #[derive(Default)]
 pub struct Companions {
-    objects: Vec<Decoded>,
+    copies: Vec<Instance>,
+    /// The classes and claims that the files do not settle, by their keys.
+    pub(super) uncertain: BTreeSet<(Kind, String)>,
     namespaces: Vec<(Namespace, Place)>,
     /// What is still to be done to each namespace.
     pub(super) namespace_edits: BTreeMap<String, Edits>,
@@ -27,49 +32,72 @@ impl Companions {
     }
 
     pub(super) fn add(&mut self, kind: Kind, document: &Document<'_>, build: &Build) -> Result<(), FieldError> {
-        let mut decoded = Decoded::of(kind, &document.json)?;
-        if kind == Kind::Namespace {
-            let own_name = decoded.metadata.name.clone();
-            if let Some(name) = &build.namespace {
-                decoded = Decoded::of(kind, &document.renamed(name)?.json)?;
-            }
-            if let Object::Namespace(namespace) = &decoded.object {
-                self.namespaces
-                    .push((namespace.clone(), document.locator()("metadata.labels")));
-            }
-            let edits = self.namespace_edits.entry(decoded.metadata.name.clone()).or_default();
-            build.add_edits_of_namespace(&own_name, edits);
-        } else if let Some(namespace) = build.namespace_for(&decoded.metadata.namespace) {
-            namespace.clone_into(&mut decoded.metadata.namespace);
+        if kind != Kind::Namespace {
+            self.copies.push(Instance::of(kind, document, build)?);
+            return Ok(());
         }
-        self.objects.push(decoded);
+        let own_name = parse::<Named>(&document.json)?.metadata.name;
+        let name = build.name_of_namespace(&own_name);
+        let namespace = Namespace::read(&document.renamed(name)?.json)?;
+        self.namespaces.push((namespace, document.locator()("metadata.labels")));
+        build.add_edits_of_namespace(&own_name, self.namespace_edits.entry(name.to_owned()).or_default());
         Ok(())
     }
 
-    pub(super) fn namespace_names(&self) -> impl Iterator<Item = &str> {
-        self.namespaces.iter().map(|(one, _)| one.name.as_str())
+    /// `of_repository` has those from outside the files. The files' own take their place, and so do the state's classes.
+    pub(super) fn join_classes_and_claims(
+        &mut self,
+        of_repository: &mut Self,
+        snapshot: &mut Snapshot,
+        default_namespace: &str,
+    ) {
+        let mut all = copies::merge(mem::take(&mut of_repository.copies), default_namespace);
+        all.extend(copies::merge(mem::take(&mut self.copies), default_namespace));
+        for ((kind, key), copy) in all {
+            let is_stored = match kind {
+                Kind::PriorityClass => snapshot.priority_classes.contains_key(&key),
+                Kind::RuntimeClass => snapshot.runtime_classes.contains_key(&key),
+                Kind::DeviceClass => snapshot.device_classes.contains_key(&key),
+                _ => false,
+            };
+            if !is_stored {
+                self.uncertain.extend((!copy.is_certain()).then(|| (kind, key.clone())));
+                snapshot.insert(key, copy.decoded.object);
+            }
+        }
+        snapshot.find_default_priority();
     }
 
-    /// `of_repository` has those from outside the files. The files' own take their place.
-    pub(super) fn join(&mut self, of_repository: Self, snapshot: &mut Snapshot, default_namespace: &str) {
-        let is_lacking = |name: &String| !snapshot.namespaces.contains_key(name);
-        self.objects.splice(..0, of_repository.objects);
-        self.namespaces.extend(
-            of_repository
-                .namespaces
-                .into_iter()
-                .filter(|(one, _)| is_lacking(&one.name)),
-        );
-        for (name, edits) in of_repository
-            .namespace_edits
-            .into_iter()
-            .filter(|(name, _)| is_lacking(name))
-        {
-            self.namespace_edits.entry(name).or_default().add(&edits);
+    /// Of those from outside the files, it takes the `used` ones that both the files and the state lack.
+    pub(super) fn join_namespaces(
+        &mut self,
+        mut of_repository: Self,
+        mut used: BTreeSet<&str>,
+        snapshot: &mut Snapshot,
+    ) {
+        let is_lacking = |name: &str| !snapshot.namespaces.contains_key(name);
+        for (one, _) in &self.namespaces {
+            used.remove(one.name.as_str());
         }
+        used.retain(|name| is_lacking(name));
+        of_repository
+            .namespaces
+            .retain(|(one, _)| used.contains(one.name.as_str()));
+        self.namespaces.append(&mut of_repository.namespaces);
+        for name in used {
+            if let Some(edits) = of_repository.namespace_edits.get(name) {
+                self.namespace_edits.entry(name.to_owned()).or_default().add(edits);
+            }
+        }
+        let new: Vec<_> = self
+            .namespaces
+            .iter()
+            .map(|(one, _)| one)
+            .filter(|one| is_lacking(&one.name))
+            .collect();
         // Overlays for several clusters may each have their own.
         let mut first = BTreeMap::new();
-        for (one, _) in self.namespaces.iter().filter(|(one, _)| is_lacking(&one.name)) {
+        for one in new {
             let first: &Labels = first.entry(&one.name).or_insert(&one.labels);
             let differing = first
                 .keys()
@@ -83,8 +111,8 @@ impl Companions {
                 .or_default()
                 .labels
                 .extend(values);
+            snapshot.insert(one.name.clone(), Object::Namespace(one.clone()));
         }
-        add_companions(snapshot, mem::take(&mut self.objects), default_namespace);
     }
 
     /// The state's labels count, so a file that would change a namespace's policies is a gap.

@@ -9,7 +9,7 @@ use super::companions::Companions;
 use crate::{
     objects::{Named, applied_folders, may_apply_folders, parse},
     snapshot::Kind,
-    source::files::{self, Applier, Build, Document, Exclusion, FileError, Kustomizations},
+    source::files::{self, Applier, Build, Document, Exclusion, FileError, Kustomizations, Omission, Use},
 };
 
 /// How far Usher looks for what else includes or applies the files.
@@ -85,14 +85,22 @@ impl GivenFiles {
         Self { all, kustomizations }
     }
 
-    /// Each Namespace, class and claim that something among the files builds or applies.
-    pub fn visit_companions(&self, mut visit: impl FnMut(Kind, &Document<'_>, &[Build])) {
-        let built = self.all.iter().filter(|file| self.kustomizations.is_resource(file));
-        peek(built, may_hold_companions, |file, document| {
+    /// Each class and claim, as a check of all the files would take it, and each Namespace that something applies.
+    pub fn visit_companions(&self, mut visit: impl FnMut(Kind, &Document<'_>, &Build)) {
+        let known = &self.kustomizations;
+        let with_objects = self.all.iter().filter(|file| {
+            ![Use::Input, Use::Patch].contains(&known.use_of(file))
+                && known.omission_of(file) != Some(Omission::Excluded)
+        });
+        peek(with_objects, may_hold_companions, |file, document| {
             if let Some(kind) = companion_kinds().find(|kind| kind.api().is(document.group(), &document.kind))
+                && (kind != Kind::Namespace || known.is_applied(file))
                 && !document.is_local_config()
             {
-                visit(kind, document, &self.kustomizations.builds_of(file));
+                known
+                    .builds_of(file)
+                    .iter()
+                    .for_each(|build| visit(kind, document, build));
             }
         });
     }
@@ -110,7 +118,7 @@ fn may_hold_companions(text: &str) -> bool {
     companion_kinds().any(|kind| text.contains(kind.api().name))
 }
 
-pub fn name_of(document: &Document<'_>) -> String {
+fn name_of(document: &Document<'_>) -> String {
     parse::<Named>(&document.json).unwrap_or_default().metadata.name
 }
 

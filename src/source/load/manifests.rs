@@ -9,7 +9,7 @@ use std::{
 
 use super::{
     companions::Companions,
-    given_files::{GivenFiles, Reach, name_of},
+    given_files::{GivenFiles, Reach},
     of_files::remark_on_strays,
     rule_files::RuleFiles,
 };
@@ -22,7 +22,7 @@ use crate::{
     },
     place::Place,
     progress::Reporter,
-    snapshot::{Kind, Snapshot},
+    snapshot::Snapshot,
     source::files::{self, Build, Document, Exclusion, FileError, Omission, Use},
     text::listing,
 };
@@ -80,40 +80,11 @@ impl Manifests {
             let builds = kustomizations.builds_of(file);
             files::read_file(file, &mut |document| manifests.add(document, how, &builds, &mut rules))?;
         }
-        manifests.add_companions_from(&whole);
-        Ok(manifests)
-    }
-
-    /// A part of a repository must get the verdict that it gets in the whole.
-    fn add_companions_from(&mut self, whole: &GivenFiles) {
-        let mut lacking: BTreeSet<_> = self
-            .workloads
-            .iter()
-            .map(|(manifest, _)| manifest.namespace(""))
-            .collect();
-        for name in self.companions.namespace_names() {
-            lacking.remove(name);
-        }
-        whole.visit_companions(|kind, document, builds| {
-            let name = name_of(document);
-            let is_named = || {
-                self.workloads
-                    .iter()
-                    .any(|(_, own)| own.json.contains(&format!("{name:?}")))
-            };
-            if kind != Kind::Namespace
-                && let Some(notice) = of_patched_companion(document, &name, builds)
-                && is_named()
-            {
-                self.notices.push(notice);
-            }
-            let is_wanted =
-                |build: &&Build| kind != Kind::Namespace || lacking.contains(build.name_of_namespace(&name));
-            for build in builds.iter().filter(is_wanted) {
-                // One that cannot be read is left for a check of its own file.
-                let _ = self.of_repository.add(kind, document, build);
-            }
+        whole.visit_companions(|kind, document, build| {
+            // One that cannot be read is left for a check of its own file.
+            let _ = manifests.of_repository.add(kind, document, build);
         });
+        Ok(manifests)
     }
 
     fn add(
@@ -142,8 +113,14 @@ impl Manifests {
                 self.skip(&document);
                 return Ok(());
             }
-            self.notices
-                .extend(of_patched_companion(&document, &decoded.metadata.name, builds));
+            if builds
+                .iter()
+                .any(|build| build.changes_spec_of(&document.kind, &decoded.metadata.name))
+            {
+                let why =
+                    "a patch may change it, and with it the pods that use it; check the manifests that are made of it";
+                self.notices.push(not_checked(&document, "spec", why));
+            }
             for build in builds {
                 self.companions
                     .add(decoded.kind, &document, build)
@@ -220,8 +197,14 @@ impl Manifests {
 
     /// Puts the claims, namespaces and classes that come with the workloads into the state.
     pub fn add_companions(&mut self, snapshot: &mut Snapshot, default_namespace: &str) {
+        let mut of_repository = mem::take(&mut self.of_repository);
+        let used = self
+            .workloads
+            .iter()
+            .map(|(manifest, _)| manifest.namespace(default_namespace));
         self.companions
-            .join(mem::take(&mut self.of_repository), snapshot, default_namespace);
+            .join_classes_and_claims(&mut of_repository, snapshot, default_namespace);
+        self.companions.join_namespaces(of_repository, used.collect(), snapshot);
     }
 
     /// Turns each workload whose verdict would be a guess into a notice.
@@ -232,6 +215,7 @@ impl Manifests {
             let namespace = manifest.namespace(default_namespace);
             let destination = Destination {
                 namespace,
+                uncertain: &self.companions.uncertain,
                 is_given: is_namespace_given,
                 is_unlisted: self.unlisted.contains(document.file()),
                 edits: self.companions.namespace_edits.get(namespace).unwrap_or(&no_edits),
@@ -288,12 +272,6 @@ impl Manifests {
             reporter.remark("note: those pools and policies are valid; to put them in force, pass them with --from");
         }
     }
-}
-
-fn of_patched_companion(document: &Document<'_>, name: &str, builds: &[Build]) -> Option<Notice> {
-    let why = "a patch may change it, and with it the pods that use it; check the manifests that are made of it";
-    let is_patched = builds.iter().any(|build| build.changes_spec_of(&document.kind, name));
-    is_patched.then(|| not_checked(document, "spec", why))
 }
 
 fn may_lead_to_pods(document: &Document<'_>) -> bool {

@@ -1,6 +1,7 @@
 //! Reads the state once, from files or from a cluster, and the manifests that are tried against it.
 
 mod companions;
+mod copies;
 mod decoded;
 mod given_files;
 mod loader;

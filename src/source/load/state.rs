@@ -117,25 +117,6 @@ impl ClusterState {
     }
 }
 
-/// Claims that come with a workload count. Namespaces and classes count only where the state lacks them.
-pub(super) fn add_companions(snapshot: &mut Snapshot, companions: Vec<Decoded>, default_namespace: &str) {
-    let known = snapshot.clone();
-    for Decoded { kind, metadata, object } in companions {
-        let name = &metadata.name;
-        let is_known = match kind {
-            Kind::Namespace => known.namespaces.contains_key(name),
-            Kind::PriorityClass => known.priority_classes.contains_key(name),
-            Kind::RuntimeClass => known.runtime_classes.contains_key(name),
-            Kind::DeviceClass => known.device_classes.contains_key(name),
-            _ => false,
-        };
-        if !is_known {
-            snapshot.insert(kind.key(metadata.namespace_or(default_namespace), name), object);
-        }
-    }
-    snapshot.find_default_priority();
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

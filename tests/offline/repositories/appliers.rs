@@ -351,6 +351,7 @@ fn a_part_gets_no_verdict_that_rests_on_a_guess_about_the_rest() {
             &format!("check --from {CLUSTER} -o json {}", folder.path().join(path).display()),
             "",
         );
+        assert_eq!(items(&output.json()["results"]).len(), 0, "{path}");
         let gaps = output.json()["warnings"].take();
         assert!(
             items(&gaps)
@@ -394,31 +395,52 @@ fn a_folder_is_checked_where_flux_or_argo_cd_applies_it() {
 }
 
 #[test]
-fn a_part_brings_the_classes_that_its_repository_applies() {
-    let class = "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: own}, handler: a,
-        scheduling: {tolerations: [{key: dedicated, value: team-a}]}}";
-    let sandboxed = pod("team-b", "p", "{runtimeClassName: own}").to_string();
-    let of_part = |fields: &str| {
-        let folder = repository(&[
-            (".git/HEAD", ""),
-            ("platform/kustomization.yaml", fields),
-            ("platform/class.yaml", class),
-            ("apps/pod.yaml", &sandboxed),
-        ]);
-        let part = folder.path().join("apps");
-        summary(&usher(
-            &format!("check --from {CLUSTER} -o json {}", part.display()),
-            "",
-        ))
+fn a_part_brings_its_repositorys_classes_and_gets_no_verdict_by_one_that_is_patched_or_in_dispute() {
+    let class = |team| {
+        format!(
+            "{{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {{name: own}}, handler: a,
+            scheduling: {{tolerations: [{{key: dedicated, value: {team}}}]}}}}"
+        )
     };
-    let denial = "team-b spec pool-not-granted spec.tolerations";
-    assert_eq!(of_part("resources: [class.yaml]"), [denial]);
-    assert_eq!(of_part("resources: []"), ["team-b spec"]);
+    let (foreign, own) = (class("team-a"), class("team-b"));
+    let sandboxed = pod("team-b", "p", "{runtimeClassName: own}").to_string();
     let patch = json_patch("own", "op: add, path: /scheduling/tolerations/0/value, value: team-b");
-    assert_eq!(
-        of_part(&format!("resources: [class.yaml]\n{patch}")),
-        [denial, "not-checked"]
-    );
+    let denial = "team-b spec pool-not-granted spec.tolerations";
+    for (file, outcome) in [
+        (("platform/kustomization.yaml", "resources: [class.yaml]"), denial),
+        (("staging/class.yaml", &foreign), denial),
+        (("staging/class.yaml", &own), "not-checked"),
+        (
+            (
+                "platform/kustomization.yaml",
+                &format!("resources: [class.yaml]\n{patch}"),
+            ),
+            "not-checked",
+        ),
+    ] {
+        let files = [file, ("platform/class.yaml", &foreign), ("apps/pod.yaml", &sandboxed)];
+        assert_eq!(of_apps(&files), [outcome], "{file:?}");
+        assert_eq!(in_files(&files)[0], outcome, "{file:?}");
+    }
+    let files = [
+        ("apps/class.yaml", &*own),
+        ("staging/class.yaml", &foreign),
+        ("apps/pod.yaml", &sandboxed),
+    ];
+    assert_eq!(of_apps(&files), ["team-b spec"]);
+}
+
+#[test]
+fn a_part_that_names_no_namespace_brings_the_default_one() {
+    let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {team: a}}}";
+    let mut tolerating = pod("", "p", "{tolerations: [{key: dedicated, value: team-a}]}");
+    tolerating["metadata"]["namespace"].take();
+    let files = [
+        ("platform/kustomization.yaml", "resources: [default.yaml]"),
+        ("platform/default.yaml", namespace),
+        ("apps/pod.yaml", &tolerating.to_string()),
+    ];
+    assert_eq!(of_apps(&files), ["default spec"]);
 }
 
 #[test]

@@ -319,9 +319,9 @@ impl Kustomizations {
             .collect()
     }
 
-    /// Whether something builds or applies the file's own objects.
-    pub fn is_resource(&self, file: &Path) -> bool {
-        (self.builds.contains_key(file) || self.beside_appliers.contains(file)) && self.use_of(file) != Use::Patch
+    /// Whether something builds or applies the file.
+    pub fn is_applied(&self, file: &Path) -> bool {
+        self.builds.contains_key(file) || self.beside_appliers.contains(file)
     }
 
     pub fn builds_of(&self, file: &Path) -> Vec<Build> {
