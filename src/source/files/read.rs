@@ -28,7 +28,10 @@ pub fn read(paths: &[PathBuf], excluded: &[Exclusion], visit: &mut Visit<'_>) ->
     for name in kustomizations.remote_resources() {
         Dispatcher::new(&printable(name), visit).stray()?;
     }
-    let (mut unbuilt, unreached) = (Unbuilt::default(), kustomizations.unreached(paths, &files));
+    let (mut unbuilt, unreached) = (
+        Unbuilt::new(kustomizations.fault()),
+        kustomizations.unreached(paths, &files),
+    );
     for file in &files {
         // A ConfigMap may be made of pools and policies, which must not be lost.
         let how = kustomizations.use_of(file);
@@ -39,7 +42,7 @@ pub fn read(paths: &[PathBuf], excluded: &[Exclusion], visit: &mut Visit<'_>) ->
             let is_unlisted = unreached.contains(file);
             read_file(file, &mut |document| {
                 if is_unlisted {
-                    Unbuilt::refuse_rule(&document)?;
+                    unbuilt.refuse_rule(&document)?;
                 }
                 if how == Use::Resource && document.is_local_config() {
                     return Dispatcher::new(document.file(), visit).stray();

@@ -51,7 +51,7 @@ fn a_state_has_what_its_kustomization_includes_and_is_refused_if_that_changes_it
         "op: replace, path: /spec/pools/0/name, value: a100",
     ))
     .could_not_run(&["change this PlacementPolicy"]);
-    with("patchs: []").could_not_run(&["change this PlacementPolicy"]);
+    with("patchs: []").could_not_run(&["prod/kustomization.yaml", "no field \"patchs\""]);
     with("namespace: other").could_not_run(&["there is no namespace \"shop\""]);
     with("commonLabels: {borrows: nothing}").could_not_run(&["label \"borrows\""]);
 }

@@ -15,6 +15,7 @@ use super::{
 use crate::{
     place::Place,
     source::files::{
+        place::FileError,
         selection::{Exclusion, is_left_out},
         text::name_of,
     },
@@ -335,6 +336,15 @@ impl Kustomizations {
         given.flat_map(|one| &one.gaps).filter_map(|gap| match gap {
             Gap::Resource(name) => Some(name.as_str()),
             _ => None,
+        })
+    }
+
+    /// The first that kustomize would refuse, among those in use.
+    pub fn fault(&self) -> Option<FileError> {
+        let mut in_use = self.all.iter().filter(|(folder, _)| self.builds.contains_key(*folder));
+        in_use.find_map(|(_, one)| {
+            let gap = one.gaps.iter().find(|gap| matches!(gap, Gap::Unreadable(_)))?;
+            Some(FileError::of_file(&name_of(&one.name), gap))
         })
     }
 

@@ -18,9 +18,23 @@ pub struct Unbuilt {
     /// Of the namespace labels that the policies go by.
     keys: BTreeSet<String>,
     relabelled: Vec<(Namespace, Edits, Place)>,
+    /// A kustomization that cannot be read is the likeliest cause of a refusal.
+    fault: Option<FileError>,
 }
 
 impl Unbuilt {
+    pub fn new(fault: Option<FileError>) -> Self {
+        Self {
+            fault,
+            ..Self::default()
+        }
+    }
+
+    fn refusal(&mut self, document: &Document<'_>, message: String) -> FileError {
+        let own = || FileError::at(document.locator()("metadata.name"), message);
+        self.fault.take().unwrap_or_else(own)
+    }
+
     /// Hands on the object, or a Namespace under each name that it gets.
     pub fn pass(&mut self, document: Document<'_>, builds: &[Build], visit: &mut Visit<'_>) -> Result<(), FileError> {
         let is = |kind: ApiKind| kind.is(document.group(), &document.kind);
@@ -52,17 +66,13 @@ impl Unbuilt {
             .iter()
             .any(|build| build.changes_spec_of(kind, &name) || (build.renames && is(ApiKind::POOL)))
         {
-            let place = document.locator()("metadata.name");
-            return Err(FileError::at(
-                place,
-                format!("a kustomization may change this {kind}; {REMEDY}"),
-            ));
+            return Err(self.refusal(&document, format!("a kustomization may change this {kind}; {REMEDY}")));
         }
         visit(document)
     }
 
     /// For a file that its kustomization omits. It may be switched off, or be applied by hand.
-    pub fn refuse_rule(document: &Document<'_>) -> Result<(), FileError> {
+    pub fn refuse_rule(&mut self, document: &Document<'_>) -> Result<(), FileError> {
         let kind = &document.kind;
         if ![ApiKind::POOL, ApiKind::POLICY]
             .iter()
@@ -73,7 +83,7 @@ impl Unbuilt {
         let message = format!(
             "the kustomization for this folder omits this {kind}; list it in `resources`, move it away, or leave it out with --exclude"
         );
-        Err(FileError::at(document.locator()("metadata.name"), message))
+        Err(self.refusal(document, message))
     }
 
     fn pass_namespace(
