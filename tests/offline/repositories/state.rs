@@ -35,6 +35,7 @@ fn a_state_has_what_its_kustomization_includes_and_is_refused_if_that_changes_it
     };
     for fields in [
         "commonLabels: {stage: prod, name: platform}",
+        "commonLabels: {borrows: spot}",
         "patches: [{path: note.yaml}]",
         "patches: [{target: {labelSelector: app=web}, patch: '[{op: add, path: /spec/replicas, value: 2}]'}]",
         &json_patch("lent", "op: add, path: /metadata/annotations/wave, value: one"),

@@ -101,7 +101,7 @@ impl Unbuilt {
         for (name, edits) in by_name {
             let renamed = document.renamed(name).map_err(|error| document.error(&error))?;
             if edits != Edits::default()
-                && let Ok(namespace) = parse(&renamed.json)
+                && let Ok(namespace) = Namespace::read(&renamed.json)
             {
                 self.relabelled
                     .push((namespace, edits, document.locator()("metadata.name")));
