@@ -351,7 +351,9 @@ fn a_part_gets_no_verdict_that_rests_on_a_guess_about_the_rest() {
             &format!("check --from {CLUSTER} -o json {}", folder.path().join(path).display()),
             "",
         );
-        assert_eq!(items(&output.json()["results"]).len(), 0, "{path}");
+        // A patch's own fields are a partial spec.
+        let verdicts = usize::from(path == "prod/patch.yaml");
+        assert_eq!(items(&output.json()["results"]).len(), verdicts, "{path}");
         let gaps = output.json()["warnings"].take();
         assert!(
             items(&gaps)
