@@ -113,6 +113,30 @@ fn a_workload_with_no_running_pod_earns_a_further_kind_of_gpu_only_if_it_needs_t
 }
 
 #[test]
+fn an_idle_workload_that_requests_no_gpu_earns_only_those_that_it_is_held_to() {
+    let of_model = |name: &str| {
+        let labels = format!("eks.amazonaws.com/nodegroup: {name}, nvidia.com/gpu.product: {name}");
+        gpu_node(name, &labels, &["nvidia.com/gpu"])
+    };
+    for (selector, granted) in [("", 0), ("nvidia.com/gpu.product: t4", 1)] {
+        let spec =
+            format!("{{nodeSelector: {{{selector}}}, tolerations: [{{key: nvidia.com/gpu, operator: Exists}}]}}");
+        let objects = [
+            of_model("t4"),
+            of_model("a100"),
+            yaml(&node("plain", "a: b", &[])),
+            workload("CronJob", "ml", "idle", &spec),
+        ];
+        assert_eq!(
+            items(&proposed(&objects)["Policy/ml"]["pools"]).len(),
+            granted,
+            "{selector}"
+        );
+        assert!(run("discover", &objects, "").stdout.contains("idle"), "{selector}");
+    }
+}
+
+#[test]
 fn a_taint_of_maintenance_makes_no_pool() {
     for (taint, is_cordoned) in [
         ("kubevirt.io/drain=draining", false),

@@ -47,6 +47,8 @@ pub struct PoolIndex<'a> {
     by_taints: Index,
     /// The nodes that are in no spot pool.
     steady: NodeIndex<'a>,
+    /// Those in no reserved pool.
+    unreserved: NodeIndex<'a>,
 }
 
 impl<'a> PoolIndex<'a> {
@@ -55,8 +57,16 @@ impl<'a> PoolIndex<'a> {
         for (position, pool) in pools.iter().enumerate() {
             pool_of_node.extend(pool.nodes.iter().map(|&node| (node, position)));
         }
-        let mut steady = snapshot.nodes_by_name();
-        steady.retain(|node| pool_of_node.get(&*node.name).is_none_or(|&pool| !pools[pool].is_spot));
+        let outside = |is_meant: fn(&Found<'_>) -> bool| {
+            let mut nodes = snapshot.nodes_by_name();
+            nodes.retain(|node| {
+                pool_of_node
+                    .get(&*node.name)
+                    .is_none_or(|&pool| !is_meant(&pools[pool]))
+            });
+            NodeIndex::new(nodes)
+        };
+        let (steady, unreserved) = (outside(|pool| pool.is_spot), outside(|pool| pool.is_reserved()));
         let conditions = pools.iter().map(|pool| {
             pool.taints
                 .iter()
@@ -68,7 +78,8 @@ impl<'a> PoolIndex<'a> {
             inventory,
             pool_of_node,
             by_taints: Index::new(conditions),
-            steady: NodeIndex::new(steady),
+            steady,
+            unreserved,
         }
     }
 
@@ -90,14 +101,23 @@ impl<'a> PoolIndex<'a> {
         })
     }
 
-    fn may_leave_spot(&self, pod: &Scheduling, pools: &[Found<'_>]) -> bool {
-        let is_steady = |sample: &Node| {
+    /// Whether a NodePool in no pool of that sort could make a node for the pod.
+    fn has_group_outside(&self, pod: &Scheduling, pools: &[Found<'_>], is_meant: fn(&Found<'_>) -> bool) -> bool {
+        let is_outside = |sample: &Node| {
             self.pool_of_node
                 .get(&*sample.name)
-                .is_none_or(|&pool| !pools[pool].is_spot)
+                .is_none_or(|&pool| !is_meant(&pools[pool]))
         };
         let mut groups = self.inventory.node_groups.values();
-        self.steady.has_open_node(pod) || groups.any(|group| is_steady(&group.sample) && group.suits(pod, &[], &[]))
+        groups.any(|group| is_outside(&group.sample) && group.suits(pod, &[], &[]))
+    }
+
+    fn may_leave_spot(&self, pod: &Scheduling, pools: &[Found<'_>]) -> bool {
+        self.steady.has_open_node(pod) || self.has_group_outside(pod, pools, |pool| pool.is_spot)
+    }
+
+    fn may_leave_gpus(&self, pod: &Scheduling, pools: &[Found<'_>]) -> bool {
+        self.unreserved.has_open_node(pod) || self.has_group_outside(pod, pools, |pool| pool.is_reserved())
     }
 
     /// A toleration alone may be the very mistake to find. It earns a pool only where no pod could show the need:
@@ -134,8 +154,9 @@ impl<'a> PoolIndex<'a> {
             });
             used.extend(home);
             let wants_gpu = well_known::accelerators(pod.resources()).next().is_some();
-            if wants_gpu && node.is_none() {
-                used.retain(|&at| !pools[at].is_reserved());
+            let is_tolerating_gpus = used.iter().any(|&at| pools[at].is_reserved());
+            used.retain(|&at| node.is_some() || !pools[at].is_reserved());
+            if node.is_none() && (wants_gpu || (is_tolerating_gpus && !self.may_leave_gpus(&keyed, pools))) {
                 let needed = self.gpu_pools_for(pod, pools, &in_use);
                 if needed.is_empty() {
                     draft.without_pool.insert(workload.name.clone());
