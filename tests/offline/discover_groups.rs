@@ -56,6 +56,12 @@ fn a_label_that_lasts_is_preferred_to_a_generated_name() {
         .succeeded()
         .stdout;
         assert!(proposal.contains("generated"), "{proposal}");
+        let labels = format!("{group}, node.kubernetes.io/instance-type: p4d.24xlarge");
+        let specs = proposed(&[gpu_node("n1", &labels, &["nvidia.com/gpu"])]);
+        assert_eq!(
+            specs[format!("Pool/{}", pools(&specs)[0])]["nodeSelector"],
+            json!({"matchLabels": {"node.kubernetes.io/instance-type": "p4d.24xlarge"}})
+        );
     }
 }
 

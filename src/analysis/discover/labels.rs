@@ -39,11 +39,14 @@ pub fn distinguishing<'a>(
                 .trim_start_matches(char::is_alphanumeric)
                 .contains(|c: char| c.is_ascii_digit() || c.is_uppercase())
         });
+        // No group without GPUs comes to share their instance type.
+        let names_the_gpu =
+            key == well_known::INSTANCE_TYPE && taints.iter().any(|taint| well_known::is_accelerator(&taint.key));
         let rank = match (well_known::is_declared_by_provider(key), is_generated(requirement)) {
             (true, false) if is_plain => 0,
             (false, false) if mirrors_a_taint => 1,
             (true, false) => 2,
-            (false, false) if !well_known::is_by_chance(key) => 3,
+            (false, false) if names_the_gpu || !well_known::is_by_chance(key) => 3,
             (true, true) => 4,
             (false, false) => 5,
             (false, true) => 6,

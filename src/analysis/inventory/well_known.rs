@@ -94,6 +94,8 @@ pub fn is_generated(name: &str) -> bool {
             .any(|(a, b)| is_number(a) && is_number(b))
 }
 
+pub const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
+
 /// A label that a cloud or Kubernetes sets by itself. Unless it names a role or a device, other groups may come to share it.
 pub fn is_by_chance(key: &str) -> bool {
     const OWNERS: [&str; 8] = [
@@ -128,10 +130,7 @@ pub fn device_model(node: &Node) -> Vec<&str> {
         is_among(&KEYS, key) && !["true", "yes", "on", "present", "nvidia", "amd", "gpu"].contains(value)
     });
     let models: Vec<_> = named.map(|(_, value)| value).collect();
-    let family = node
-        .labels
-        .get("node.kubernetes.io/instance-type")
-        .and_then(|name| name.split('.').next());
+    let family = node.labels.get(INSTANCE_TYPE).and_then(|name| name.split('.').next());
     if models.is_empty() {
         family.into_iter().collect()
     } else {
@@ -181,7 +180,7 @@ pub fn is_chosen_at_launch(key: &str) -> bool {
     const KEYS: [&str; 12] = [
         "kubernetes.io/arch",
         "kubernetes.io/os",
-        "node.kubernetes.io/instance-type",
+        INSTANCE_TYPE,
         "node.kubernetes.io/windows-build",
         "topology.kubernetes.io/zone",
         "topology.kubernetes.io/region",
@@ -263,7 +262,7 @@ pub fn as_karpenter_reads(key: &str) -> &str {
         "failure-domain.beta.kubernetes.io/region" => "topology.kubernetes.io/region",
         "beta.kubernetes.io/arch" => "kubernetes.io/arch",
         "beta.kubernetes.io/os" => "kubernetes.io/os",
-        "beta.kubernetes.io/instance-type" => "node.kubernetes.io/instance-type",
+        "beta.kubernetes.io/instance-type" => INSTANCE_TYPE,
         other => other,
     }
 }
