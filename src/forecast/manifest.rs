@@ -13,8 +13,8 @@ use crate::{
     decision::{Cause, Context, Field, Role, Violation, outcome::patch},
     matching::Toleration,
     objects::{
-        ApiKind, Edits, FieldError, FoundSpec, Home, Identity, MadeBy, Named, Node, ObjectRef, Pod, PodCarrier,
-        Scheduling, SpecPath, is_common_label, is_label_of_group, parse, size,
+        ApiKind, Edits, FieldError, FoundSpec, Home, Identity, MadeBy, Named, ObjectRef, Pod, PodCarrier, Scheduling,
+        SpecPath, is_common_label, is_label_of_group, parse, size,
     },
     snapshot::{Options, Snapshot},
 };
@@ -94,12 +94,7 @@ impl Manifest {
     /// Whether the decision, or a warning, may depend on the nodes that exist.
     pub fn may_need_nodes(&self) -> bool {
         let scheduling = &self.pod.scheduling;
-        let mut terms = scheduling.required.iter().flatten();
-        !self.pod.scheduling.runtime_class.is_empty()
-            || scheduling.node_selector.contains_key(Node::HOSTNAME_LABEL)
-            || terms.any(|term| {
-                !term.fields.is_empty() || term.expressions.iter().any(|one| one.key == Node::HOSTNAME_LABEL)
-            })
+        !scheduling.runtime_class.is_empty() || !scheduling.node_selector.is_empty() || scheduling.required.is_some()
     }
 
     pub fn is_daemon_set(&self) -> bool {

@@ -131,3 +131,45 @@ fn a_denial_names_the_runtime_class_only_if_its_selector_is_at_fault() {
         );
     }
 }
+
+#[test]
+fn a_pod_that_selects_a_closed_pools_nodes_by_another_label_is_warned() {
+    let pool = |name| {
+        resource(&format!(
+            "Pool {name} {{taints: [{{key: card, effect: NoSchedule}}], nodeSelector: {{matchLabels: {{group: {name}}}}}}}"
+        ))
+    };
+    let objects = [
+        pool("small"),
+        pool("large"),
+        resource("Policy small {match: {namespaces: [unmanaged]}, pools: [{name: small}]}"),
+        yaml(&node("s", "group: small, model: s1", &["card"])),
+        yaml(&node("l", "group: large, model: l1", &["card"])),
+        yaml(
+            "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: boxed}, handler: a, scheduling: {nodeSelector: {group: large}}}",
+        ),
+    ];
+    let warnings = |namespace, spec: &str| {
+        let result = result("check", &objects, namespace, spec);
+        items(&result["warnings"]).iter().map(text).collect::<String>()
+    };
+    let by_affinity = requiring("[{matchExpressions: [{key: model, operator: In, values: [l1]}]}]");
+    for (spec, field) in [
+        ("{nodeSelector: {model: l1}}", "nodeSelector"),
+        (&by_affinity, "affinity.nodeAffinity"),
+    ] {
+        let start =
+            format!("spec.{field} allows, of today's nodes, only those in pools that the pod is not granted (large)");
+        assert!(warnings("unmanaged", spec).starts_with(&start), "{spec}");
+    }
+    for spec in ["{}", "{nodeSelector: {model: s1}}", "{nodeSelector: {model: none}}"] {
+        assert_eq!(warnings("unmanaged", spec), "", "{spec}");
+    }
+    assert!(warnings("elsewhere", "{runtimeClassName: boxed}").starts_with("spec.runtimeClassName allows only"));
+    let explained = result("explain", &objects, "unmanaged", "{nodeSelector: {model: l1}}");
+    let large = items(&explained["nodes"])
+        .iter()
+        .find(|fit| fit["name"] == "l")
+        .unwrap();
+    assert_eq!(large["reasons"][1], r#"its pool "large" is not granted"#);
+}

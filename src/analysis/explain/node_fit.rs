@@ -50,6 +50,17 @@ impl NodeFit {
                 *reason = Misfit::NotGranted(taint.clone(), Partitions::default().holding(pool, node).name.clone());
             }
         }
+        // Pools may share a taint, so that only Usher's affinity keeps the pod out.
+        let is_named = |reason: &Misfit| matches!(reason, Misfit::Taint(_) | Misfit::NotGranted(..));
+        if self.reasons.iter().any(|reason| matches!(reason, Misfit::Affinity(_)))
+            && !self.reasons.iter().any(is_named)
+            && !granted.iter().any(|own| own.selects(node))
+            && let Some(pool) = snapshot.rules.pools.holding(node).find(|pool| pool.keeps_others_out())
+        {
+            self.reasons.push(Misfit::ClosedPool(
+                Partitions::default().holding(pool, node).name.clone(),
+            ));
+        }
     }
 
     /// It leaves `fits` open, since the caller may know of more.

@@ -17,6 +17,8 @@ pub enum Misfit {
     Taint(Taint),
     #[error("taint {0} is not tolerated, and its pool {1:?} is not granted")]
     NotGranted(Taint, String),
+    #[error("its pool {0:?} is not granted")]
+    ClosedPool(String),
     #[error("nodeSelector needs {0}")]
     NodeSelector(Requirement),
     /// Of [`UnmetTerm`]s. A pod may have thousands, so only the first few are kept.

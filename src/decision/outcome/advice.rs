@@ -1,6 +1,6 @@
 //! What is allowed, and probably not what the pod's author wants.
 
-use super::closed_pools;
+use super::closed_pools::{self, MAX_NODE_SEARCH};
 use crate::{
     api::Attraction,
     decision::{
@@ -8,10 +8,10 @@ use crate::{
             cause::{Obstacle, Unrequested},
             violation::Field,
         },
-        inputs::{context::Context, effective::EffectivePolicy, named_nodes},
+        inputs::{context::Context, effective::EffectivePolicy, named_nodes, record},
         steps::{choice::Choice, fence::Constraints, pinned},
     },
-    matching::{Effect, Size, Taint, Toleration, TolerationDuration, tolerates},
+    matching::{Effect, Labels, Size, Taint, Toleration, TolerationDuration, tolerates},
     objects::{Container, Node, Pod, Scheduling, SpecPath, VISIBLE_DEVICES, defaults::NODE_FAILURES},
     snapshot::Snapshot,
     text::{Listing, listing},
@@ -30,8 +30,6 @@ const GPU_AGENTS: [&str; 10] = [
     "mig-manager",
     "dra-driver",
 ];
-/// The pod's size times the nodes that it is tried on.
-const MAX_NODE_SEARCH: usize = 4 << 20;
 
 pub struct Advice {
     field: Field,
@@ -47,6 +45,11 @@ enum Concern {
          or have such a pool granted to this namespace."
     )]
     SelectsClosedPools(Listing),
+    #[error(
+        "allows, of today's nodes, only those in pools that the pod is not granted ({0}), so it may stay Pending. Remove \
+         that requirement, or have such a pool granted to this namespace."
+    )]
+    SelectsClosedNodes(Listing),
     #[error("allows only nodes of a pool that the pod is not granted, so it would stay Pending: {0}. {remedy}.", remedy = .0.remedy())]
     SelectsReservedPool(Unrequested),
     #[error(
@@ -168,7 +171,13 @@ fn only_closed_pools(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Optio
     if !effective.pod.node_name.is_empty() {
         return None;
     }
-    let pools = closed_pools::only_selected(effective, pod)?;
+    let (pools, concern): (_, fn(_) -> _) = match closed_pools::only_selected(effective, pod) {
+        Some(pools) => (pools, Concern::SelectsClosedPools),
+        None => (
+            closed_pools::of_selected_nodes(effective, pod)?,
+            Concern::SelectsClosedNodes,
+        ),
+    };
     // A node may have a pool's labels and lack its taints.
     let mut nodes = effective
         .context
@@ -184,22 +193,29 @@ fn only_closed_pools(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Optio
     if nodes.any(|node| pod.selects(&node.name, &node.labels) && is_open(node)) {
         return None;
     }
-    let is_by_selector = pools
-        .iter()
-        .flat_map(|pool| &pool.nodes.selector.0)
-        .any(|one| pod.node_selector.contains_key(&one.key));
+    let is_at_fault = |selector: &Labels| {
+        let mut of_pools = pools.iter().flat_map(|pool| &pool.nodes.selector.0);
+        of_pools.any(|one| selector.contains_key(&one.key))
+    };
+    let own = record::own_scheduling(effective.context, pod);
+    let of_class = effective
+        .context
+        .runtime_class(effective.pod)
+        .map(|class| &class.node_selector);
+    let field = if of_class
+        .is_some_and(|labels| is_at_fault(labels) || (own.required.is_none() && *labels == own.node_selector))
+    {
+        Field::RuntimeClass
+    } else if is_at_fault(&pod.node_selector) || own.required.is_none() {
+        Field::NodeSelector
+    } else {
+        Field::NodeAffinity
+    };
     let concern = match pools.iter().find_map(|pool| effective.unrequested(pool)) {
         Some(unrequested) => Concern::SelectsReservedPool(unrequested),
-        None => Concern::SelectsClosedPools(listing(pools.iter().map(|pool| &pool.name))),
+        None => concern(listing(pools.iter().map(|pool| &pool.name))),
     };
-    Some(Advice::new(
-        if is_by_selector {
-            Field::NodeSelector
-        } else {
-            Field::NodeAffinity
-        },
-        concern,
-    ))
+    Some(Advice::new(field, concern))
 }
 
 /// A pool with no nodes may yet get the right ones, so it is given the benefit of the doubt.

@@ -1,22 +1,24 @@
 //! Whether a pod's own selector and affinity leave it only pools that it may not use.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
     decision::inputs::{effective::EffectivePolicy, record},
     matching::{
-        Relation, TolerationSet,
+        Relation, Size, TolerationSet,
         affinity::{self, Allowed, Impossible},
     },
-    objects::Scheduling,
-    snapshot::Pool,
+    objects::{Node, Scheduling},
+    snapshot::{Partitions, Pool},
 };
 
 /// A pod that names more labels or pools than this gets no warning, which bounds what it costs.
 const MAX_NAMED: usize = 64;
+/// The pod's size times the nodes that it is tried on.
+pub(super) const MAX_NODE_SEARCH: usize = 4 << 20;
 
 /// Those pools, if the pod can run on no node outside them.
-pub fn only_selected<'a>(effective: &EffectivePolicy<'a>, placed: &Scheduling) -> Option<Vec<&'a Arc<Pool>>> {
+pub fn only_selected<'a>(effective: &EffectivePolicy<'a>, placed: &Scheduling) -> Option<Vec<Arc<Pool>>> {
     let mut closed = named_by(effective, placed)?;
     let tolerations: TolerationSet<'_> = placed.tolerations.iter().collect();
     let own = record::own_scheduling(effective.context, placed);
@@ -33,7 +35,41 @@ pub fn only_selected<'a>(effective: &EffectivePolicy<'a>, placed: &Scheduling) -
     }
     let outside: Vec<_> = closed.iter().map(|pool| pool.nodes.complement().collect()).collect();
     let left = affinity::narrow(&own.node_selector, own.required.as_deref(), &outside);
-    matches!(left, Err(Impossible::Contradiction(_))).then_some(closed)
+    matches!(left, Err(Impossible::Contradiction(_))).then(|| closed.into_iter().cloned().collect())
+}
+
+/// The same by today's nodes, for a pod that selects by labels that the pools do not go by.
+pub fn of_selected_nodes(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> Option<Vec<Arc<Pool>>> {
+    let snapshot = effective.context.snapshot;
+    let pools = &snapshot.rules.pools;
+    // Most pods have only what Usher gave them, and must not pay for a search of the nodes.
+    let mut expressions = placed.required.iter().flatten().flat_map(|term| &term.expressions);
+    let selects_by_itself = !placed.node_selector.is_empty()
+        || expressions.any(|one| one.operator == Relation::Exists || !pools.uses_label_key(&one.key));
+    if !selects_by_itself || snapshot.nodes.len() * placed.size() > MAX_NODE_SEARCH {
+        return None;
+    }
+    let own = record::own_scheduling(effective.context, placed);
+    if own.node_selector.is_empty() && own.required.is_none() {
+        return None;
+    }
+    let mut closed = BTreeMap::new();
+    for node in snapshot
+        .nodes
+        .values()
+        .filter(|node| own.selects(&node.name, &node.labels))
+    {
+        if effective.grants.pools.iter().any(|pool| pool.selects(node)) {
+            return None;
+        }
+        let pool = pools
+            .holding(node)
+            .find(|pool| effective.enforces(pool.mode) && pool.is_guarded())?;
+        let (_, first) = closed.entry(&pool.name).or_insert((pool, node));
+        *first = std::cmp::min_by_key(*first, node, |node| &node.name);
+    }
+    let partition = |(pool, node): (&Arc<Pool>, &Arc<Node>)| Partitions::default().holding(pool, node).clone();
+    (!closed.is_empty()).then(|| closed.into_values().map(partition).collect())
 }
 
 /// The pools and partitions that are not granted, and whose labels the pod names. `None` for none.
