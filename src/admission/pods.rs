@@ -164,7 +164,7 @@ pub fn respond_to_custom(request: &Request<'_>, view: &View<'_>) -> Result<Respo
         follows_inner_objects: false,
     };
     let search = Search::of((&kind.group, &kind.kind), object, Setting::default(), effort);
-    let mut warnings = Vec::new();
+    let (mut warnings, mut has_guess) = (Vec::new(), false);
     for spec in search.found.iter().take(MAX_SPECS) {
         let namespace = match &spec.setting.home {
             Home::Own => &*request.namespace,
@@ -179,7 +179,9 @@ pub fn respond_to_custom(request: &Request<'_>, view: &View<'_>) -> Result<Respo
         };
         let role = Role::of_custom(view.options, (&kind.group, &kind.kind), spec.setting.made_by);
         let context = context_for(&pod, role, namespace, view)?;
-        if forecast::Guess::about_denial(&context, &pod, spec).is_none() {
+        if forecast::Guess::about_found(&context, &pod, spec).is_some() {
+            has_guess = true;
+        } else {
             warnings.extend(warnings_of(
                 &forecast::preview_found(context, pod, spec),
                 spec.spec_path(),
@@ -190,7 +192,7 @@ pub fn respond_to_custom(request: &Request<'_>, view: &View<'_>) -> Result<Respo
         .unread
         .iter()
         .any(|(_, why)| matches!(why, Unread::Text | Unread::Patch));
-    if search.is_cut_short || has_unread || search.found.len() > MAX_SPECS {
+    if search.is_cut_short || has_unread || has_guess || search.found.len() > MAX_SPECS {
         warnings.push("Usher looked at only some of this object's pods; `usher check` says more".to_owned());
     }
     Ok(Response::warning(warnings))

@@ -99,8 +99,12 @@ impl Guess {
             .or_else(|| Self::of_named_objects(&manifest.pod, destination))
             .or_else(|| deciding_label(manifest, namespace, &context).map(|key| Self::PodLabel(key.to_owned())))
             .or_else(|| Self::of_requests(manifest, snapshot))
-            .or_else(|| Self::about_denial(&context, &manifest.pod, manifest.found()?))
-            .or_else(|| Self::of_partial_spec(&context, &manifest.pod, manifest.found()?))
+            .or_else(|| Self::about_found(&context, &manifest.pod, manifest.found()?))
+    }
+
+    /// For a pod spec in another project's kind, once its namespace and labels are settled.
+    pub fn about_found(context: &Context<'_>, pod: &Pod, spec: &FoundSpec) -> Option<Self> {
+        Self::of_denial(context, pod, spec).or_else(|| Self::of_partial_spec(context, pod, spec))
     }
 
     fn of_namespace_labels(namespace: &Namespace, edits: &Edits, snapshot: &Snapshot) -> Option<Self> {
@@ -135,8 +139,8 @@ impl Guess {
         Some(Self::Request(name.to_owned()))
     }
 
-    /// Why a denial of a pod spec in another project's kind would be a guess. Each holds the denial.
-    pub fn about_denial(context: &Context<'_>, pod: &Pod, spec: &FoundSpec) -> Option<Self> {
+    /// Each of these holds the denial.
+    fn of_denial(context: &Context<'_>, pod: &Pod, spec: &FoundSpec) -> Option<Self> {
         let denial_of = |pod: Pod| {
             let verdict = preview_found(context.clone(), pod, spec).verdict;
             Some(verdict.violations.first()?.within(spec.spec_path()).to_string())

@@ -45,9 +45,11 @@ fn checked(object: &Value) -> Vec<String> {
         .map(|one| items(&one["violations"]).len())
         .sum();
     let warnings = Review::create(object).validate(&cluster_with(&[])).warnings();
-    if !warnings.contains("only some") {
-        assert_eq!(warnings.matches("will deny").count(), denials, "{object}: {warnings}");
-    }
+    let foreseen = warnings.matches("will deny").count();
+    assert!(
+        foreseen == denials || (foreseen < denials && warnings.contains("only some")),
+        "{object}: {warnings}"
+    );
     summary(&output)
 }
 
@@ -581,4 +583,13 @@ fn a_gap_that_stands_for_a_denial_names_it() {
             "{message}"
         );
     }
+}
+
+#[test]
+fn the_webhook_says_so_where_its_verdict_would_be_a_guess() {
+    let driver = "{driver: {tolerations: [{key: nvidia.com/gpu, operator: Exists}]}}";
+    let spark = object("sparkoperator.k8s.io/SparkApplication", "team-a", driver);
+    assert_eq!(checked(&spark), ["not-checked"]);
+    let warnings = Review::create(&spark).validate(&cluster_with(&[])).warnings();
+    assert!(warnings.contains("only some"), "{warnings}");
 }
