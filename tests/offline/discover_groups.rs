@@ -133,12 +133,12 @@ fn an_idle_workload_that_requests_no_gpu_earns_only_those_that_it_is_held_to() {
             yaml(&node("plain", "a: b", &[])),
             workload("CronJob", "ml", "idle", &spec),
         ];
-        assert_eq!(
-            items(&proposed(&objects)["Policy/ml"]["pools"]).len(),
-            granted,
-            "{selector}"
-        );
-        assert!(run("discover", &objects, "").stdout.contains("idle"), "{selector}");
+        let proposal = run("discover", &objects, "").succeeded().stdout;
+        let entries = documents(&proposal)
+            .into_iter()
+            .map(|one| items(&one["spec"]["pools"]).len());
+        assert_eq!(entries.sum::<usize>(), granted, "{proposal}");
+        assert!(proposal.contains("idle"), "{proposal}");
     }
 }
 
