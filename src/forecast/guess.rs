@@ -30,6 +30,10 @@ pub enum Guess {
     #[error("it has no replicas; check the manifests that are made of it. A replica would get {0}")]
     NoReplicas(String),
     #[error(
+        "nothing switches it on, so its chart may not use it; check the manifests that are made of it. A pod of it would get {0}"
+    )]
+    OptionalPart(String),
+    #[error(
         "other parts may replace it in every pod; check the manifests that are made of it. A pod that keeps it gets {0}"
     )]
     ReplacedDefault(String),
@@ -149,6 +153,8 @@ impl Guess {
             Self::KindOfWorkload
         } else if spec.setting.has_no_replicas {
             Self::NoReplicas
+        } else if spec.setting.is_optional {
+            Self::OptionalPart
         } else if denial_of(parse(&spec.pod_json_without_defaults()?).ok()?).is_none() {
             Self::ReplacedDefault
         } else {

@@ -593,3 +593,20 @@ fn the_webhook_says_so_where_its_verdict_would_be_a_guess() {
     let warnings = Review::create(&spark).validate(&cluster_with(&[])).warnings();
     assert!(warnings.contains("only some"), "{warnings}");
 }
+
+#[test]
+fn a_part_that_charts_commonly_leave_off_is_denied_only_if_it_is_switched_on() {
+    for (values, outcome) in [
+        ("{redis-ha: {FOREIGN}}", None),
+        ("{secondary: {FOREIGN}}", None),
+        ("{secondary: {OWN}}", Some(false)),
+        ("{redis-ha: {enabled: true, FOREIGN}}", Some(true)),
+        ("{architecture: replication, secondary: {FOREIGN}}", Some(true)),
+    ] {
+        assert_eq!(
+            denials(RELEASE, &format!("{{values: {values}}}")),
+            [outcome],
+            "{values}"
+        );
+    }
+}

@@ -41,6 +41,12 @@ pub const SWITCHES_OF_CHARTS: &[(&str, &str, &[&str])] = &[
     ("sentinel/enabled", "true", &["master"]),
     ("type", r#""external""#, &["internal"]),
 ];
+/// Charts commonly make no pods of these parts, unless they are switched on.
+#[rustfmt::skip]
+pub const OPTIONAL_PARTS: [&str; 13] = [
+    "arbiter", "backup", "defaultBackend", "flower", "hidden", "nodeAgent", "pgbouncer", "provisioning", "readReplicas",
+    "redis-ha", "secondary", "sentinel", "thanosRuler",
+];
 /// In any kind, these fields name a class: as they are written, and as in a pod.
 pub const CLASS_FIELDS: [(&str, &str); 3] = [
     ("priorityClassName", "priorityClassName"),

@@ -54,6 +54,8 @@ pub struct Setting {
     pub has_open_labels: bool,
     /// Charts switch a part off that way, but something else may scale it up.
     pub has_no_replicas: bool,
+    /// Its chart may make no pods of it by default.
+    pub is_optional: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

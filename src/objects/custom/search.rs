@@ -17,7 +17,7 @@ use super::{
     notes::{Notes, Unread},
     other_forms::in_other_forms,
     part::{Object, Part},
-    switches::{has_no_replicas, is_switched_off, is_switched_off_by},
+    switches::{has_no_replicas, is_left_to_default, is_switched_off, is_switched_off_by},
     words::{mentions, mentions_placement},
 };
 
@@ -254,6 +254,7 @@ impl Search {
                 continue;
             }
             let mut setting = setting.clone();
+            setting.is_optional |= setting.is_of_chart && is_left_to_default(object, name);
             let lower = name.to_ascii_lowercase();
             if DAEMON_SET_FIELDS.iter().any(|end| lower.ends_with(end)) {
                 setting.made_by = MadeBy::DaemonSet;

@@ -1,7 +1,7 @@
 //! Whether a part of an object makes pods at all.
 
 use super::{
-    field_names::{AUTOSCALING_WORDS, REPLICA_FIELDS, SWITCHES, SWITCHES_OF_CHARTS},
+    field_names::{AUTOSCALING_WORDS, OPTIONAL_PARTS, REPLICA_FIELDS, SWITCHES, SWITCHES_OF_CHARTS},
     part::Object,
     words::mentions,
 };
@@ -19,6 +19,15 @@ pub fn is_switched_off(part: &Object<'_>) -> bool {
 pub fn is_switched_off_by(values: &Object<'_>, name: &str) -> bool {
     let mut switches = SWITCHES_OF_CHARTS.iter().filter(|(.., parts)| parts.contains(&name));
     switches.any(|(path, off, _)| values.select(path).iter().any(|part| part.json.get() == *off))
+}
+
+/// Whether the part of this name among a chart's values is commonly off, and no switch says that it is on.
+pub fn is_left_to_default(values: &Object<'_>, name: &str) -> bool {
+    let mut beside = SWITCHES_OF_CHARTS.iter().filter(|(.., parts)| parts.contains(&name));
+    let has_own = |part: Object<'_>| SWITCHES.iter().any(|(switch, _)| part.get(switch).is_some());
+    OPTIONAL_PARTS.contains(&name)
+        && !beside.any(|(path, ..)| !values.select(path).is_empty())
+        && !values.objects(name).any(has_own)
 }
 
 /// `None` if the part does not count its replicas.
