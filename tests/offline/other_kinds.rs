@@ -219,6 +219,14 @@ fn what_becomes_a_daemon_set_is_checked_as_one_and_a_clusters_toleration_is_not_
         ["agents spec.daemonSet.pod"]
     );
     assert_eq!(in_agents(RELEASE, "{values: {T}}"), ["not-checked"]);
+    assert!(in_agents(RELEASE, "{values: {replicas: 2, T}}")[0].contains("pool-not-granted"));
+    for values in ["{replicas: 1, T}", "{replicas: 2, deployment: {daemonset: true}, T}"] {
+        assert_eq!(
+            in_agents(RELEASE, &format!("{{values: {values}}}")),
+            ["not-checked"],
+            "{values}"
+        );
+    }
     for kind in [
         "cluster.open-cluster-management.io/Placement",
         "placement.kubernetes-fleet.io/ResourcePlacement",

@@ -17,7 +17,7 @@ use super::{
     notes::{Notes, Unread},
     other_forms::in_other_forms,
     part::{Object, Part},
-    switches::{has_no_replicas, is_left_to_default, is_switched_off, is_switched_off_by},
+    switches::{has_no_replicas, has_several_replicas, is_left_to_default, is_switched_off, is_switched_off_by},
     words::{mentions, mentions_placement},
 };
 
@@ -214,6 +214,9 @@ impl Search {
             setting.may_move_to(Some(name));
         }
         if depth > 0 {
+            if own.made_by == MadeBy::Unknown && has_several_replicas(object) {
+                own.made_by = MadeBy::OtherController;
+            }
             own.made_by = workload_named_in(object).unwrap_or(own.made_by);
             if object.fields.contains_key("apiVersion") {
                 match object.text_at("metadata/namespace") {

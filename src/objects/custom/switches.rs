@@ -40,6 +40,14 @@ pub fn has_no_replicas(part: &Object<'_>) -> Option<bool> {
     Some(count.json.get().trim_matches('"') == "0" && !is_scaled)
 }
 
+/// A DaemonSet's values may keep the chart's default of one, or lie beside a switch for that kind.
+pub fn has_several_replicas(part: &Object<'_>) -> bool {
+    let mut counts = REPLICA_FIELDS
+        .iter()
+        .filter_map(|name| part.get(name)?.json.get().parse::<u32>().ok());
+    counts.any(|count| count > 1) && !mentions(part.part.json.get(), &["aemonSet", "aemonset"])
+}
+
 /// Whether the JSON of a patch may set one.
 pub fn mentions_switch(json: &str) -> bool {
     let mut names = SWITCHES.iter().map(|(name, _)| name);
