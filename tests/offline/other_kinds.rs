@@ -618,3 +618,15 @@ fn a_part_that_charts_commonly_leave_off_is_denied_only_if_it_is_switched_on() {
         );
     }
 }
+
+#[test]
+fn a_remark_says_that_a_charts_own_defaults_are_not_seen() {
+    for (kind, spec, is_chart) in [
+        (RELEASE, "{chart: {spec: {chart: agent}}}", true),
+        ("argoproj.io/Application", "{sources: [{chart: agent}]}", true),
+        ("argoproj.io/Application", "{source: {path: apps}}", false),
+    ] {
+        let remarks = with_objects("check -", &[], &object(kind, "team-b", spec).to_string()).stderr;
+        assert_eq!(remarks.contains("charts' own defaults"), is_chart, "{remarks}");
+    }
+}

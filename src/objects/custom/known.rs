@@ -17,6 +17,8 @@ pub enum Fact {
     Patch(&'static str),
     /// The same, for a chart that may make any kind of workload of it.
     HelmValues(&'static str),
+    /// If this is set, it installs a chart, which has defaults of its own.
+    Chart(&'static str),
     /// What is here changes manifests that Usher does not have.
     Unreadable(&'static str),
     /// The same, and it may undo the placement that the object itself has.
@@ -267,7 +269,7 @@ const KUBEVIRT: Composition = Composition {
 /// An API group with those below it, the kinds that are meant (all, if none), and what holds for them.
 #[rustfmt::skip]
 const KINDS: &[(&str, &[&str], &[Fact])] = {
-    use Fact::{Applies, DaemonSet, Elsewhere, HelmValues, LabelsNamespace, MayRunIn, NoPods, Overrides, Patch, Pods, RunsElsewhere, RunsIn, Shadowed, Unreadable};
+    use Fact::{Applies, Chart, DaemonSet, Elsewhere, HelmValues, LabelsNamespace, MayRunIn, NoPods, Overrides, Patch, Pods, RunsElsewhere, RunsIn, Shadowed, Unreadable};
     &[
         ("", &["ConfigMap", "LimitRange", "PersistentVolume", "ResourceQuota", "Secret"], &[NoPods]),
         ("admissionregistration.k8s.io", &[], &[NoPods]),
@@ -310,7 +312,7 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
         ("scheduling.kubefed.io", &[], &[NoPods]),
         // Installers.
         ("argoproj.io", &["Application"], &[
-            RunsElsewhere, RunsIn("spec/destination/namespace"),
+            RunsElsewhere, RunsIn("spec/destination/namespace"), Chart("spec/source/chart"), Chart("spec/sources/*/chart"),
             HelmValues("spec/source/helm/valuesObject"), HelmValues("spec/sources/*/helm/valuesObject"),
             HelmValues("spec/source/helm/values"), HelmValues("spec/sources/*/helm/values"),
             Shadowed("spec/source/helm", "values", "valuesObject"), Shadowed("spec/sources/*/helm", "values", "valuesObject"),
@@ -322,6 +324,7 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
         ]),
         ("argoproj.io", &["ApplicationSet"], &[
             RunsElsewhere, RunsIn("spec/template/spec/destination/namespace"),
+            Chart("spec/template/spec/source/chart"), Chart("spec/template/spec/sources/*/chart"),
             HelmValues("spec/template/spec/source/helm/valuesObject"), HelmValues("spec/template/spec/sources/*/helm/valuesObject"),
             HelmValues("spec/template/spec/source/helm/values"), HelmValues("spec/template/spec/sources/*/helm/values"),
             Shadowed("spec/template/spec/source/helm", "values", "valuesObject"),
@@ -335,19 +338,21 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
         ]),
         ("helm.toolkit.fluxcd.io", &["HelmRelease"], &[
             RunsIn("spec/targetNamespace"), HelmValues("spec/values"), Overrides("spec/postRenderers"), Elsewhere("spec/valuesFrom"),
+            Chart("spec"),
         ]),
         ("kustomize.toolkit.fluxcd.io", &["Kustomization"], &[
             Unreadable("spec/patches"), Applies("spec", &FLUX),
         ]),
         ("fleet.cattle.io", &["Bundle", "HelmOp"], &[
-            RunsElsewhere, RunsIn("spec/defaultNamespace"), RunsIn("spec/namespace"), HelmValues("spec/helm/values"),
+            RunsElsewhere, RunsIn("spec/defaultNamespace"), RunsIn("spec/namespace"), HelmValues("spec/helm/values"), Chart("spec/helm"),
         ]),
         ("helm.cattle.io", &["HelmChart"], &[
             RunsElsewhere, RunsIn("spec/targetNamespace"), HelmValues("spec/values"), HelmValues("spec/valuesContent"), Overrides("spec/set"),
+            Chart("spec"),
         ]),
         ("helm.crossplane.io", &["Release"], &[
             RunsElsewhere, RunsIn("spec/forProvider/namespace"), HelmValues("spec/forProvider/values"),
-            Overrides("spec/forProvider/set"), Elsewhere("spec/forProvider/valuesFrom"),
+            Overrides("spec/forProvider/set"), Elsewhere("spec/forProvider/valuesFrom"), Chart("spec"),
         ]),
         // Workloads.
         ("argoproj.io", &["Workflow", "WorkflowTemplate", "ClusterWorkflowTemplate"], &[

@@ -44,6 +44,7 @@ pub struct Search {
     pub unread: Vec<(String, Unread)>,
     /// Some part of the object was too deep or too large to search.
     pub is_cut_short: bool,
+    pub installs_chart: bool,
     bytes_left: usize,
     effort: Effort,
     /// What is known of the parts at these paths.
@@ -75,6 +76,7 @@ impl Search {
             found: Vec::new(),
             unread: Vec::new(),
             is_cut_short: false,
+            installs_chart: false,
             bytes_left: effort.max_bytes,
             effort,
             facts: HashMap::default(),
@@ -90,6 +92,7 @@ impl Search {
         };
         let mut notes = Notes::of(&facts, &root, &mut setting);
         search.facts = mem::take(&mut notes.facts);
+        search.installs_chart = notes.installs_chart;
         for fact in facts {
             if let Fact::Pods(path, how) = fact {
                 root.objects(path).for_each(|root| search.compose(&root, how, &setting));

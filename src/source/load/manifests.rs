@@ -41,6 +41,8 @@ pub struct Manifests {
     excluded: Vec<String>,
     /// The files that nothing applies, in a folder that something does.
     unlisted: BTreeSet<String>,
+    /// The files that install a chart.
+    pub(super) with_charts: BTreeSet<String>,
     pub notices: Vec<Notice>,
     has_rules: bool,
 }
@@ -268,8 +270,16 @@ impl Manifests {
                 "note: checked as they stand, though no kustomization or Application applies them: {files}"
             ));
         }
+        if !self.with_charts.is_empty() {
+            let files = listing(&self.with_charts);
+            reporter.remark(&format!(
+                "note: only the values that are given were checked, and not the charts' own defaults or which parts they use; check `helm template` for: {files}"
+            ));
+        }
         if self.has_rules {
-            reporter.remark("note: those pools and policies are valid; to put them in force, pass them with --from");
+            reporter.remark(
+                "note: the pools and policies among the checked files are valid; only --from puts any in force",
+            );
         }
     }
 }

@@ -53,6 +53,9 @@ impl Manifests {
                 &format!("{why}; check the manifests that are made of it"),
             ));
         }
+        if search.installs_chart && !is_patch {
+            self.with_charts.insert(document.file().to_owned());
+        }
         if search.is_cut_short {
             let message = format!(
                 "this {} is too large or nested too deep to find all its pod specs",
