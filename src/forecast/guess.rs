@@ -37,7 +37,9 @@ pub enum Guess {
         "other parts may replace it in every pod; check the manifests that are made of it. A pod that keeps it gets {0}"
     )]
     ReplacedDefault(String),
-    #[error("its namespace comes from a variable; check the manifests that are made of it")]
+    #[error(
+        "its namespace, or the path of the ApplicationSet that applies it, holds a variable; check the manifests that are made of it"
+    )]
     VariableNamespace,
     #[error("it is allowed only with a device that it does not request here; check the manifests that are made of it")]
     UnnamedDevice,

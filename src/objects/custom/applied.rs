@@ -93,11 +93,11 @@ fn of_source(root: &Object<'_>, source: &Object<'_>, fields: &'static Source) ->
         starts.extend(patterns.filter_map(|part| fixed_start(&part.text()?)));
     }
     // Any folder below may be meant, so its namespace is as unknown as the variable.
-    let below = |start| Applied {
+    let below = |(start, name_start): (String, String)| Applied {
         folder: start,
         is_pattern: true,
         has_subfolders: true,
-        include: None,
+        include: (!name_start.is_empty()).then(|| name_start + "*"),
         exclude: None,
         namespace: as_written.namespace.is_some().then(|| folder.clone()),
         default_namespace: fields.default_namespace.map(|_| folder.clone()),
@@ -106,10 +106,11 @@ fn of_source(root: &Object<'_>, source: &Object<'_>, fields: &'static Source) ->
     starts.into_iter().map(below).collect()
 }
 
-/// The folders before the first variable or wildcard.
-fn fixed_start(path: &str) -> Option<String> {
-    let steps = path
-        .split('/')
-        .take_while(|step| !step.contains(['{', '$', '*', '?', '[']));
-    Some(steps.collect::<Vec<_>>().join("/")).filter(|start| !["", "."].contains(&start.as_str()))
+/// The folders before the first variable or wildcard, and how the next name starts.
+fn fixed_start(path: &str) -> Option<(String, String)> {
+    let (folder, name_start) = match path.find(['{', '$', '*', '?', '[']) {
+        Some(end) => path[..end].rsplit_once('/')?,
+        None => (path, ""),
+    };
+    (!["", "."].contains(&folder)).then(|| (folder.to_owned(), name_start.to_owned()))
 }

@@ -229,6 +229,9 @@ impl Manifests {
                 .push(not_checked(document, manifest.spec_path().path, &guess.to_string()));
             false
         });
+        // Several overlays or appliers may leave one workload the same gap.
+        self.notices
+            .dedup_by(|a, b| a.message == b.message && a.place == b.place);
     }
 
     /// A workload of the cluster.

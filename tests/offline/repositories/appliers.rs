@@ -213,6 +213,22 @@ fn an_application_set_leaves_the_namespace_of_its_folders_unknown() {
 }
 
 #[test]
+fn an_application_set_leaves_alone_the_folders_that_its_pattern_cannot_mean() {
+    let set = "{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: s}, spec: {
+        generators: [{git: {directories: [{path: apps/site-*}]}}], template: {spec: {source: {path: '{{path}}'}}}}}";
+    let files = [
+        ("set.yaml", set),
+        (
+            "flux.yaml",
+            &format!("{FLUX}{{path: apps/shop, targetNamespace: team-b}}"),
+        ),
+        ("apps/shop/p.yaml", UNPLACED),
+        ("apps/site-a/p.yaml", UNPLACED),
+    ];
+    assert_eq!(in_files(&files), ["team-b spec", "not-checked"]);
+}
+
+#[test]
 fn a_path_to_a_chart_or_to_other_files_is_a_gap() {
     let (application, pod) = (
         format!("{ARGO_CD}{{source: {{path: shop}}}}"),
