@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     decision::Context,
-    objects::{Edits, FoundSpec, Home, Namespace, Pod, has_variable, parse},
+    objects::{Edits, FoundSpec, Home, Idle, Namespace, Pod, has_variable, parse},
     snapshot::{Kind, Need, Snapshot},
 };
 
@@ -153,9 +153,9 @@ impl Guess {
         };
         let guess = if turns_on_kind_of_workload(context, pod, spec) {
             Self::KindOfWorkload
-        } else if spec.setting.has_no_replicas {
+        } else if spec.setting.idle == Some(Idle::NoReplicas) {
             Self::NoReplicas
-        } else if spec.setting.is_optional {
+        } else if spec.setting.idle == Some(Idle::Optional) {
             Self::OptionalPart
         } else if denial_of(parse(&spec.pod_json_without_defaults()?).ok()?).is_none() {
             Self::ReplacedDefault

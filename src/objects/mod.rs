@@ -22,8 +22,9 @@ mod workload;
 pub use cluster::{Claim, DeviceClass, Namespace, NamespaceAnnotations, Node, PriorityClass, RuntimeClass};
 pub use container::{Container, ContainerResources, VISIBLE_DEVICES};
 pub use custom::{
-    Applied, Effort, FoundSpec, Home, MadeBy, Search, Setting, Unread, applied_folders, has_variable, is_common_label,
-    is_label_of_group, may_apply_folders, may_hold_pod_specs, mentions_placement, mentions_switch, namespace_labels,
+    Applied, Effort, FoundSpec, Home, Idle, MadeBy, Search, Setting, Unread, applied_folders, has_variable,
+    is_common_label, is_label_of_group, may_apply_folders, may_hold_pod_specs, mentions_placement, mentions_switch,
+    namespace_labels,
 };
 pub use edits::Edits;
 pub use kinds::ApiKind;

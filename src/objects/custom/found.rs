@@ -52,10 +52,16 @@ pub struct Setting {
     pub other_home: Option<Arc<str>>,
     /// Something that Usher does not read may give the pods any label.
     pub has_open_labels: bool,
+    pub idle: Option<Idle>,
+}
+
+/// Why a part may make no pods.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Idle {
     /// Charts switch a part off that way, but something else may scale it up.
-    pub has_no_replicas: bool,
-    /// Its chart may make no pods of it by default.
-    pub is_optional: bool,
+    NoReplicas,
+    /// Its chart may leave it off by default.
+    Optional,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -324,11 +330,10 @@ impl Builder {
         .map(Result::unwrap_or_default);
         FoundSpec {
             path: path.to_owned(),
-            placement: Vec::from_iter(
-                PLACEMENT_FIELDS
-                    .into_iter()
-                    .filter(|name| self.fields.contains_key(*name)),
-            ),
+            placement: PLACEMENT_FIELDS
+                .into_iter()
+                .filter(|name| self.fields.contains_key(*name))
+                .collect(),
             replaced_defaults: Vec::new(),
             is_workload: self.is_workload,
             may_inherit_placement: false,

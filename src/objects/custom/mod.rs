@@ -16,7 +16,7 @@ mod switches;
 mod words;
 
 pub use applied::{Applied, applied_folders, may_apply_folders, namespace_labels};
-pub use found::{FoundSpec, Home, MadeBy, Setting, has_variable};
+pub use found::{FoundSpec, Home, Idle, MadeBy, Setting, has_variable};
 pub use notes::Unread;
 pub use pod_labels::{is_common_label, is_label_of_group};
 pub use search::{Effort, Search, may_hold_pod_specs};

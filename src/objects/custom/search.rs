@@ -10,7 +10,7 @@ use super::{
     field_names::{
         DAEMON_SET_FIELDS, DAEMON_SET_SWITCHES, FIELDS_FOR_ANY_NAMESPACE, NAMESPACE_FIELDS, WORKLOAD_FIELDS,
     },
-    found::{Builder, FoundSpec, Home, MadeBy, Setting},
+    found::{Builder, FoundSpec, Home, Idle, MadeBy, Setting},
     inheritance::{mark_inheritors, mark_replaced_defaults},
     known::{self, Composition, Fact},
     loose,
@@ -199,8 +199,11 @@ impl Search {
         if is_part && is_switched_off(object) {
             return self.switched_off.push(object.path().to_owned());
         }
-        if is_part && let Some(has_none) = has_no_replicas(object) {
-            setting.has_no_replicas = has_none;
+        if is_part
+            && setting.idle != Some(Idle::Optional)
+            && let Some(has_none) = has_no_replicas(object)
+        {
+            setting.idle = has_none.then_some(Idle::NoReplicas);
         }
         let unread = in_other_forms(object, setting.is_of_chart);
         self.unread
@@ -260,7 +263,9 @@ impl Search {
                 continue;
             }
             let mut setting = setting.clone();
-            setting.is_optional |= setting.is_of_chart && is_left_to_default(object, name);
+            if setting.is_of_chart && is_left_to_default(object, name) {
+                setting.idle = Some(Idle::Optional);
+            }
             let lower = name.to_ascii_lowercase();
             if DAEMON_SET_FIELDS.iter().any(|end| lower.ends_with(end)) {
                 setting.made_by = MadeBy::DaemonSet;
