@@ -57,7 +57,7 @@ impl<'a> PoolIndex<'a> {
         for (position, pool) in pools.iter().enumerate() {
             pool_of_node.extend(pool.nodes.iter().map(|&node| (node, position)));
         }
-        let outside = |is_meant: fn(&Found<'_>) -> bool| {
+        let outside = |is_meant: fn(&Found<'a>) -> bool| {
             let mut nodes = snapshot.nodes_by_name();
             nodes.retain(|node| {
                 pool_of_node
@@ -66,7 +66,7 @@ impl<'a> PoolIndex<'a> {
             });
             NodeIndex::new(nodes)
         };
-        let (steady, unreserved) = (outside(|pool| pool.is_spot), outside(|pool| pool.is_reserved()));
+        let (steady, unreserved) = (outside(|pool| pool.is_spot), outside(Found::is_reserved));
         let conditions = pools.iter().map(|pool| {
             pool.taints
                 .iter()
@@ -102,7 +102,7 @@ impl<'a> PoolIndex<'a> {
     }
 
     /// Whether a NodePool in no pool of that sort could make a node for the pod.
-    fn has_group_outside(&self, pod: &Scheduling, pools: &[Found<'_>], is_meant: fn(&Found<'_>) -> bool) -> bool {
+    fn has_group_outside<'p>(&self, pod: &Scheduling, pools: &[Found<'p>], is_meant: fn(&Found<'p>) -> bool) -> bool {
         let is_outside = |sample: &Node| {
             self.pool_of_node
                 .get(&*sample.name)
@@ -117,7 +117,7 @@ impl<'a> PoolIndex<'a> {
     }
 
     fn may_leave_gpus(&self, pod: &Scheduling, pools: &[Found<'_>]) -> bool {
-        self.unreserved.has_open_node(pod) || self.has_group_outside(pod, pools, |pool| pool.is_reserved())
+        self.unreserved.has_open_node(pod) || self.has_group_outside(pod, pools, Found::is_reserved)
     }
 
     /// A toleration alone may be the very mistake to find. It earns a pool only where no pod could show the need:

@@ -18,7 +18,7 @@ const MAX_NAMED: usize = 64;
 pub(super) const MAX_NODE_SEARCH: usize = 4 << 20;
 
 /// Those pools, if the pod can run on no node outside them.
-pub fn only_selected<'a>(effective: &EffectivePolicy<'a>, placed: &Scheduling) -> Option<Vec<Arc<Pool>>> {
+pub fn only_selected(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> Option<Vec<Arc<Pool>>> {
     let mut closed = named_by(effective, placed)?;
     let tolerations: TolerationSet<'_> = placed.tolerations.iter().collect();
     let own = record::own_scheduling(effective.context, placed);
