@@ -53,7 +53,9 @@ impl Manifests {
         // Pools and policies among the files are checked, but a workload cannot bring its own.
         let mut rules = RuleFiles::default();
         let (GivenFiles { all, kustomizations }, whole) = GivenFiles::at(paths, excluded, reach)?;
-        let gaps = kustomizations.gaps();
+        let gaps = kustomizations
+            .gaps()
+            .chain(whole.kustomizations.gaps_around(&kustomizations));
         manifests
             .notices
             .extend(gaps.map(|(place, message)| Gap::NotChecked.at(Some(place), message)));

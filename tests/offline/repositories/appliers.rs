@@ -482,3 +482,19 @@ fn of_apps(files: &[(&str, &str)]) -> Vec<String> {
         "",
     ))
 }
+
+#[test]
+fn a_kustomization_that_is_no_yaml_may_include_any_part() {
+    let placed = pod("team-a", "p", "{}").to_string();
+    for (overlay, expected) in [
+        ("```\nresources: [../apps]\n```", &["team-a spec", "not-checked"][..]),
+        ("{resources: [own.yaml], patchs: []}", &["team-a spec"]),
+    ] {
+        let files = [
+            ("prod/kustomization.yaml", overlay),
+            ("prod/own.yaml", UNPLACED),
+            ("apps/pod.yaml", &placed),
+        ];
+        assert_eq!(of_apps(&files), expected, "{overlay}");
+    }
+}

@@ -96,6 +96,7 @@ pub type Paths = BTreeMap<PathBuf, PathBuf>;
 pub struct Kustomization {
     /// Its path, to show.
     pub name: PathBuf,
+    pub is_parsed: bool,
     pub own: Build,
     /// Files and folders, with the components.
     pub resources: Paths,
@@ -218,6 +219,11 @@ impl Kustomization {
             .flat_map(|(paths, how)| paths.keys().map(move |path| (path, how)))
     }
 
+    /// Why kustomize would refuse it.
+    pub fn fault(&self) -> Option<&Gap> {
+        self.gaps.iter().find(|gap| matches!(gap, Gap::Unreadable(_)))
+    }
+
     pub fn of_folder(folder: &Path) -> Option<Self> {
         let name = FILE_NAMES
             .iter()
@@ -227,6 +233,7 @@ impl Kustomization {
         let fault = read
             .as_ref()
             .map_or_else(|cause| Some(cause.clone()), Written::unknown_field);
+        let is_parsed = read.is_ok();
         let written = read.unwrap_or_default();
         let own = written.build(folder);
         let own = if fault.is_some() {
@@ -247,6 +254,7 @@ impl Kustomization {
         }
         Some(Self {
             name,
+            is_parsed,
             own,
             resources: paths(folder, resources),
             components: components

@@ -342,9 +342,15 @@ impl Kustomizations {
     /// The first that kustomize would refuse, among those in use.
     pub fn fault(&self) -> Option<FileError> {
         let mut in_use = self.all.iter().filter(|(folder, _)| self.builds.contains_key(*folder));
-        in_use.find_map(|(_, one)| {
-            let gap = one.gaps.iter().find(|gap| matches!(gap, Gap::Unreadable(_)))?;
-            Some(FileError::of_file(&name_of(&one.name), gap))
+        in_use.find_map(|(_, one)| Some(FileError::of_file(&name_of(&one.name), one.fault()?)))
+    }
+
+    /// Those that cannot be read at all, and so may include any file of `part`. Its own are left to its gaps.
+    pub fn gaps_around(&self, part: &Self) -> impl Iterator<Item = (Place, String)> {
+        let others = self.all.iter().filter(|(folder, _)| !part.builds.contains_key(*folder));
+        others.filter_map(|(_, one)| {
+            let gap = one.fault().filter(|_| !one.is_parsed)?;
+            Some((Place::new(&name_of(&one.name), 1, 1), gap.to_string()))
         })
     }
 
