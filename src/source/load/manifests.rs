@@ -146,7 +146,7 @@ impl Manifests {
             let why = if is_patch {
                 "this patch may have no target, or another may undo it"
             } else {
-                "a patch, replacement or transformer may change where its pods run"
+                "a patch, replacement or transformer, of kustomize or of what applies it, may change where its pods run"
             };
             let why = format!("{why}; check the manifests that are made of it");
             self.notices.push(not_checked(&document, "spec", &why));
