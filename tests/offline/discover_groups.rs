@@ -124,9 +124,12 @@ fn an_idle_workload_that_requests_no_gpu_earns_only_those_that_it_is_held_to() {
         let labels = format!("eks.amazonaws.com/nodegroup: {name}, nvidia.com/gpu.product: {name}");
         gpu_node(name, &labels, &["nvidia.com/gpu"])
     };
-    for (selector, granted) in [("", 0), ("nvidia.com/gpu.product: t4", 1)] {
-        let spec =
-            format!("{{nodeSelector: {{{selector}}}, tolerations: [{{key: nvidia.com/gpu, operator: Exists}}]}}");
+    for (fields, granted) in [
+        ("nodeSelector: {}", 0),
+        ("nodeSelector: {nvidia.com/gpu.product: t4}", 1),
+        ("resourceClaims: [{name: a, resourceClaimTemplateName: gpu}]", 2),
+    ] {
+        let spec = format!("{{{fields}, tolerations: [{{key: nvidia.com/gpu, operator: Exists}}]}}");
         let objects = [
             of_model("t4"),
             of_model("a100"),

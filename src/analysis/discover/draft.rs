@@ -156,7 +156,9 @@ impl<'a> PoolIndex<'a> {
             let wants_gpu = well_known::accelerators(pod.resources()).next().is_some();
             let is_tolerating_gpus = used.iter().any(|&at| pools[at].is_reserved());
             used.retain(|&at| node.is_some() || !pools[at].is_reserved());
-            if node.is_none() && (wants_gpu || (is_tolerating_gpus && !self.may_leave_gpus(&keyed, pools))) {
+            // A claim may be for a GPU.
+            let is_held = || !pod.claims.is_empty() || !self.may_leave_gpus(&keyed, pools);
+            if node.is_none() && (wants_gpu || (is_tolerating_gpus && is_held())) {
                 let needed = self.gpu_pools_for(pod, pools, &in_use);
                 if needed.is_empty() {
                     draft.without_pool.insert(workload.name.clone());
