@@ -607,6 +607,7 @@ fn a_part_that_charts_commonly_leave_off_is_denied_only_if_it_is_switched_on() {
     for (values, outcome) in [
         ("{redis-ha: {FOREIGN}}", None),
         ("{secondary: {FOREIGN}}", None),
+        ("{executor: CeleryExecutor, flower: {FOREIGN}}", None),
         ("{secondary: {OWN}}", Some(false)),
         ("{redis-ha: {enabled: true, FOREIGN}}", Some(true)),
         ("{architecture: replication, secondary: {FOREIGN}}", Some(true)),

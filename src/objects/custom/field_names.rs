@@ -41,11 +41,12 @@ pub const SWITCHES_OF_CHARTS: &[(&str, &str, &[&str])] = &[
     ("sentinel/enabled", "true", &["master"]),
     ("type", r#""external""#, &["internal"]),
 ];
-/// Charts commonly make no pods of these parts, unless they are switched on.
+/// Charts commonly make no pods of these parts, unless their own switch or this setting beside them says so.
 #[rustfmt::skip]
-pub const OPTIONAL_PARTS: [&str; 13] = [
-    "arbiter", "backup", "defaultBackend", "flower", "hidden", "nodeAgent", "pgbouncer", "provisioning", "readReplicas",
-    "redis-ha", "secondary", "sentinel", "thanosRuler",
+pub const OPTIONAL_PARTS: [(&str, Option<&str>); 13] = [
+    ("arbiter", Some("architecture")), ("backup", None), ("defaultBackend", None), ("flower", None), ("hidden", None),
+    ("nodeAgent", Some("deployNodeAgent")), ("pgbouncer", None), ("provisioning", None), ("readReplicas", Some("architecture")),
+    ("redis-ha", None), ("secondary", Some("architecture")), ("sentinel", None), ("thanosRuler", None),
 ];
 /// In any kind, these fields name a class: as they are written, and as in a pod.
 pub const CLASS_FIELDS: [(&str, &str); 3] = [

@@ -23,11 +23,10 @@ pub fn is_switched_off_by(values: &Object<'_>, name: &str) -> bool {
 
 /// Whether the part of this name among a chart's values is commonly off, and no switch says that it is on.
 pub fn is_left_to_default(values: &Object<'_>, name: &str) -> bool {
-    let mut beside = SWITCHES_OF_CHARTS.iter().filter(|(.., parts)| parts.contains(&name));
     let has_own = |part: Object<'_>| SWITCHES.iter().any(|(switch, _)| part.get(switch).is_some());
-    OPTIONAL_PARTS.contains(&name)
-        && !beside.any(|(path, ..)| !values.select(path).is_empty())
-        && !values.objects(name).any(has_own)
+    OPTIONAL_PARTS.iter().any(|&(part, setting)| {
+        part == name && setting.and_then(|name| values.get(name)).is_none() && !values.objects(name).any(has_own)
+    })
 }
 
 /// `None` if the part does not count its replicas.
