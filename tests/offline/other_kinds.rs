@@ -305,7 +305,7 @@ fn values_that_another_field_may_override_get_no_verdict() {
         ),
         (
             "argoproj.io/ApplicationSet",
-            "{templatePatch: 'db: {enabled: true}', template: {spec: {destination: {namespace: team-b}, source: {helm: {valuesObject: V}}}}}",
+            "{templatePatch: 'spec: {source: {helm: {valuesObject: {db: {enabled: true}}}}}', template: {spec: {destination: {namespace: team-b}, source: {helm: {valuesObject: V}}}}}",
         ),
     ] {
         let spec = spec.replace('V', &format!("{{db: {{enabled: false, pod: {foreign}}}}}"));

@@ -57,10 +57,10 @@ impl Notes {
     }
 
     fn read_parameters(&mut self, parameters: &Part<'_>, setting: &mut Setting) {
-        // A template of a patch may set a switch anywhere.
+        // A template of a patch may set a switch anywhere in the values.
         if parameters
             .text()
-            .is_some_and(|text| SWITCHES.iter().any(|(name, _)| text.contains(name)))
+            .is_some_and(|text| text.contains("helm") && SWITCHES.iter().any(|(name, _)| text.contains(name)))
         {
             self.switches.insert(String::new(), parameters.path.clone());
         }
