@@ -153,10 +153,16 @@ fn a_pod_that_selects_a_closed_pools_nodes_by_another_label_is_warned() {
         let result = result("check", &objects, namespace, spec);
         items(&result["warnings"]).iter().map(text).collect::<String>()
     };
+    let with_both = requiring("[{matchExpressions: [{key: model, operator: Exists}]}]").replacen(
+        '{',
+        "{nodeSelector: {model: l1}, ",
+        1,
+    );
     let by_affinity = requiring("[{matchExpressions: [{key: model, operator: In, values: [l1]}]}]");
     for (spec, field) in [
         ("{nodeSelector: {model: l1}}", "nodeSelector"),
         (&by_affinity, "affinity.nodeAffinity"),
+        (&with_both, "nodeSelector"),
     ] {
         let start =
             format!("spec.{field} allows, of today's nodes, only those in pools that the pod is not granted (large)");

@@ -8,7 +8,7 @@ use crate::{
             cause::{Obstacle, Unrequested},
             violation::Field,
         },
-        inputs::{context::Context, effective::EffectivePolicy, named_nodes, record},
+        inputs::{context::Context, effective::EffectivePolicy, named_nodes},
         steps::{choice::Choice, fence::Constraints, pinned},
     },
     matching::{Effect, Labels, Size, Taint, Toleration, TolerationDuration, tolerates},
@@ -171,13 +171,9 @@ fn only_closed_pools(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Optio
     if !effective.pod.node_name.is_empty() {
         return None;
     }
-    let (pools, concern): (_, fn(_) -> _) = match closed_pools::only_selected(effective, pod) {
-        Some(pools) => (pools, Concern::SelectsClosedPools),
-        None => (
-            closed_pools::of_selected_nodes(effective, pod)?,
-            Concern::SelectsClosedNodes,
-        ),
-    };
+    let by_labels = closed_pools::only_selected(effective, pod);
+    let is_by_nodes = by_labels.is_none();
+    let pools = by_labels.or_else(|| closed_pools::of_selected_nodes(effective, pod))?;
     // A node may have a pool's labels and lack its taints.
     let mut nodes = effective
         .context
@@ -194,26 +190,34 @@ fn only_closed_pools(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Optio
         return None;
     }
     let is_at_fault = |selector: &Labels| {
+        if is_by_nodes {
+            let mut nodes = effective
+                .context
+                .snapshot
+                .nodes
+                .values()
+                .filter(|node| node.labels.includes(selector));
+            return !selector.is_empty() && nodes.all(|node| pools.iter().any(|pool| pool.selects(node)));
+        }
         let mut of_pools = pools.iter().flat_map(|pool| &pool.nodes.selector.0);
         of_pools.any(|one| selector.contains_key(&one.key))
     };
-    let own = record::own_scheduling(effective.context, pod);
     let of_class = effective
         .context
         .runtime_class(effective.pod)
         .map(|class| &class.node_selector);
-    let field = if of_class
-        .is_some_and(|labels| is_at_fault(labels) || (own.required.is_none() && *labels == own.node_selector))
-    {
+    let field = if of_class.is_some_and(is_at_fault) {
         Field::RuntimeClass
-    } else if is_at_fault(&pod.node_selector) || own.required.is_none() {
+    } else if is_at_fault(&pod.node_selector) || pod.required.is_none() {
         Field::NodeSelector
     } else {
         Field::NodeAffinity
     };
+    let names = listing(pools.iter().map(|pool| &pool.name));
     let concern = match pools.iter().find_map(|pool| effective.unrequested(pool)) {
+        _ if is_by_nodes => Concern::SelectsClosedNodes(names),
         Some(unrequested) => Concern::SelectsReservedPool(unrequested),
-        None => concern(listing(pools.iter().map(|pool| &pool.name))),
+        None => Concern::SelectsClosedPools(names),
     };
     Some(Advice::new(field, concern))
 }
