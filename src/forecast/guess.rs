@@ -8,7 +8,7 @@ use super::{
     preview::{Preview, preview, preview_found, turns_on_kind_of_workload},
 };
 use crate::{
-    decision::Context,
+    decision::{Context, Field},
     objects::{Edits, FoundSpec, Home, Idle, Namespace, Pod, has_variable, parse},
     snapshot::{Kind, Need, Snapshot},
 };
@@ -102,7 +102,7 @@ impl Guess {
         let namespace = &snapshot.namespace_or_bare(destination.namespace).namespace;
         let context = manifest.context(snapshot, destination.namespace);
         Self::of_namespace_labels(namespace, destination.edits, snapshot)
-            .or_else(|| Self::of_named_objects(&manifest.pod, destination))
+            .or_else(|| Self::of_named_objects(manifest, &context, destination))
             .or_else(|| deciding_label(manifest, namespace, &context).map(|key| Self::PodLabel(key.to_owned())))
             .or_else(|| Self::of_requests(manifest, snapshot))
             .or_else(|| Self::about_found(&context, &manifest.pod, manifest.found()?))
@@ -120,7 +120,8 @@ impl Guess {
         Some(Self::NamespaceLabel(key.to_owned()))
     }
 
-    fn of_named_objects(pod: &Pod, destination: &Destination<'_>) -> Option<Self> {
+    fn of_named_objects(manifest: &Manifest, context: &Context<'_>, destination: &Destination<'_>) -> Option<Self> {
+        let pod = &manifest.pod;
         let classes = [
             (Kind::RuntimeClass, pod.scheduling.runtime_class.as_str()),
             (Kind::PriorityClass, pod.scheduling.priority_class.as_str()),
@@ -134,7 +135,16 @@ impl Guess {
                 .uncertain
                 .contains(&(kind, kind.key(destination.namespace, name)))
         };
-        let (kind, name) = classes.into_iter().chain(claims).find(is_uncertain)?;
+        // No priority lifts a denial for anything else.
+        let is_denied_anyway = || {
+            let verdict = manifest.preview_of(context.clone(), manifest.first_pod()).verdict;
+            verdict
+                .violations
+                .iter()
+                .any(|violation| violation.field != Field::PriorityClass)
+        };
+        let mut uncertain = classes.into_iter().chain(claims).filter(is_uncertain);
+        let (kind, name) = uncertain.find(|&(kind, _)| kind != Kind::PriorityClass || !is_denied_anyway())?;
         Some(Self::NamedObject(kind, name.to_owned()))
     }
 

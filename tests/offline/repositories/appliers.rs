@@ -498,3 +498,30 @@ fn a_kustomization_that_is_no_yaml_may_include_any_part() {
         assert_eq!(of_apps(&files), expected, "{overlay}");
     }
 }
+
+#[test]
+fn a_priority_class_in_dispute_hides_no_other_denial() {
+    let class = |value| {
+        format!("{{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {{name: own}}, value: {value}}}")
+    };
+    for (tolerations, outcome) in [
+        ("[]", "not-checked"),
+        (
+            "[{key: dedicated, value: team-a}]",
+            "unmanaged spec pool-not-granted spec.tolerations[0]",
+        ),
+    ] {
+        let ranked = pod(
+            "unmanaged",
+            "p",
+            &format!("{{priorityClassName: own, tolerations: {tolerations}}}"),
+        )
+        .to_string();
+        let files = [
+            ("a/class.yaml", &*class(1)),
+            ("b/class.yaml", &class(2)),
+            ("apps/pod.yaml", &ranked),
+        ];
+        assert_eq!(of_apps(&files), [outcome]);
+    }
+}
