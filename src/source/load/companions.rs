@@ -52,6 +52,9 @@ impl Companions {
         default_namespace: &str,
     ) {
         let mut all = copies::merge(mem::take(&mut of_repository.copies), default_namespace);
+        for copy in all.values_mut() {
+            copy.compare_with(snapshot, default_namespace);
+        }
         all.extend(copies::merge(mem::take(&mut self.copies), default_namespace));
         for ((kind, key), copy) in all {
             let is_stored = match kind {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::decoded::Decoded;
 use crate::{
     objects::{FieldError, parse},
-    snapshot::Kind,
+    snapshot::{Kind, Object, Snapshot},
     source::files::{Build, Document},
 };
 
@@ -30,6 +30,15 @@ impl Instance {
             decoded,
             body: (!is_patched).then_some(body),
         })
+    }
+
+    /// For one that is not among the checked files, and so may never replace the state's.
+    pub fn compare_with(&mut self, snapshot: &Snapshot, default_namespace: &str) {
+        let Decoded { kind, metadata, object } = &self.decoded;
+        if let Object::Claim(own) | Object::ClaimTemplate(own) = object {
+            let stored = snapshot.claim(*kind, metadata.namespace_or(default_namespace), &metadata.name);
+            self.body.take_if(|_| stored.is_some_and(|stored| stored != own));
+        }
     }
 
     pub fn is_certain(&self) -> bool {

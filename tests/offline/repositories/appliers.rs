@@ -525,3 +525,24 @@ fn a_priority_class_in_dispute_hides_no_other_denial() {
         assert_eq!(of_apps(&files), [outcome]);
     }
 }
+
+#[test]
+fn a_claim_outside_the_part_does_not_replace_the_states() {
+    let claim =
+        "{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: one-nic, namespace: team-a},
+        spec: {spec: {devices: {requests: [{name: a, exactly: {deviceClassName: gpu.nvidia.com}}]}}}}";
+    let claiming = pod(
+        "team-a",
+        "p",
+        "{resourceClaims: [{name: a, resourceClaimTemplateName: one-nic}]}",
+    )
+    .to_string();
+    assert_eq!(
+        of_apps(&[("examples/claim.yaml", claim), ("apps/pod.yaml", &claiming)]),
+        ["not-checked"]
+    );
+    assert_eq!(
+        of_apps(&[("apps/claim.yaml", claim), ("apps/pod.yaml", &claiming)]),
+        ["team-a spec"]
+    );
+}
