@@ -172,6 +172,10 @@ fn a_pod_that_selects_a_closed_pools_nodes_by_another_label_is_warned() {
         assert_eq!(warnings("unmanaged", spec), "", "{spec}");
     }
     assert!(warnings("elsewhere", "{runtimeClassName: boxed}").starts_with("spec.runtimeClassName allows only"));
+    let mut owned = pod("unmanaged", "p", "{nodeSelector: {model: l1}}");
+    owned["metadata"]["ownerReferences"] = json!([{"kind": "ReplicaSet", "name": "web", "controller": true}]);
+    let of_controller = with_objects("check -o json -", &objects, &owned.to_string()).json();
+    assert_eq!(of_controller["results"][0]["warnings"], json!([]));
     let explained = result("explain", &objects, "unmanaged", "{nodeSelector: {model: l1}}");
     let large = items(&explained["nodes"])
         .iter()

@@ -42,11 +42,15 @@ pub fn only_selected(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> Op
 pub fn of_selected_nodes(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> Option<Vec<Arc<Pool>>> {
     let snapshot = effective.context.snapshot;
     let pools = &snapshot.rules.pools;
-    // Most pods have only what Usher gave them, and must not pay for a search of the nodes.
+    // Most pods must not pay for a search of the nodes: they have only what Usher gave them, or a controller sends them,
+    // which shows nobody a warning.
     let mut expressions = placed.required.iter().flatten().flat_map(|term| &term.expressions);
     let selects_by_itself = !placed.node_selector.is_empty()
         || expressions.any(|one| one.operator == Relation::Exists || !pools.uses_label_key(&one.key));
-    if !selects_by_itself || snapshot.nodes.len() * placed.size() > MAX_NODE_SEARCH {
+    if !selects_by_itself
+        || effective.pod.controller.is_some()
+        || snapshot.nodes.len() * placed.size() > MAX_NODE_SEARCH
+    {
         return None;
     }
     let own = record::own_scheduling(effective.context, placed);
