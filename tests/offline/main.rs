@@ -25,6 +25,7 @@ mod files;
 mod gate;
 mod gpus;
 mod guarantees;
+mod idle_parts;
 mod layers;
 mod model;
 mod moves;

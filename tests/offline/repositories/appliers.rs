@@ -1,15 +1,9 @@
 //! What Flux and Argo CD apply, and what they omit.
 
-use std::path::Path;
-
 use super::{ARGO_CD, FLUX, UNPLACED, check_folder, in_files, json_patch, repository, with_base};
 use crate::{
     other_kinds::{object, summary},
-    support::{
-        CLUSTER, items, pod,
-        process::{run, usher, usher_command},
-        text,
-    },
+    support::pod,
 };
 
 #[test]
@@ -144,56 +138,8 @@ fn what_an_application_excludes_is_skipped_unless_it_is_named_or_another_applies
     );
 }
 
-#[test]
-fn a_part_of_a_git_repository_is_checked_where_the_rest_sends_it() {
-    let flux = format!("{FLUX}{{path: jobs, targetNamespace: team-b}}");
-    let intruder = pod("", "p", "tolerations: [{key: dedicated, value: team-b}]").to_string();
-    let folder = repository(&[
-        (".git/HEAD", ""),
-        (".gitignore", "scratch"),
-        ("base/kustomization.yaml", "resources: [pod.yaml]"),
-        ("base/pod.yaml", UNPLACED),
-        ("a/kustomization.yaml", "{resources: [../base], namespace: team-a}"),
-        ("b/kustomization.yaml", "{resources: [../base], namespace: team-b}"),
-        (
-            "scratch/kustomization.yaml",
-            "{resources: [../base], namespace: agents}",
-        ),
-        ("cluster/jobs.yaml", &flux),
-        ("jobs/pod.yaml", &intruder),
-        ("loose/pod.yaml", &intruder),
-        ("settings.json", "{"),
-        ("own/kustomization.yaml", "{resources: [pod.yaml], namespace: agents}"),
-        ("own/pod.yaml", UNPLACED),
-        ("moved/kustomization.yaml", "{resources: [../own], namespace: team-a}"),
-    ]);
-    let check = |flags: &str, path: &str| {
-        let path = folder.path().join(path);
-        usher(
-            &format!("check --from {CLUSTER} -o json {flags} {}", path.display()),
-            "",
-        )
-    };
-    for (flags, path, expected) in [
-        ("", "base", &["team-a spec", "team-b spec"][..]),
-        ("", "base/pod.yaml", &["team-a spec", "team-b spec"]),
-        ("--exclude b", "base", &["team-a spec"]),
-        ("-n unmanaged", "base", &["unmanaged spec"]),
-        ("", "a", &["team-a spec"]),
-        ("", "own", &["team-a spec"]),
-        ("", "jobs", &["team-b spec"]),
-        ("", "jobs/pod.yaml", &["team-b spec"]),
-    ] {
-        assert_eq!(summary(&check(flags, path)), expected, "{flags} {path}");
-    }
-    let loose = check("", "loose").json()["results"][0].take();
-    assert_eq!(loose["violations"][0]["code"], "pool-not-granted");
-    assert!(loose["warnings"].to_string().contains("names no namespace"), "{loose}");
-    assert!(!check("-n team-a", "loose").stdout.contains("names no namespace"));
-}
-
 /// For the folder `apps`, into `team-b`.
-fn application(directory: &str) -> String {
+pub fn application(directory: &str) -> String {
     format!("{ARGO_CD}{{source: {{path: apps, directory: {directory}}}, destination: {{namespace: team-b}}}}")
 }
 
@@ -256,53 +202,6 @@ fn what_flux_is_told_to_ignore_is_skipped() {
 }
 
 #[test]
-fn a_part_gets_all_that_the_whole_repository_says_of_it() {
-    let named = pod("unmanaged", "p", "{}").to_string();
-    let flux = |name: &str| {
-        format!("{FLUX}{{path: {name}, targetNamespace: team-b}}").replace("name: f", &format!("name: {name}"))
-    };
-    let redirect = json_patch("moved", "op: replace, path: /spec/targetNamespace, value: team-a");
-    let folder = repository(&[
-        (".git/HEAD", ""),
-        ("base/kustomization.yaml", "resources: [pod.yaml]"),
-        ("base/pod.yaml", UNPLACED),
-        ("a/kustomization.yaml", "{resources: [../base], namespace: team-a}"),
-        (
-            "b/kustomization.yaml",
-            "{resources: [../base, own.yaml], namespace: fresh}",
-        ),
-        ("b/own.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: any}}"),
-        (
-            "cluster/kustomization.yaml",
-            &format!("resources: [jobs.yaml, moved.yaml]\n{redirect}"),
-        ),
-        ("cluster/jobs.yaml", &flux("jobs")),
-        ("cluster/moved.yaml", &flux("moved")),
-        ("jobs/pod.yaml", &named),
-        ("moved/pod.yaml", &named),
-        ("app.yaml", &application("{exclude: config.json}")),
-        ("apps/config.json", "{}"),
-        ("apps/pod.yaml", UNPLACED),
-    ]);
-    for (paths, expected) in [
-        ("base/pod.yaml a/kustomization.yaml", &["fresh spec", "team-a spec"][..]),
-        ("base -", &["fresh spec", "team-a spec"]),
-        ("jobs/pod.yaml", &["team-b spec"]),
-        ("moved/pod.yaml", &["not-checked"]),
-        ("apps", &["team-b spec"]),
-    ] {
-        let mut command = usher_command();
-        let state = Path::new(CLUSTER).canonicalize().unwrap();
-        command
-            .current_dir(folder.path())
-            .args(["check", "-o", "json", "--from"])
-            .arg(state)
-            .args(paths.split(' '));
-        assert_eq!(summary(&run(&mut command, "")), expected, "{paths}");
-    }
-}
-
-#[test]
 fn nothing_is_skipped_for_a_list_outside_the_repository_or_that_another_applier_applies() {
     let (flux, placed) = (format!("{FLUX}{{path: apps}}"), pod("team-a", "p", "{}").to_string());
     let files = [
@@ -324,60 +223,6 @@ fn nothing_is_skipped_for_a_list_outside_the_repository_or_that_another_applier_
         in_files(&[("app.yaml", &endless), ("apps/pod.yaml", UNPLACED)]),
         ["team-b spec"]
     );
-}
-
-#[test]
-fn a_part_gets_no_verdict_that_rests_on_a_guess_about_the_rest() {
-    let placed = pod("fresh", "p", "{}").to_string();
-    let namespace =
-        |labels| format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: fresh, labels: {labels}}}}}");
-    let replacement = "replacements: [{targets: [{select: {name: f}, fieldPaths: [spec.targetNamespace]}]}]";
-    let folder = repository(&[
-        (".git/HEAD", ""),
-        (
-            "prod/kustomization.yaml",
-            "{resources: [own.yaml, pod.yaml], patches: [{path: patch.yaml}]}",
-        ),
-        ("prod/own.yaml", &namespace("{}")),
-        ("prod/pod.yaml", &placed),
-        ("prod/old.yaml", UNPLACED),
-        (
-            "prod/patch.yaml",
-            &pod("team-a", "q", "nodeSelector: {a: b}").to_string(),
-        ),
-        ("staging/kustomization.yaml", "resources: [own.yaml]"),
-        ("staging/own.yaml", &namespace("{team: a}")),
-        (
-            "cluster/kustomization.yaml",
-            &format!("resources: [jobs.yaml]\n{replacement}"),
-        ),
-        (
-            "cluster/jobs.yaml",
-            &format!("{FLUX}{{path: jobs, targetNamespace: team-b}}"),
-        ),
-        ("jobs/pod.yaml", UNPLACED),
-    ]);
-    for (path, cause) in [
-        ("prod/pod.yaml", "may or may not have it"),
-        ("prod/old.yaml", "omits it"),
-        ("prod/patch.yaml", "this is a patch"),
-        ("jobs/pod.yaml", "may change where its pods run"),
-    ] {
-        let output = usher(
-            &format!("check --from {CLUSTER} -o json {}", folder.path().join(path).display()),
-            "",
-        );
-        // A patch's own fields are a partial spec.
-        let verdicts = usize::from(path == "prod/patch.yaml");
-        assert_eq!(items(&output.json()["results"]).len(), verdicts, "{path}");
-        let gaps = output.json()["warnings"].take();
-        assert!(
-            items(&gaps)
-                .iter()
-                .any(|gap| gap["code"] == "not-checked" && text(&gap["message"]).contains(cause)),
-            "{path}: {gaps}"
-        );
-    }
 }
 
 #[test]
@@ -409,140 +254,5 @@ fn a_folder_is_checked_where_flux_or_argo_cd_applies_it() {
     assert_eq!(
         summary(&check_folder(&folder, "")),
         ["team-a spec", "team-b spec", "unmanaged spec"]
-    );
-}
-
-#[test]
-fn a_part_brings_its_repositorys_classes_and_gets_no_verdict_by_one_that_is_patched_or_in_dispute() {
-    let class = |team| {
-        format!(
-            "{{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {{name: own}}, handler: a,
-            scheduling: {{tolerations: [{{key: dedicated, value: {team}}}]}}}}"
-        )
-    };
-    let (foreign, own) = (class("team-a"), class("team-b"));
-    let sandboxed = pod("team-b", "p", "{runtimeClassName: own}").to_string();
-    let patch = json_patch("own", "op: add, path: /scheduling/tolerations/0/value, value: team-b");
-    let denial = "team-b spec pool-not-granted spec.tolerations";
-    for (file, outcome) in [
-        (("platform/kustomization.yaml", "resources: [class.yaml]"), denial),
-        (("staging/class.yaml", &foreign), denial),
-        (("staging/class.yaml", &own), "not-checked"),
-        (
-            (
-                "platform/kustomization.yaml",
-                &format!("resources: [class.yaml]\n{patch}"),
-            ),
-            "not-checked",
-        ),
-    ] {
-        let files = [file, ("platform/class.yaml", &foreign), ("apps/pod.yaml", &sandboxed)];
-        assert_eq!(of_apps(&files), [outcome], "{file:?}");
-        assert_eq!(in_files(&files)[0], outcome, "{file:?}");
-    }
-    let files = [
-        ("apps/class.yaml", &*own),
-        ("staging/class.yaml", &foreign),
-        ("apps/pod.yaml", &sandboxed),
-    ];
-    assert_eq!(of_apps(&files), ["team-b spec"]);
-}
-
-#[test]
-fn a_part_that_names_no_namespace_brings_the_default_one() {
-    let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {team: a}}}";
-    let mut tolerating = pod("", "p", "{tolerations: [{key: dedicated, value: team-a}]}");
-    tolerating["metadata"]["namespace"].take();
-    let files = [
-        ("platform/kustomization.yaml", "resources: [default.yaml]"),
-        ("platform/default.yaml", namespace),
-        ("apps/pod.yaml", &tolerating.to_string()),
-    ];
-    assert_eq!(of_apps(&files), ["default spec"]);
-}
-
-#[test]
-fn a_replacement_of_a_whole_destination_leaves_a_part_no_verdict() {
-    let kustomization =
-        "{resources: [app.yaml], replacements: [{targets: [{select: {name: a}, fieldPaths: [spec.destination]}]}]}";
-    let files = [
-        ("cluster/kustomization.yaml", kustomization),
-        ("cluster/app.yaml", &application("{}")),
-        ("apps/pod.yaml", UNPLACED),
-    ];
-    assert_eq!(of_apps(&files), ["not-checked"]);
-}
-
-/// What `check` says of the folder `apps` in a Git repository.
-fn of_apps(files: &[(&str, &str)]) -> Vec<String> {
-    let folder = repository(&[files, &[(".git/HEAD", "")]].concat());
-    let part = folder.path().join("apps");
-    summary(&usher(
-        &format!("check --from {CLUSTER} -o json {}", part.display()),
-        "",
-    ))
-}
-
-#[test]
-fn a_kustomization_that_is_no_yaml_may_include_any_part() {
-    let placed = pod("team-a", "p", "{}").to_string();
-    for (overlay, expected) in [
-        ("```\nresources: [../apps]\n```", &["team-a spec", "not-checked"][..]),
-        ("{resources: [own.yaml], patchs: []}", &["team-a spec"]),
-    ] {
-        let files = [
-            ("prod/kustomization.yaml", overlay),
-            ("prod/own.yaml", UNPLACED),
-            ("apps/pod.yaml", &placed),
-        ];
-        assert_eq!(of_apps(&files), expected, "{overlay}");
-    }
-}
-
-#[test]
-fn a_priority_class_in_dispute_hides_no_other_denial() {
-    let class = |value| {
-        format!("{{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {{name: own}}, value: {value}}}")
-    };
-    for (tolerations, outcome) in [
-        ("[]", "not-checked"),
-        (
-            "[{key: dedicated, value: team-a}]",
-            "unmanaged spec pool-not-granted spec.tolerations[0]",
-        ),
-    ] {
-        let ranked = pod(
-            "unmanaged",
-            "p",
-            &format!("{{priorityClassName: own, tolerations: {tolerations}}}"),
-        )
-        .to_string();
-        let files = [
-            ("a/class.yaml", &*class(1)),
-            ("b/class.yaml", &class(2)),
-            ("apps/pod.yaml", &ranked),
-        ];
-        assert_eq!(of_apps(&files), [outcome]);
-    }
-}
-
-#[test]
-fn a_claim_outside_the_part_does_not_replace_the_states() {
-    let claim =
-        "{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: one-nic, namespace: team-a},
-        spec: {spec: {devices: {requests: [{name: a, exactly: {deviceClassName: gpu.nvidia.com}}]}}}}";
-    let claiming = pod(
-        "team-a",
-        "p",
-        "{resourceClaims: [{name: a, resourceClaimTemplateName: one-nic}]}",
-    )
-    .to_string();
-    assert_eq!(
-        of_apps(&[("examples/claim.yaml", claim), ("apps/pod.yaml", &claiming)]),
-        ["not-checked"]
-    );
-    assert_eq!(
-        of_apps(&[("apps/claim.yaml", claim), ("apps/pod.yaml", &claiming)]),
-        ["team-a spec"]
     );
 }

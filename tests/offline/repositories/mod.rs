@@ -2,6 +2,7 @@
 
 mod appliers;
 mod kustomize;
+mod parts;
 mod state;
 
 use std::fs;
