@@ -19,5 +19,5 @@ pub use document::Document;
 pub use kustomize::{Applier, Build, Kustomizations, Omission, Use};
 pub use place::FileError;
 pub use read::{fingerprint, read, read_file, read_from};
-pub use selection::{Exclusion, files_at, files_of_repository};
+pub use selection::{Exclusion, canonical, files_at, files_of_repository};
 pub use text::{holds_objects, json_of_yaml, name_of, text_of};

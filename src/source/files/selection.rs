@@ -25,6 +25,11 @@ impl std::str::FromStr for Exclusion {
     }
 }
 
+/// Those that exist.
+pub fn canonical(paths: &[PathBuf]) -> Vec<PathBuf> {
+    paths.iter().filter_map(|path| path.canonicalize().ok()).collect()
+}
+
 fn is_excluded(path: &Path, excluded: &[Exclusion]) -> bool {
     excluded.iter().any(|glob| glob.0.is_match(path))
 }

@@ -9,7 +9,7 @@ use super::companions::Companions;
 use crate::{
     objects::{Named, applied_folders, may_apply_folders, parse},
     snapshot::Kind,
-    source::files::{self, Applier, Build, Document, Exclusion, FileError, Kustomizations, Omission, Use},
+    source::files::{self, Applier, Build, Document, Exclusion, FileError, Kustomizations, Omission, Use, canonical},
 };
 
 /// How far Usher looks for what else includes or applies the files.
@@ -104,10 +104,6 @@ impl GivenFiles {
             }
         });
     }
-}
-
-fn canonical(paths: &[PathBuf]) -> Vec<PathBuf> {
-    paths.iter().filter_map(|path| path.canonicalize().ok()).collect()
 }
 
 fn companion_kinds() -> impl Iterator<Item = Kind> {

@@ -16,7 +16,7 @@ use crate::{
     place::Place,
     source::files::{
         place::FileError,
-        selection::{Exclusion, is_left_out},
+        selection::{Exclusion, canonical, is_left_out},
         text::name_of,
     },
 };
@@ -57,9 +57,10 @@ pub struct Kustomizations {
 impl Kustomizations {
     /// Those in the files' folders and the folders above. To `files` it adds what those at `paths` include from elsewhere.
     pub fn around(paths: &[PathBuf], files: &mut Vec<PathBuf>, excluded: &[Exclusion]) -> Self {
-        let canonical =
-            |paths: &[PathBuf]| -> BTreeSet<_> { paths.iter().filter_map(|path| path.canonicalize().ok()).collect() };
-        let (asked, mut known) = (canonical(paths), canonical(files));
+        let (asked, mut known) = (
+            BTreeSet::from_iter(canonical(paths)),
+            BTreeSet::from_iter(canonical(files)),
+        );
         let mut found = Self::default();
         let folders: BTreeSet<_> = files.iter().flat_map(|file| file.ancestors().skip(1).take(2)).collect();
         let mut left = Vec::new();
@@ -123,7 +124,7 @@ impl Kustomizations {
 
     /// Works out the builds of these files. `outer` has those of the whole repository, if they are only a part of it.
     pub fn follow(&mut self, files: &[PathBuf], appliers: &[Applier], outer: &Self) {
-        let files: BTreeSet<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
+        let files: BTreeSet<_> = canonical(files).into_iter().collect();
         let given = self.all.iter().filter(|(folder, _)| self.given.contains(*folder));
         let included: BTreeSet<_> = given.flat_map(|(_, one)| one.resources.keys().cloned()).collect();
         let applied = self.select(appliers, &files, &included);
