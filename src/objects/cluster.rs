@@ -46,6 +46,11 @@ pub struct NamespaceAnnotations {
 impl Namespace {
     pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
+    /// All but the name's, which the API server sets.
+    pub fn written_label_keys(&self) -> impl Iterator<Item = &str> {
+        self.labels.keys().filter(|&key| key != Self::NAME_LABEL)
+    }
+
     /// A namespace with only the label that the API server gives to each.
     pub fn bare(name: &str) -> Self {
         Self::labelled(name, Labels::default())

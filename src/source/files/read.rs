@@ -42,7 +42,7 @@ pub fn read(paths: &[PathBuf], excluded: &[Exclusion], visit: &mut Visit<'_>) ->
             let is_unlisted = unreached.contains(file);
             read_file(file, &mut |document| {
                 if is_unlisted {
-                    unbuilt.refuse_rule(&document)?;
+                    unbuilt.note_unlisted(&document)?;
                 }
                 if how == Use::Resource && document.is_local_config() {
                     return Dispatcher::new(document.file(), visit).stray();

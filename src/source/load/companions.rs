@@ -118,6 +118,22 @@ impl Companions {
         }
     }
 
+    /// A new namespace gets its labels for certain only from a file that something applies.
+    pub(super) fn doubt_labels_in(&mut self, unlisted_files: &BTreeSet<String>, snapshot: &Snapshot) {
+        let (unlisted, listed): (Vec<_>, Vec<_>) = self
+            .namespaces
+            .iter()
+            .filter(|(one, _)| !snapshot.namespaces.contains_key(&one.name))
+            .partition(|(_, place)| unlisted_files.contains(&place.file));
+        let listed: BTreeSet<_> = listed.into_iter().map(|(one, _)| &one.name).collect();
+        for (one, _) in unlisted.into_iter().filter(|(one, _)| !listed.contains(&one.name)) {
+            let edits = self.namespace_edits.entry(one.name.clone()).or_default();
+            edits
+                .labels
+                .extend(one.written_label_keys().map(|key| (key.to_owned(), None)));
+        }
+    }
+
     /// The state's labels count, so a file that would change a namespace's policies is a gap.
     pub(super) fn gaps(&self, snapshot: &Snapshot) -> impl Iterator<Item = Notice> {
         self.namespaces.iter().filter_map(|(written, place)| {

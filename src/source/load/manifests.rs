@@ -208,6 +208,7 @@ impl Manifests {
             .map(|(manifest, _)| manifest.namespace(default_namespace));
         self.companions
             .join_classes_and_claims(&mut of_repository, snapshot, default_namespace);
+        self.companions.doubt_labels_in(&self.unlisted, snapshot);
         self.companions.join_namespaces(of_repository, used.collect(), snapshot);
     }
 

@@ -369,3 +369,20 @@ fn an_inline_patch_with_placement_is_a_gap() {
         ["not-checked"]
     );
 }
+
+#[test]
+fn no_verdict_rests_on_the_labels_of_a_namespace_that_its_kustomization_omits() {
+    let with = |resources: &str, name: &str, labels: &str| {
+        let namespace =
+            format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}, labels: {{{labels}}}}}}}");
+        in_files(&[
+            ("kustomization.yaml", &format!("resources: [{resources}]")),
+            ("namespace.yaml", &namespace),
+            ("pod.yaml", &pod(name, "p", "{}").to_string()),
+        ])
+    };
+    assert_eq!(with("pod.yaml", "shop", "team: a"), ["not-checked"]);
+    assert_eq!(with("pod.yaml, namespace.yaml", "shop", "team: a"), ["shop spec"]);
+    assert_eq!(with("pod.yaml", "shop", "stage: prod"), ["shop spec"]);
+    assert_eq!(with("pod.yaml", "team-a", "team: a"), ["team-a spec"]);
+}

@@ -106,3 +106,15 @@ fn a_state_lacks_what_kustomize_keeps_to_itself_and_is_refused_if_it_renames_a_p
     let pool = resource("Pool more {nodeSelector: {matchLabels: {a: b}}}");
     from("nameSuffix: -prod", &pool).could_not_run(&["change this PlacementPool"]);
 }
+
+#[test]
+fn a_namespace_that_its_kustomization_omits_is_refused_if_a_policy_goes_by_its_labels() {
+    let with_labels = |labels: &str| {
+        let shop = format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: shop, labels: {{{labels}}}}}}}");
+        let folder = repository(&[("kustomization.yaml", "resources: []"), ("shop.yaml", &shop)]);
+        let path = folder.path().display();
+        usher(&format!("access spot -n shop --from {CLUSTER} --from {path}"), "")
+    };
+    with_labels("team: a").could_not_run(&["omits this Namespace", "label \"team\"", "shop.yaml"]);
+    with_labels("stage: prod").succeeded();
+}

@@ -12,12 +12,15 @@ use crate::{
 };
 
 const REMEDY: &str = "pipe `kubectl kustomize` into `--from -`";
+const REMEDY_OF_OMISSION: &str = "list it in `resources`, move it away, or leave it out with --exclude";
 
 #[derive(Default)]
 pub struct Unbuilt {
     /// Of the namespace labels that the policies go by.
     keys: BTreeSet<String>,
     relabelled: Vec<(Namespace, Edits, Place)>,
+    /// Those that their kustomization omits.
+    unlisted: Vec<(Namespace, Place)>,
     /// A kustomization that cannot be read is the likeliest cause of a refusal.
     fault: Option<FileError>,
 }
@@ -72,18 +75,19 @@ impl Unbuilt {
     }
 
     /// For a file that its kustomization omits. It may be switched off, or be applied by hand.
-    pub fn refuse_rule(&mut self, document: &Document<'_>) -> Result<(), FileError> {
+    pub fn note_unlisted(&mut self, document: &Document<'_>) -> Result<(), FileError> {
         let kind = &document.kind;
-        if ![ApiKind::POOL, ApiKind::POLICY]
-            .iter()
-            .any(|rule| rule.is(document.group(), kind))
-        {
-            return Ok(());
+        let is = |api: ApiKind| api.is(document.group(), kind);
+        if is(ApiKind::POOL) || is(ApiKind::POLICY) {
+            let message = format!("the kustomization for this folder omits this {kind}; {REMEDY_OF_OMISSION}");
+            return Err(self.refusal(document, message));
         }
-        let message = format!(
-            "the kustomization for this folder omits this {kind}; list it in `resources`, move it away, or leave it out with --exclude"
-        );
-        Err(self.refusal(document, message))
+        if is(ApiKind::NAMESPACE)
+            && let Ok(namespace) = Namespace::read(&document.json)
+        {
+            self.unlisted.push((namespace, document.locator()("metadata.name")));
+        }
+        Ok(())
     }
 
     fn pass_namespace(
@@ -113,6 +117,14 @@ impl Unbuilt {
 
     /// Most labels that kustomize adds are in no policy.
     pub fn finish(self) -> Result<(), FileError> {
+        for (namespace, place) in self.unlisted {
+            if let Some(key) = namespace.written_label_keys().find(|&key| self.keys.contains(key)) {
+                let message = format!(
+                    "the kustomization for this folder omits this Namespace, and a policy goes by its label {key:?}; {REMEDY_OF_OMISSION}"
+                );
+                return Err(self.fault.unwrap_or_else(|| FileError::at(place, message)));
+            }
+        }
         for (namespace, edits, place) in self.relabelled {
             if let Some(key) = self.keys.iter().find(|key| edits.may_change(key, &namespace.labels)) {
                 let message = format!(
