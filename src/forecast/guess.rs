@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     decision::{Context, Field},
+    matching::names::is_extended_resource,
     objects::{Edits, FoundSpec, Home, Idle, Namespace, Pod, has_variable, parse},
     snapshot::{Kind, Need, Snapshot},
 };
@@ -126,9 +127,13 @@ impl Guess {
             (Kind::RuntimeClass, pod.scheduling.runtime_class.as_str()),
             (Kind::PriorityClass, pod.scheduling.priority_class.as_str()),
         ];
-        let claims = pod.claims.iter().filter_map(|source| match &source.claim {
-            Some(name) => Some((Kind::Claim, name.as_str())),
-            None => Some((Kind::ClaimTemplate, source.template.as_deref()?)),
+        let claims = pod.claims.iter().filter_map(Kind::of_claim);
+        // A copy of a reserved class may stand for any extended resource.
+        let has_extended = pod.resources().any(|(name, _)| is_extended_resource(name));
+        let pools = &context.snapshot.rules.pools;
+        let device_classes = destination.uncertain.iter().filter_map(|(kind, name)| {
+            (has_extended && *kind == Kind::DeviceClass && pools.reservation(Need::DeviceClass(name)).is_some())
+                .then_some((*kind, name.as_str()))
         });
         let is_uncertain = |&(kind, name): &(Kind, &str)| {
             destination
@@ -143,7 +148,11 @@ impl Guess {
                 .iter()
                 .any(|violation| violation.field != Field::PriorityClass)
         };
-        let mut uncertain = classes.into_iter().chain(claims).filter(is_uncertain);
+        let mut uncertain = classes
+            .into_iter()
+            .chain(claims)
+            .filter(is_uncertain)
+            .chain(device_classes);
         let (kind, name) = uncertain.find(|&(kind, _)| kind != Kind::PriorityClass || !is_denied_anyway())?;
         Some(Self::NamedObject(kind, name.to_owned()))
     }

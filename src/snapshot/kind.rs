@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use crate::{
     api::{PlacementPolicySpec, PlacementPoolSpec, Spec},
-    objects::{ApiKind, Claim, DeviceClass, FieldError, Namespace, Node, PriorityClass, RuntimeClass, parse},
+    objects::{
+        ApiKind, Claim, ClaimSource, DeviceClass, FieldError, Namespace, Node, PriorityClass, RuntimeClass, parse,
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -119,6 +121,14 @@ impl Kind {
 
     pub fn is_claim(self) -> bool {
         matches!(self, Self::Claim | Self::ClaimTemplate)
+    }
+
+    /// The claim or claim template that a pod names.
+    pub fn of_claim(source: &ClaimSource) -> Option<(Self, &str)> {
+        match &source.claim {
+            Some(name) => Some((Self::Claim, name)),
+            None => Some((Self::ClaimTemplate, source.template.as_ref()?)),
+        }
     }
 
     pub fn key(self, namespace: &str, name: &str) -> String {

@@ -59,10 +59,7 @@ pub struct NamedClaim<'a> {
 pub fn claims<'a>(context: &'a Context<'a>, pod: &'a Pod) -> impl Iterator<Item = NamedClaim<'a>> {
     pod.claims.iter().enumerate().filter_map(|(index, source)| {
         context.snapshot.rules.pools.device_reservation()?;
-        let (kind, name) = match &source.claim {
-            Some(name) => (Kind::Claim, name),
-            None => (Kind::ClaimTemplate, source.template.as_ref()?),
-        };
+        let (kind, name) = Kind::of_claim(source)?;
         let found = context.snapshot.claim(kind, context.namespace(), name);
         Some(NamedClaim {
             index,

@@ -63,11 +63,14 @@ const WORDS_OF_PODS: [&str; 16] = [
 ];
 
 /// Even in a part that is switched off.
-pub fn may_hold_pod_specs((group, kind): (&str, &str), json: &str) -> bool {
+pub fn may_hold_pod_specs(kind: (&str, &str), json: &str) -> bool {
+    may_make_pods(kind) && (mentions_placement(json) || mentions(json, &[r#""containers""#, r#""container""#]))
+}
+
+pub fn may_make_pods((group, kind): (&str, &str)) -> bool {
     !known::facts_of(group, kind)
         .iter()
         .any(|fact| matches!(fact, Fact::NoPods))
-        && (mentions_placement(json) || mentions(json, &[r#""containers""#, r#""container""#]))
 }
 
 impl Search {

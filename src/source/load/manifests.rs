@@ -18,7 +18,7 @@ use crate::{
     forecast::{Destination, Guess, Manifest},
     objects::{
         Edits, FieldError, Home, MadeBy, Named, PodCarrier, Setting, applied_folders, has_variable, may_hold_pod_specs,
-        mentions_placement, parse,
+        may_make_pods, mentions_placement, parse,
     },
     place::Place,
     progress::Reporter,
@@ -138,7 +138,8 @@ impl Manifests {
             if is_patch {
                 mentions_placement(&document.json) && !build.is_last_word_on(&document.kind, &own.name)
             } else {
-                build.may_move(&document.kind, &own.name) && may_lead_to_pods(&document)
+                (build.may_move(&document.kind, &own.name) && may_lead_to_pods(&document))
+                    || (build.sets_placement_of(&document.kind, &own.name) && may_take_placement(&document))
             }
         };
         let (patched, unpatched): (Vec<_>, Vec<_>) = builds.iter().partition(is_uncertain);
@@ -295,6 +296,12 @@ fn may_lead_to_pods(document: &Document<'_>) -> bool {
     PodCarrier::of(kind.0, kind.1).is_some()
         || may_hold_pod_specs(kind, json)
         || !applied_folders(kind, json).is_empty()
+}
+
+/// A patch with a wide target also meets Services and the like.
+fn may_take_placement(document: &Document<'_>) -> bool {
+    let group = document.group();
+    group.contains('.') && !group.ends_with(".k8s.io") && may_make_pods((group, &document.kind))
 }
 
 pub(super) fn not_read(document: &Document<'_>, error: &FieldError) -> Notice {

@@ -264,7 +264,7 @@ fn a_patch_that_brings_further_values_is_a_gap() {
     );
     assert_eq!(
         in_files(&[("kustomization.yaml", &overlay), ("x.yaml", release)]),
-        ["not-checked"]
+        ["not-checked"; 2]
     );
 }
 

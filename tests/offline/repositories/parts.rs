@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::{FLUX, UNPLACED, appliers::application, in_files, json_patch, repository};
+use super::{FLUX, UNPLACED, appliers::application, check_folder, in_files, json_patch, repository};
 use crate::{
     other_kinds::summary,
     support::{
         CLUSTER, items, pod,
         process::{run, usher, usher_command},
-        text,
+        resource, text,
     },
 };
 
@@ -294,4 +294,54 @@ fn a_claim_outside_the_part_does_not_replace_the_states() {
         of_apps(&[("apps/claim.yaml", claim), ("apps/pod.yaml", &claiming)]),
         ["team-a spec"]
     );
+}
+
+#[test]
+fn a_reserved_device_class_in_dispute_leaves_no_verdict_on_an_extended_resource() {
+    let pool = resource(
+        "Pool cards {taints: [{key: card, effect: NoSchedule}], nodeSelector: {matchLabels: {a: b}}, reservedFor: {deviceClasses: [card]}}",
+    );
+    let class = |name, spec| {
+        format!("{{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {{name: {name}}}, spec: {spec}}}")
+    };
+    for (name, resource, outcome) in [
+        ("card", "example.com/card", "not-checked"),
+        ("card", "cpu", "unmanaged spec"),
+        ("other", "example.com/card", "unmanaged spec"),
+    ] {
+        let spec = format!("containers: [{{name: a, resources: {{limits: {{{resource}: 1}}}}}}]");
+        let folder = repository(&[
+            (".pool.json", &pool.to_string()),
+            ("a.yaml", &class(name, "{}")),
+            ("b.yaml", &class(name, "{extendedResourceName: example.com/card}")),
+            ("pod.yaml", &pod("unmanaged", "p", &spec).to_string()),
+        ]);
+        let rules = format!("--from {}", folder.path().join(".pool.json").display());
+        assert_eq!(summary(&check_folder(&folder, &rules)), [outcome], "{name} {resource}");
+    }
+}
+
+#[test]
+fn a_base_whose_only_placement_comes_from_an_overlays_patch_is_a_gap() {
+    let patch = json_patch("x", "op: add, path: /spec/values/tolerations, value: []");
+    for (kind, outcome) in [
+        (
+            "apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease",
+            &["unmanaged spec", "not-checked"][..],
+        ),
+        (
+            "apiVersion: example.com/v1, kind: Database",
+            &["unmanaged spec", "not-checked"],
+        ),
+        ("apiVersion: v1, kind: Service", &["unmanaged spec"]),
+    ] {
+        let object = format!("{{{kind}, metadata: {{name: x, namespace: team-b}}, spec: {{}}}}");
+        let lines = of_apps(&[
+            ("apps/kustomization.yaml", "resources: [x.yaml, pod.yaml]"),
+            ("apps/x.yaml", &object),
+            ("apps/pod.yaml", &pod("unmanaged", "p", "{}").to_string()),
+            ("prod/kustomization.yaml", &format!("resources: [../apps]\n{patch}")),
+        ]);
+        assert_eq!(lines, outcome, "{kind}");
+    }
 }

@@ -84,6 +84,12 @@ impl Build {
         self.patches_of(kind, name).any(|patch| patch.effect != Effect::Known)
     }
 
+    /// Whether a patch sets placement, which the object itself may well lack.
+    pub fn sets_placement_of(&self, kind: &str, name: &str) -> bool {
+        self.patches_of(kind, name)
+            .any(|patch| patch.effect == Effect::Placement)
+    }
+
     /// Whether a patch of this object is sure to be applied, and no other can undo it.
     pub fn is_last_word_on(&self, kind: &str, name: &str) -> bool {
         let moving: Vec<_> = self
