@@ -31,7 +31,7 @@ pub enum Guess {
     #[error("it has no replicas; check the manifests that are made of it. A replica would get {0}")]
     NoReplicas(String),
     #[error(
-        "nothing switches it on, so its chart may not use it; check the manifests that are made of it. A pod of it would get {0}"
+        "nothing is sure to switch it on, so it may make no pods; check the manifests that are made of it. A pod of it would get {0}"
     )]
     OptionalPart(String),
     #[error(

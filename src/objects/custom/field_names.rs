@@ -23,8 +23,10 @@ pub const SWITCHES: [(&str, &str); 4] = [
 ];
 /// In any kind, these count the pods of the fields beside them.
 pub const REPLICA_FIELDS: [&str; 2] = ["replicas", "replicaCount"];
-/// Beside a field with one of these in its name, a count of replicas is only a start.
-pub const AUTOSCALING_WORDS: [&str; 6] = ["minReplicas", "maxReplicas", "utoscal", "utoScal", "keda", "hpa"];
+/// Beside a field with one of these in its name, a count of replicas is only a start. Case does not count.
+pub const AUTOSCALING_WORDS: [&str; 3] = ["minreplicas", "maxreplicas", "autoscal"];
+/// The same for a field whose name starts or ends so.
+pub const AUTOSCALERS: [&str; 2] = ["keda", "hpa"];
 /// In a chart's values, a setting with this JSON switches off these parts beside it.
 #[rustfmt::skip]
 pub const SWITCHES_OF_CHARTS: &[(&str, &str, &[&str])] = &[

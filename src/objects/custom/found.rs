@@ -60,7 +60,7 @@ pub struct Setting {
 pub enum Idle {
     /// Charts switch a part off that way, but something else may scale it up.
     NoReplicas,
-    /// Its chart may leave it off by default.
+    /// Its chart may leave it off by default, or a variable switches it.
     Optional,
 }
 

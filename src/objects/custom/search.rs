@@ -17,7 +17,10 @@ use super::{
     notes::{Notes, Unread},
     other_forms::in_other_forms,
     part::{Object, Part},
-    switches::{has_no_replicas, has_several_replicas, is_left_to_default, is_switched_off, is_switched_off_by},
+    switches::{
+        has_no_replicas, has_several_replicas, is_switched_by_variable, is_switched_off, is_switched_off_by,
+        may_be_left_off,
+    },
     words::{mentions, mentions_placement},
 };
 
@@ -202,6 +205,9 @@ impl Search {
         if is_part && is_switched_off(object) {
             return self.switched_off.push(object.path().to_owned());
         }
+        if is_part && is_switched_by_variable(object) {
+            setting.idle = Some(Idle::Optional);
+        }
         if is_part
             && setting.idle != Some(Idle::Optional)
             && let Some(has_none) = has_no_replicas(object)
@@ -266,7 +272,7 @@ impl Search {
                 continue;
             }
             let mut setting = setting.clone();
-            if setting.is_of_chart && is_left_to_default(object, name) {
+            if setting.is_of_chart && may_be_left_off(object, name) {
                 setting.idle = Some(Idle::Optional);
             }
             let lower = name.to_ascii_lowercase();
