@@ -45,7 +45,7 @@ pub enum Guess {
     #[error("it is allowed only with a device that it does not request here; check the manifests that are made of it")]
     UnnamedDevice,
     #[error(
-        "it requests a device, and its pod may get placement from another part; check the manifests that are made of it"
+        "its verdict rests on placement that its pod may get from another part; check the manifests that are made of it"
     )]
     InheritedPlacement,
     #[error("its placement holds a variable; check the manifests that are made of it")]
@@ -193,7 +193,11 @@ impl Guess {
             return None;
         }
         let with_device = faults(preview_found(context.clone(), pod.clone(), spec));
-        if with_device.0 > 0 {
+        let heir = spec.pod_json_with_inherited().and_then(|json| parse(&json).ok());
+        let is_heir_denied = heir.map(|heir| faults(preview_found(context.clone(), heir, spec)).0 > 0);
+        if is_heir_denied.is_some_and(|is_denied| is_denied != (with_device.0 > 0)) {
+            Some(Self::InheritedPlacement)
+        } else if with_device.0 > 0 {
             None
         } else if spec.may_inherit_placement && pod.resources().any(|(name, _)| is_reserved(name, context.snapshot)) {
             Some(Self::InheritedPlacement)

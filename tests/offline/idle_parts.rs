@@ -2,8 +2,8 @@
 
 use crate::{
     commands::with_objects,
-    other_kinds::{RELEASE, checked, object},
-    support::text,
+    other_kinds::{RELEASE, checked, object, summary},
+    support::{resource, text},
 };
 
 /// For each result in `team-b` whether it is denied, or `None` for a gap.
@@ -111,7 +111,7 @@ fn a_default_that_other_parts_may_replace_in_every_pod_is_not_denied() {
         ("{a: {FOREIGN}, b: {OWN}, c: {OWN}}", &[denied, allowed, allowed]),
         (
             "{FOREIGN, nodeSelector: {a: b}, a: {nodeSelector: {a: c}}, b: {nodeSelector: {a: c}}}",
-            &[denied, allowed, allowed],
+            &[denied, None, None],
         ),
     ] {
         assert_eq!(denials("example.com/Database", spec), outcomes, "{spec}");
@@ -133,5 +133,32 @@ fn a_gap_that_stands_for_a_denial_names_it() {
             message.contains("[pool-not-granted] spec.values.tolerations[0] "),
             "{message}"
         );
+    }
+}
+
+#[test]
+fn a_part_gets_no_verdict_that_the_placement_above_it_would_turn() {
+    let rules = [resource(
+        "Policy both {match: {namespaces: [unmanaged]}, pools: [{name: team-a}, {name: spot, optIn: true}]}",
+    )];
+    for (values, outcome) in [
+        ("{workers: {SPOT}}", "unmanaged spec.values.workers"),
+        (
+            "{nodeSelector: {a: b}, workers: {SPOT}}",
+            "unmanaged spec.values.workers",
+        ),
+        ("{STEADY, workers: {SPOT}}", "not-checked"),
+        ("{global: {STEADY}, workers: {SPOT}}", "not-checked"),
+        (
+            "{STEADY, workers: {nodeSelector: {a: b}, big: {SPOT}}}",
+            "unmanaged spec.values.workers.big",
+        ),
+    ] {
+        let values = values
+            .replace("STEADY", "nodeSelector: {capacity: steady}")
+            .replace("SPOT", "tolerations: [{key: capacity, value: spot}]");
+        let release = object(RELEASE, "unmanaged", &format!("{{values: {values}}}"));
+        let lines = summary(&with_objects("check -o json -", &rules, &release.to_string()));
+        assert_eq!(lines.last().unwrap(), outcome, "{values}");
     }
 }

@@ -36,8 +36,10 @@ pub struct FoundSpec {
     pub(super) is_workload: bool,
     /// Another part of the object has a field of placement that it lacks, and that its pod may get.
     pub may_inherit_placement: bool,
+    /// Each such field of the nearest part above it, with that part's `pod_json`.
+    pub(super) inherited: Vec<(&'static str, Arc<str>)>,
     /// A pod with this spec.
-    pub pod_json: String,
+    pub pod_json: Arc<str>,
 }
 
 /// What holds for the pod specs in one part of an object.
@@ -112,6 +114,18 @@ impl FoundSpec {
         let mut pod: Value = serde_json::from_str(&self.pod_json).ok()?;
         let spec = pod["spec"].as_object_mut()?;
         spec.retain(|name, _| !self.replaced_defaults.contains(&name.as_str()));
+        Some(pod.to_string())
+    }
+
+    /// The pod with the placement that it may get from the parts above. `None` if they have no more.
+    pub fn pod_json_with_inherited(&self) -> Option<String> {
+        if self.inherited.is_empty() {
+            return None;
+        }
+        let mut pod: Value = serde_json::from_str(&self.pod_json).ok()?;
+        for (field, lender) in &self.inherited {
+            pod["spec"][field] = serde_json::from_str::<Value>(lender).ok()?["spec"][field].take();
+        }
         Some(pod.to_string())
     }
 
@@ -337,9 +351,10 @@ impl Builder {
             replaced_defaults: Vec::new(),
             is_workload: self.is_workload,
             may_inherit_placement: false,
+            inherited: Vec::new(),
             elsewhere: self.elsewhere,
             setting,
-            pod_json: format!(r#"{{"metadata":{metadata},"spec":{spec}}}"#),
+            pod_json: format!(r#"{{"metadata":{metadata},"spec":{spec}}}"#).into(),
         }
     }
 }

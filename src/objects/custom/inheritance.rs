@@ -1,6 +1,8 @@
 //! Which partial specs of one object may be parts of one pod.
 
-use foldhash::{HashMap, HashSet};
+use std::{collections::BTreeMap, sync::Arc};
+
+use foldhash::HashMap;
 
 use super::{
     field_names::{OVERRIDE_WORD, SHARED_FIELDS},
@@ -13,30 +15,31 @@ fn scope_of(path: &str) -> &str {
     SHARED_FIELDS.iter().find_map(holder).unwrap_or(path)
 }
 
-/// With the path itself.
+/// From the path itself to the root.
 fn paths_above(path: &str) -> impl Iterator<Item = &str> {
-    let ends = path.match_indices('.').map(|(end, _)| end);
-    ends.chain([path.len()])
-        .filter(|&end| end > 0)
-        .chain([0])
-        .map(|end| &path[..end])
+    let ends = path.rmatch_indices('.').map(|(end, _)| end);
+    let all = [path.len()].into_iter().chain(ends);
+    all.filter(|&end| end > 0).chain([0]).map(|end| &path[..end])
 }
 
 /// Placement is for what lies beside or below it. An operator may give a part that has none some from anywhere.
 pub fn mark_inheritors(found: &mut [FoundSpec]) {
-    let mut lent = HashMap::<_, HashSet<_>>::default();
+    let mut lent = HashMap::<_, BTreeMap<_, _>>::default();
     for spec in &*found {
-        lent.entry(scope_of(&spec.path).to_owned())
-            .or_default()
-            .extend(spec.placement.clone());
+        let fields = spec.placement.iter().map(|&field| (field, spec.pod_json.clone()));
+        lent.entry(scope_of(&spec.path).to_owned()).or_default().extend(fields);
     }
     let operator_has_some = found
         .iter()
         .any(|spec| !spec.setting.is_of_chart && !spec.placement.is_empty());
     for spec in found.iter_mut().filter(|spec| spec.setting.is_partial) {
-        let mut from_above = paths_above(&spec.path).filter_map(|path| lent.get(path)).flatten();
-        spec.may_inherit_placement =
-            from_above.any(|field| !spec.placement.contains(field)) || (operator_has_some && spec.placement.is_empty());
+        let mut inherited = BTreeMap::<_, Arc<str>>::new();
+        let from_above = paths_above(&spec.path).filter_map(|path| lent.get(path)).flatten();
+        for (&field, lender) in from_above.filter(|(field, _)| !spec.placement.contains(field)) {
+            inherited.entry(field).or_insert_with(|| lender.clone());
+        }
+        spec.may_inherit_placement = !inherited.is_empty() || (operator_has_some && spec.placement.is_empty());
+        spec.inherited = inherited.into_iter().collect();
     }
 }
 

@@ -111,6 +111,7 @@ impl Search {
         }
         search.unread.extend(notes.unread);
         mark_inheritors(&mut search.found);
+        search.spend_on_inherited();
         mark_replaced_defaults(&mut search.found);
         search.unread.sort();
         search.unread.dedup_by(|(a, _), (b, _)| a == b);
@@ -125,6 +126,14 @@ impl Search {
         self.is_cut_short |= left.is_none();
         self.bytes_left = left.unwrap_or(self.bytes_left);
         left.is_some()
+    }
+
+    /// Each part is also tried with what it may inherit.
+    fn spend_on_inherited(&mut self) {
+        let lenders = self.found.iter().flat_map(|spec| &spec.inherited);
+        if !self.spend(lenders.map(|(_, json)| json.len()).sum()) {
+            self.found.retain(|spec| spec.inherited.is_empty());
+        }
     }
 
     fn compose(&mut self, root: &Object<'_>, how: &'static Composition, setting: &Setting) {
