@@ -183,3 +183,38 @@ fn a_pod_that_selects_a_closed_pools_nodes_by_another_label_is_warned() {
         .unwrap();
     assert_eq!(large["reasons"][1], r#"its pool "large" is not granted"#);
 }
+
+#[test]
+fn a_warning_of_closed_pools_names_the_field_the_pools_and_the_remedy_that_count() {
+    let objects = [
+        resource(
+            "Pool teams {taints: [{key: owner, effect: NoSchedule}], nodeSelector: {matchExpressions: [{key: owner, operator: Exists}]}, partition: {nodeLabel: owner, taint: owner}}",
+        ),
+        resource(
+            "Pool cards {taints: [{key: card, effect: NoSchedule}], nodeSelector: {matchLabels: {group: cards, system: free}}, reservedFor: {resources: [example.com/card]}}",
+        ),
+        resource("Policy cards {match: {namespaces: [unmanaged]}, pools: [{name: cards}]}"),
+        yaml(&node("c", "group: cards, system: free, model: c1", &["card"])),
+        yaml(&node("r", "owner: red, disk: fast", &["owner=red"])),
+        yaml(&node("b", "owner: blue, disk: fast", &["owner=blue"])),
+        yaml(&node("plain", "system: free", &[])),
+        yaml(
+            "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: boxed}, handler: a, scheduling: {nodeSelector: {system: free}}}",
+        ),
+    ];
+    for (spec, words) in [
+        (
+            "{runtimeClassName: boxed, nodeSelector: {group: cards}}",
+            "Request one of example.com/card",
+        ),
+        ("{nodeSelector: {model: c1}}", "Request one of example.com/card"),
+        ("{nodeSelector: {disk: fast}}", "(teams/blue, teams/red)"),
+    ] {
+        let result = result("check", &objects, "unmanaged", spec);
+        let warning = text(&result["warnings"][0]);
+        assert!(
+            warning.starts_with("spec.nodeSelector allows") && warning.contains(words),
+            "{warning}"
+        );
+    }
+}

@@ -1,6 +1,6 @@
 //! What is allowed, and probably not what the pod's author wants.
 
-use super::closed_pools::{self, MAX_NODE_SEARCH};
+use super::closed_pools::{ClosedPools, MAX_NODE_SEARCH};
 use crate::{
     api::Attraction,
     decision::{
@@ -11,7 +11,7 @@ use crate::{
         inputs::{context::Context, effective::EffectivePolicy, named_nodes},
         steps::{choice::Choice, fence::Constraints, pinned},
     },
-    matching::{Effect, Labels, Size, Taint, Toleration, TolerationDuration, tolerates},
+    matching::{Effect, Size, Taint, Toleration, TolerationDuration, tolerates},
     objects::{Container, Node, Pod, Scheduling, SpecPath, VISIBLE_DEVICES, defaults::NODE_FAILURES},
     snapshot::Snapshot,
     text::{Listing, listing},
@@ -52,6 +52,11 @@ enum Concern {
     SelectsClosedNodes(Listing),
     #[error("allows only nodes of a pool that the pod is not granted, so it would stay Pending: {0}. {remedy}.", remedy = .0.remedy())]
     SelectsReservedPool(Unrequested),
+    #[error(
+        "allows, of today's nodes, only those in pools that the pod is not granted, so it may stay Pending: {0}. {remedy}.",
+        remedy = .0.remedy()
+    )]
+    SelectsReservedNodes(Unrequested),
     #[error(
         "is {0:?}, which selects no node of the pod's pools ({1}), so the pod would stay Pending. Use another \
          class, or a pool that has such nodes."
@@ -171,9 +176,7 @@ fn only_closed_pools(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Optio
     if !effective.pod.node_name.is_empty() {
         return None;
     }
-    let by_labels = closed_pools::only_selected(effective, pod);
-    let is_by_nodes = by_labels.is_none();
-    let pools = by_labels.or_else(|| closed_pools::of_selected_nodes(effective, pod))?;
+    let ClosedPools { pools, is_by_nodes } = ClosedPools::of(effective, pod)?;
     // A node may have a pool's labels and lack its taints.
     let mut nodes = effective
         .context
@@ -189,37 +192,14 @@ fn only_closed_pools(effective: &EffectivePolicy<'_>, pod: &Scheduling) -> Optio
     if nodes.any(|node| pod.selects(&node.name, &node.labels) && is_open(node)) {
         return None;
     }
-    let is_at_fault = |selector: &Labels| {
-        if is_by_nodes {
-            let mut nodes = effective
-                .context
-                .snapshot
-                .nodes
-                .values()
-                .filter(|node| node.labels.includes(selector));
-            return !selector.is_empty() && nodes.all(|node| pools.iter().any(|pool| pool.selects(node)));
-        }
-        let mut of_pools = pools.iter().flat_map(|pool| &pool.nodes.selector.0);
-        of_pools.any(|one| selector.contains_key(&one.key))
-    };
-    let of_class = effective
-        .context
-        .runtime_class(effective.pod)
-        .map(|class| &class.node_selector);
-    let field = if of_class.is_some_and(is_at_fault) {
-        Field::RuntimeClass
-    } else if is_at_fault(&pod.node_selector) || pod.required.is_none() {
-        Field::NodeSelector
-    } else {
-        Field::NodeAffinity
-    };
     let names = listing(pools.iter().map(|pool| &pool.name));
     let concern = match pools.iter().find_map(|pool| effective.unrequested(pool)) {
-        _ if is_by_nodes => Concern::SelectsClosedNodes(names),
+        Some(unrequested) if is_by_nodes => Concern::SelectsReservedNodes(unrequested),
         Some(unrequested) => Concern::SelectsReservedPool(unrequested),
+        None if is_by_nodes => Concern::SelectsClosedNodes(names),
         None => Concern::SelectsClosedPools(names),
     };
-    Some(Advice::new(field, concern))
+    Some(Advice::new(ClosedPools::field_at_fault(effective, pod), concern))
 }
 
 /// A pool with no nodes may yet get the right ones, so it is given the benefit of the doubt.

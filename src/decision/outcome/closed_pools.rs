@@ -3,9 +3,12 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
-    decision::inputs::{effective::EffectivePolicy, record},
+    decision::{
+        denial::violation::Field,
+        inputs::{effective::EffectivePolicy, record},
+    },
     matching::{
-        Relation, Size, TolerationSet,
+        Labels, Relation, Size, TolerationSet,
         affinity::{self, Allowed, Impossible},
     },
     objects::{Node, Scheduling},
@@ -17,8 +20,46 @@ const MAX_NAMED: usize = 64;
 /// The pod's size times the nodes that it is tried on.
 pub(super) const MAX_NODE_SEARCH: usize = 4 << 20;
 
-/// Those pools, if the pod can run on no node outside them.
-pub fn only_selected(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> Option<Vec<Arc<Pool>>> {
+/// The pools outside which a pod can run on no node, and that it is not granted.
+pub struct ClosedPools {
+    pub pools: Vec<Arc<Pool>>,
+    /// Only today's nodes show it, so a new node may yet take the pod.
+    pub is_by_nodes: bool,
+}
+
+impl ClosedPools {
+    pub fn of(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> Option<Self> {
+        let by_labels = only_selected(effective, placed);
+        Some(Self {
+            is_by_nodes: by_labels.is_none(),
+            pools: by_labels.or_else(|| of_selected_nodes(effective, placed))?,
+        })
+    }
+
+    /// The first of the class, the selector and the affinity with which the pod is left only such pools.
+    pub fn field_at_fault(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> Field {
+        let is_enough = |selector: &Labels| {
+            let alone = Scheduling {
+                node_selector: selector.clone(),
+                tolerations: placed.tolerations.clone(),
+                ..Scheduling::default()
+            };
+            Self::of(effective, &alone).is_some()
+        };
+        let own = record::own_scheduling(effective.context, placed);
+        let class = effective.context.runtime_class(effective.pod);
+        if class.is_some_and(|class| is_enough(&class.node_selector)) {
+            Field::RuntimeClass
+        } else if own.required.is_none() || is_enough(&own.node_selector) {
+            Field::NodeSelector
+        } else {
+            Field::NodeAffinity
+        }
+    }
+}
+
+/// By the pools' own labels.
+fn only_selected(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> Option<Vec<Arc<Pool>>> {
     let mut closed = named_by(effective, placed)?;
     let tolerations: TolerationSet<'_> = placed.tolerations.iter().collect();
     let own = record::own_scheduling(effective.context, placed);
@@ -39,7 +80,7 @@ pub fn only_selected(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> Op
 }
 
 /// The same by today's nodes, for a pod that selects by labels that the pools do not go by.
-pub fn of_selected_nodes(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> Option<Vec<Arc<Pool>>> {
+fn of_selected_nodes(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> Option<Vec<Arc<Pool>>> {
     let snapshot = effective.context.snapshot;
     let pools = &snapshot.rules.pools;
     // Most pods must not pay for a search of the nodes: they have only what Usher gave them, or a controller sends them,
@@ -69,8 +110,7 @@ pub fn of_selected_nodes(effective: &EffectivePolicy<'_>, placed: &Scheduling) -
         let pool = pools
             .holding(node)
             .find(|pool| effective.enforces(pool.mode) && pool.is_guarded())?;
-        let (_, first) = closed.entry(&pool.name).or_insert((pool, node));
-        *first = std::cmp::min_by_key(*first, node, |node| &node.name);
+        closed.insert((&pool.name, pool.partition_of(node)), (pool, node));
     }
     let partition = |(pool, node): (&Arc<Pool>, &Arc<Node>)| Partitions::default().holding(pool, node).clone();
     (!closed.is_empty()).then(|| closed.into_values().map(partition).collect())
