@@ -16,7 +16,12 @@ pub fn add_plugin_defaults(pod: &mut Pod, runtime_class: Option<&RuntimeClass>, 
         default.clone_into(&mut scheduling.priority_class);
     }
     add_default_tolerations(&mut scheduling.tolerations);
-    let Some(class) = runtime_class else { return };
+    if let Some(class) = runtime_class {
+        add_runtime_class(scheduling, class);
+    }
+}
+
+pub fn add_runtime_class(scheduling: &mut Scheduling, class: &RuntimeClass) {
     scheduling.node_selector.fill_in(&class.node_selector);
     // The plugin drops what the class covers, so a timed toleration can give way to an endless one.
     scheduling

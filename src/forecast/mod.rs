@@ -40,7 +40,7 @@ mod workload;
 mod workload_json;
 
 pub use charge::Charge;
-pub use defaults::{ResourcePlugin, as_controller_sees};
+pub use defaults::{ResourcePlugin, add_runtime_class, as_controller_sees};
 pub use demands::{Demands, Doubt};
 pub use dry_run::{SuccessorSource, pod_for_dry_run};
 pub use forecaster::Forecaster;

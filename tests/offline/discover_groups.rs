@@ -122,25 +122,58 @@ fn a_workload_with_no_running_pod_earns_a_further_kind_of_gpu_only_if_it_needs_t
 fn an_idle_workload_that_requests_no_gpu_earns_only_those_that_it_is_held_to() {
     let of_model = |name: &str| {
         let labels = format!("eks.amazonaws.com/nodegroup: {name}, nvidia.com/gpu.product: {name}");
-        gpu_node(name, &labels, &["nvidia.com/gpu"])
+        let mut node = gpu_node(name, &labels, &["nvidia.com/gpu"]);
+        node["status"]["allocatable"][format!("example.com/{name}-link")] = "1".into();
+        node
+    };
+    let mut plain = yaml(&node("plain", "a: b", &[]));
+    plain["status"]["allocatable"] = json!({"cpu": "32"});
+    let claim = |name, class| {
+        yaml(&format!(
+            "{{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {{name: {name}, namespace: ml}},
+            spec: {{spec: {{devices: {{requests: [{{name: a, exactly: {{deviceClassName: {class}}}}}]}}}}}}}}"
+        ))
     };
     for (fields, granted) in [
         ("nodeSelector: {}", 0),
         ("nodeSelector: {nvidia.com/gpu.product: t4}", 1),
-        ("resourceClaims: [{name: a, resourceClaimTemplateName: gpu}]", 2),
+        ("resourceClaims: [{name: a, resourceClaimTemplateName: unknown}]", 2),
+        ("resourceClaims: [{name: a, resourceClaimTemplateName: card}]", 2),
+        ("resourceClaims: [{name: a, resourceClaimTemplateName: network}]", 0),
+        ("runtimeClassName: t4", 1),
+        ("volumes: [{name: a, persistentVolumeClaim: {claimName: disk}}]", 1),
+        (
+            "containers: [{name: a, resources: {limits: {example.com/t4-link: 1}}}]",
+            1,
+        ),
+        (
+            "containers: [{name: a, resources: {limits: {example.com/unheard-of: 1}}}]",
+            0,
+        ),
     ] {
         let spec = format!("{{{fields}, tolerations: [{{key: nvidia.com/gpu, operator: Exists}}]}}");
         let objects = [
             of_model("t4"),
             of_model("a100"),
-            yaml(&node("plain", "a: b", &[])),
+            plain.clone(),
             workload("CronJob", "ml", "idle", &spec),
+            claim("card", "gpu.example.com"),
+            claim("network", "nic.example.com"),
+            yaml(
+                "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: t4}, handler: a,
+                scheduling: {nodeSelector: {nvidia.com/gpu.product: t4}}}",
+            ),
+            yaml(
+                "{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, status: {phase: Bound},
+                spec: {claimRef: {namespace: ml, name: disk}, local: {path: /disk}, nodeAffinity: {required: {nodeSelectorTerms: [
+                {matchExpressions: [{key: nvidia.com/gpu.product, operator: In, values: [t4]}]}]}}}}",
+            ),
         ];
         let proposal = run("discover", &objects, "").succeeded().stdout;
         let entries = documents(&proposal)
             .into_iter()
             .map(|one| items(&one["spec"]["pools"]).len());
-        assert_eq!(entries.sum::<usize>(), granted, "{proposal}");
+        assert_eq!(entries.sum::<usize>(), granted, "{fields}\n{proposal}");
         assert!(proposal.contains("idle"), "{proposal}");
     }
 }

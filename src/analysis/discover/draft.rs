@@ -5,18 +5,19 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::{
+    node_needs::{NodeNeeds, offered_resources},
     pools::{Found, blocking_taints},
     split::{Devices, general_name},
 };
 use crate::{
     analysis::{
         inventory::{objects::Inventory, well_known},
-        scheduling::{fit, node_index::NodeIndex},
+        scheduling::node_index::NodeIndex,
     },
     forecast::{ResourcePlugin, RunningPod},
     matching::{Toleration, TolerationSet, index::Index, tolerates},
-    objects::{Node, Pod, Scheduling},
-    snapshot::Snapshot,
+    objects::{Node, Pod},
+    snapshot::{Kind, Snapshot},
 };
 
 /// Pools by their position among those found.
@@ -49,6 +50,7 @@ pub struct PoolIndex<'a> {
     steady: NodeIndex<'a>,
     /// Those in no reserved pool.
     unreserved: NodeIndex<'a>,
+    offered: HashSet<&'a str>,
 }
 
 impl<'a> PoolIndex<'a> {
@@ -80,6 +82,7 @@ impl<'a> PoolIndex<'a> {
             by_taints: Index::new(conditions),
             steady,
             unreserved,
+            offered: offered_resources(inventory),
         }
     }
 
@@ -90,34 +93,48 @@ impl<'a> PoolIndex<'a> {
         positions
     }
 
-    fn is_open(&self, pool: &Found<'_>, pod: &Scheduling) -> bool {
+    fn needs_of<'u>(&'u self, user: &'u RunningPod) -> NodeNeeds<'u> {
+        NodeNeeds::of(user, self.snapshot, self.inventory, &self.offered)
+    }
+
+    fn is_open(&self, pool: &Found<'_>, needs: &NodeNeeds<'_>) -> bool {
         let mut nodes = pool.nodes.iter().filter_map(|&name| self.snapshot.nodes.get(name));
         nodes.any(|node| {
-            fit::is_open(pod, node)
+            needs.are_met_by(node)
                 || self
                     .inventory
                     .group_of(node)
-                    .is_some_and(|group| group.suits(pod, &[], &[]))
+                    .is_some_and(|group| needs.may_be_met_by(group))
         })
     }
 
-    /// Whether a NodePool in no pool of that sort could make a node for the pod.
-    fn has_group_outside<'p>(&self, pod: &Scheduling, pools: &[Found<'p>], is_meant: fn(&Found<'p>) -> bool) -> bool {
+    /// Whether one of these nodes takes the pod, or a NodePool in no pool of that sort could make one for it.
+    fn may_leave<'p>(
+        &self,
+        needs: &NodeNeeds<'_>,
+        others: &NodeIndex<'_>,
+        pools: &[Found<'p>],
+        is_meant: fn(&Found<'p>) -> bool,
+    ) -> bool {
         let is_outside = |sample: &Node| {
             self.pool_of_node
                 .get(&*sample.name)
                 .is_none_or(|&pool| !is_meant(&pools[pool]))
         };
+        let mut nodes = others.candidates(&needs.scheduling, true, true);
         let mut groups = self.inventory.node_groups.values();
-        groups.any(|group| is_outside(&group.sample) && group.suits(pod, &[], &[]))
+        nodes.any(|node| needs.are_met_by(node))
+            || groups.any(|group| is_outside(&group.sample) && needs.may_be_met_by(group))
     }
 
-    fn may_leave_spot(&self, pod: &Scheduling, pools: &[Found<'_>]) -> bool {
-        self.steady.has_open_node(pod) || self.has_group_outside(pod, pools, |pool| pool.is_spot)
-    }
-
-    fn may_leave_gpus(&self, pod: &Scheduling, pools: &[Found<'_>]) -> bool {
-        self.unreserved.has_open_node(pod) || self.has_group_outside(pod, pools, Found::is_reserved)
+    /// A claim that cannot be found may be for one.
+    fn may_claim_gpu(&self, pod: &Pod) -> bool {
+        pod.claims.iter().filter_map(Kind::of_claim).any(|(kind, name)| {
+            self.snapshot.claim(kind, &pod.namespace, name).is_none_or(|claim| {
+                let mut classes = claim.requests.iter().flatten();
+                classes.any(|class| well_known::is_class_of_accelerators(class))
+            })
+        })
     }
 
     /// A toleration alone may be the very mistake to find. It earns a pool only where no pod could show the need:
@@ -133,33 +150,32 @@ impl<'a> PoolIndex<'a> {
             .iter()
             .filter_map(|user| self.pool_of_node.get(&*user.pod.node_name));
         let in_use: HashSet<_> = homes.map(|&home| &pools[home].devices).collect();
-        for RunningPod { pod, workload, .. } in users {
+        for user @ RunningPod { pod, workload, .. } in users {
             let node = self.snapshot.nodes.get(&pod.node_name);
             let home = self.pool_of_node.get(&*pod.node_name).copied();
             if !seen.insert((workload, home, node.is_some())) || node.is_some_and(|node| !is_let_in_by_name(pod, node))
             {
                 continue;
             }
-            let mut keyed = pod.scheduling.clone();
-            keyed.tolerations.retain(|toleration| !toleration.key.is_empty());
-            let mut used = self.tolerated_by(&keyed.tolerations, pools);
+            let needs = self.needs_of(user);
+            let mut used = self.tolerated_by(&needs.scheduling.tolerations, pools);
             used.retain(|&at| {
-                pools[at].is_spot || ((node.is_none() || pools[at].is_at_zero) && self.is_open(&pools[at], &keyed))
+                pools[at].is_spot || ((node.is_none() || pools[at].is_at_zero) && self.is_open(&pools[at], &needs))
             });
             // A running pod has shown which devices it needs, and which of the pools with its node's taints.
             used.retain(|&at| {
                 let (pool, own) = (&pools[at], home.map(|home| &pools[home]));
                 let has_same_devices = !pool.is_reserved() || own.is_some_and(|own| own.devices == pool.devices);
-                (node.is_none() || has_same_devices) && (!pool.is_split || self.is_open(pool, &keyed))
+                (node.is_none() || has_same_devices) && (!pool.is_split || self.is_open(pool, &needs))
             });
             used.extend(home);
             let wants_gpu = well_known::accelerators(pod.resources()).next().is_some();
             let is_tolerating_gpus = used.iter().any(|&at| pools[at].is_reserved());
             used.retain(|&at| node.is_some() || !pools[at].is_reserved());
-            // A claim may be for a GPU.
-            let is_held = || !pod.claims.is_empty() || !self.may_leave_gpus(&keyed, pools);
+            let is_held =
+                || self.may_claim_gpu(pod) || !self.may_leave(&needs, &self.unreserved, pools, Found::is_reserved);
             if node.is_none() && (wants_gpu || (is_tolerating_gpus && is_held())) {
-                let needed = self.gpu_pools_for(pod, pools, &in_use);
+                let needed = self.gpu_pools_for(user, pools, &in_use);
                 if needed.is_empty() {
                     draft.without_pool.insert(workload.name.clone());
                 } else if needed
@@ -170,7 +186,8 @@ impl<'a> PoolIndex<'a> {
                 }
                 used.extend(needed);
             }
-            let falls_back = used.iter().any(|&at| pools[at].is_spot) && self.may_leave_spot(&keyed, pools);
+            let falls_back = used.iter().any(|&at| pools[at].is_spot)
+                && self.may_leave(&needs, &self.steady, pools, |pool| pool.is_spot);
             for &at in &used {
                 if pools[at].is_reserved() && !wants_gpu {
                     draft.without_request.insert(at);
@@ -187,7 +204,7 @@ impl<'a> PoolIndex<'a> {
                 }
             }
             if home.is_none() && !wants_gpu && (node.is_some() || used.is_empty()) {
-                elsewhere.push((keyed.tolerations, falls_back));
+                elsewhere.push((needs.scheduling.tolerations, falls_back));
             }
         }
         draft.has_fallback = !fallbacks.is_empty();
@@ -207,12 +224,12 @@ impl<'a> PoolIndex<'a> {
 
     /// A template need not tolerate these, since the API server may add the toleration for its resource.
     /// The devices that its namespace has in use are enough, if it can run on any of those.
-    fn gpu_pools_for(&self, pod: &Pod, pools: &[Found<'_>], in_use: &HashSet<&Devices<'_>>) -> Vec<usize> {
-        let mut made = pod.scheduling.clone();
-        made.tolerations.retain(|toleration| !toleration.key.is_empty());
-        made.tolerations.extend(ResourcePlugin::On.tolerations_for(pod));
-        let mut positions = self.tolerated_by(&made.tolerations, pools);
-        positions.retain(|&at| pools[at].is_reserved() && self.is_open(&pools[at], &made));
+    fn gpu_pools_for(&self, user: &RunningPod, pools: &[Found<'_>], in_use: &HashSet<&Devices<'_>>) -> Vec<usize> {
+        let (pod, mut needs) = (&user.pod, self.needs_of(user));
+        let tolerations = &mut needs.scheduling.tolerations;
+        tolerations.extend(ResourcePlugin::On.tolerations_for(pod));
+        let mut positions = self.tolerated_by(tolerations, pools);
+        positions.retain(|&at| pools[at].is_reserved() && self.is_open(&pools[at], &needs));
         let has_resource = |at: &usize| {
             well_known::accelerators(pod.resources()).any(|name| pools[*at].devices.contains(&general_name(name)))
         };

@@ -3,6 +3,7 @@
 mod draft;
 mod labels;
 mod maintenance;
+mod node_needs;
 mod partitions;
 mod policies;
 mod pools;

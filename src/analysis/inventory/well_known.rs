@@ -236,6 +236,11 @@ pub fn is_accelerator(resource: &str) -> bool {
     is_among(&NAMES, resource)
 }
 
+/// Whether a DRA device class is named as those of accelerators are.
+pub fn is_class_of_accelerators(name: &str) -> bool {
+    is_among(&["*gpu*"], name) || has_word(name, &["nvidia", "mig", "tpu", "neuron", "gaudi", "accelerator"])
+}
+
 /// The accelerators among these resources, but for those at zero.
 pub fn accelerators<'a>(resources: impl Iterator<Item = (&'a str, Quantity)>) -> impl Iterator<Item = &'a str> {
     resources
