@@ -242,3 +242,38 @@ fn a_server_or_proxy_with_no_scheme_is_a_plain_error() {
         output.could_not_run(&["kubeconfig cannot be used"]);
     }
 }
+
+#[test]
+fn a_context_with_no_credential_sends_no_request_over_tls() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let cluster = json!({"server": format!("https://{}", listener.local_addr().unwrap())});
+    for user in [
+        json!({}),
+        json!(null),
+        json!({"token": ""}),
+        json!({"token-file": "misspelt"}),
+    ] {
+        audit(kubeconfig(&cluster, &user), &[]).could_not_run(&["no user with a token"]);
+    }
+    assert!(listener.accept().is_err());
+}
+
+#[test]
+fn an_empty_current_context_yields_to_a_later_files() {
+    let (first, second) = (file_with("current-context: ''"), of_server(api_server(empty_list)));
+    audit(format!("{}:{}", first.path().display(), second.path().display()), &[]).succeeded();
+}
+
+#[test]
+fn base64_may_be_wrapped_into_lines() {
+    let made = rcgen::generate_simple_self_signed(["user".to_owned()]).unwrap();
+    let wrapped = |pem: String| {
+        let encoded = json!(k8s_openapi::ByteString(pem.into_bytes()));
+        let (start, end) = encoded.as_str().unwrap().split_at(64);
+        format!("{start}\n{end}\r\n")
+    };
+    let cluster = json!({"server": format!("http://{}", api_server(empty_list)), "certificate-authority-data": wrapped(made.cert.pem())});
+    let user = json!({"client-certificate-data": wrapped(made.cert.pem()), "client-key-data": wrapped(made.signing_key.serialize_pem())});
+    audit(kubeconfig(&cluster, &user), &[]).succeeded();
+}

@@ -119,7 +119,10 @@ pub fn client(config: Config) -> Result<Client, ConnectError> {
 
 async fn of_files(files: &[PathBuf], context: Option<&str>) -> Result<Config, ConnectError> {
     let mut merged = files.iter().try_fold(Kubeconfig::default(), |merged, file| {
-        merged.merge(Kubeconfig::read_from(file)?)
+        let mut next = Kubeconfig::read_from(file)?;
+        // kubectl writes an empty one, which leaves the choice to a later file.
+        next.current_context.take_if(|name| name.is_empty());
+        merged.merge(next)
     })?;
     let options = KubeConfigOptions {
         context: context.map(str::to_owned).or(merged.current_context.clone()),
@@ -128,6 +131,10 @@ async fn of_files(files: &[PathBuf], context: Option<&str>) -> Result<Config, Co
     let own_proxy = kubeconfig::read_as_kubectl(&mut merged, files, options.context.as_deref())
         .map_err(|cause| ConnectError::BadKubeconfig(causes(&*cause)))?;
     let mut config = Config::from_custom_kubeconfig(merged, &options).await?;
+    if config.cluster_url.scheme_str() == Some("https") && !kubeconfig::has_credential(&config.auth_info) {
+        let cause = "its context has no user with a token, certificate, password or plugin";
+        return Err(ConnectError::BadKubeconfig(cause.to_owned()));
+    }
     let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
     // As in kubectl, NO_PROXY does not lift a cluster's own proxy, and HTTPS_PROXY is never for loopback.
     if let Some(proxy) = own_proxy {

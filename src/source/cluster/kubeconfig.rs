@@ -25,7 +25,7 @@ pub fn read_as_kubectl(
         let named = kubeconfig.auth_infos.iter_mut().find(|named| named.name == *name);
         let named = named.with_context(|| format!("its context names the user {name:?}, which it does not have"))?;
         if let Some(user) = &mut named.auth_info {
-            *user = without_empty_fields(user, files)?;
+            *user = with_tidy_fields(user, files)?;
             trim_token_file(user)?;
             if let Some(token) = serde_json::to_value(&*user)?["token"].as_str() {
                 ensure!(
@@ -47,7 +47,7 @@ pub fn read_as_kubectl(
     let Some(cluster) = named.and_then(|named| named.cluster.as_mut()) else {
         return Ok(None);
     };
-    *cluster = without_empty_fields(cluster, files)?;
+    *cluster = with_tidy_fields(cluster, files)?;
     if let Some(server) = &cluster.server {
         let scheme = server.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
         ensure!(
@@ -59,11 +59,29 @@ pub fn read_as_kubectl(
 }
 
 /// kube has made an empty path into that of the file's folder.
-fn without_empty_fields<T: Serialize + DeserializeOwned>(entry: &T, files: &[PathBuf]) -> serde_json::Result<T> {
+fn with_tidy_fields<T: Serialize + DeserializeOwned>(entry: &T, files: &[PathBuf]) -> serde_json::Result<T> {
     let is_empty = |text: &str| text.is_empty() || files.iter().any(|file| file.with_file_name("").as_os_str() == text);
     let mut fields: Map<String, Value> = serde_json::from_value(serde_json::to_value(entry)?)?;
     fields.retain(|_, value| !value.as_str().is_some_and(is_empty));
+    // kubectl takes base64 that is wrapped into lines.
+    for (_, value) in fields.iter_mut().filter(|(name, _)| name.ends_with("-data")) {
+        *value = value.as_str().map(|text| text.replace(['\r', '\n'], "")).into();
+    }
     serde_json::from_value(fields.into())
+}
+
+/// Without one kubectl asks for a password, where kube would go on as nobody.
+pub fn has_credential(user: &AuthInfo) -> bool {
+    let texts = [
+        &user.username,
+        &user.token_file,
+        &user.client_certificate,
+        &user.client_certificate_data,
+    ];
+    texts.iter().any(|text| text.is_some())
+        || user.token.is_some()
+        || user.exec.is_some()
+        || user.auth_provider.is_some()
 }
 
 /// kube panics at one that cannot be a header's value.
