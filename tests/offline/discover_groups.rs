@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::{
+    commands::owned,
     discover::{proposed, run},
     support::{each, items, node, oracle, pod, released::documents, text, workload, yaml},
 };
@@ -175,6 +176,55 @@ fn an_idle_workload_that_requests_no_gpu_earns_only_those_that_it_is_held_to() {
             .map(|one| items(&one["spec"]["pools"]).len());
         assert_eq!(entries.sum::<usize>(), granted, "{fields}\n{proposal}");
         assert!(proposal.contains("idle"), "{proposal}");
+    }
+}
+
+#[test]
+fn an_idle_workload_earns_no_further_pool_if_nodes_that_its_namespace_uses_will_do() {
+    let running = |namespace, node, fields| pod(namespace, "p", &format!("{{nodeName: {node}, {fields}}}"));
+    let group = |name| format!("eks.amazonaws.com/nodegroup: {name}");
+    let tolerating = "tolerations: [{key: dedicated, value: db}]";
+    let objects = [
+        yaml(&node("sql", &group("sql"), &["dedicated=db"])),
+        yaml(&node("queue", &group("queue"), &["dedicated=db"])),
+        running("sql", "sql", tolerating),
+        running("queue", "queue", tolerating),
+        workload("CronJob", "sql", "idle", &format!("{{{tolerating}}}")),
+        gpu_node("large", &group("large"), &["nvidia.com/gpu"]),
+        gpu_node("untainted", &group("small"), &[]),
+        running("ml", "untainted", GPU),
+        workload("CronJob", "ml", "idle", &format!("{{{GPU}}}")),
+    ];
+    let proposal = run("discover", &objects, "").succeeded().stdout;
+    let policies = documents(&proposal)
+        .into_iter()
+        .filter(|one| one["kind"] == "PlacementPolicy");
+    let granted: Vec<_> = policies
+        .map(|one| json!([one["metadata"]["name"], one["spec"]["pools"]]))
+        .collect();
+    assert_eq!(
+        json!(granted),
+        json!([["queue", [{"name": "queue"}]], ["sql", [{"name": "sql"}]]])
+    );
+    assert!(
+        proposal.contains("CronJob ml/idle: [no-pool-for-resource]"),
+        "{proposal}"
+    );
+}
+
+#[test]
+fn a_taint_that_came_after_a_daemon_sets_pod_earns_no_exemption() {
+    for taint in ["example.com/maintenance", "dedicated=new"] {
+        let objects = [
+            yaml(&node("n1", "group: a", &[taint])),
+            workload("DaemonSet", "app", "agent", "{}"),
+            owned(pod("app", "agent-n", "{nodeName: n1}"), "DaemonSet", "agent"),
+        ];
+        let proposal = run("discover", &objects, "").succeeded().stdout;
+        assert!(
+            !proposal.contains("exempt: true") && proposal.contains("[cannot-return]"),
+            "{proposal}"
+        );
     }
 }
 

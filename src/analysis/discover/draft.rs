@@ -146,10 +146,7 @@ impl<'a> PoolIndex<'a> {
         };
         let (mut seen, mut elsewhere, mut fallbacks) = (HashSet::default(), Vec::new(), BTreeSet::new());
         let mut is_mixed = false;
-        let homes = users
-            .iter()
-            .filter_map(|user| self.pool_of_node.get(&*user.pod.node_name));
-        let in_use: HashSet<_> = homes.map(|&home| &pools[home].devices).collect();
+        let in_use = InUse::by(users, self, pools);
         for user @ RunningPod { pod, workload, .. } in users {
             let node = self.snapshot.nodes.get(&pod.node_name);
             let home = self.pool_of_node.get(&*pod.node_name).copied();
@@ -168,6 +165,9 @@ impl<'a> PoolIndex<'a> {
                 let has_same_devices = !pool.is_reserved() || own.is_some_and(|own| own.devices == pool.devices);
                 (node.is_none() || has_same_devices) && (!pool.is_split || self.is_open(pool, &needs))
             });
+            if node.is_none() {
+                in_use.prefer_own(&mut used, pools);
+            }
             used.extend(home);
             let wants_gpu = well_known::accelerators(pod.resources()).next().is_some();
             let is_tolerating_gpus = used.iter().any(|&at| pools[at].is_reserved());
@@ -178,10 +178,9 @@ impl<'a> PoolIndex<'a> {
                 let needed = self.gpu_pools_for(user, pools, &in_use);
                 if needed.is_empty() {
                     draft.without_pool.insert(workload.name.clone());
-                } else if needed
-                    .iter()
-                    .any(|&at| pools[at].devices != pools[needed[0]].devices && !in_use.contains(&pools[at].devices))
-                {
+                } else if needed.iter().any(|&at| {
+                    pools[at].devices != pools[needed[0]].devices && !in_use.devices.contains(&pools[at].devices)
+                }) {
                     draft.undecided.insert(workload.name.clone());
                 }
                 used.extend(needed);
@@ -224,7 +223,7 @@ impl<'a> PoolIndex<'a> {
 
     /// A template need not tolerate these, since the API server may add the toleration for its resource.
     /// The devices that its namespace has in use are enough, if it can run on any of those.
-    fn gpu_pools_for(&self, user: &RunningPod, pools: &[Found<'_>], in_use: &HashSet<&Devices<'_>>) -> Vec<usize> {
+    fn gpu_pools_for(&self, user: &RunningPod, pools: &[Found<'_>], in_use: &InUse<'_>) -> Vec<usize> {
         let (pod, mut needs) = (&user.pod, self.needs_of(user));
         let tolerations = &mut needs.scheduling.tolerations;
         tolerations.extend(ResourcePlugin::On.tolerations_for(pod));
@@ -233,13 +232,55 @@ impl<'a> PoolIndex<'a> {
         let has_resource = |at: &usize| {
             well_known::accelerators(pod.resources()).any(|name| pools[*at].devices.contains(&general_name(name)))
         };
-        let is_in_use = |at: &usize| in_use.contains(&pools[*at].devices);
+        let is_in_use = |at: &usize| in_use.devices.contains(&pools[*at].devices);
+        let suits = |node: &&Node| {
+            let mut offered = self.inventory.accelerators_of(node);
+            needs.are_met_by(node) && offered.any(|own| pod.resources().any(|(name, _)| name == own))
+        };
+        if in_use.unpooled_gpu_nodes.iter().any(suits) {
+            positions.retain(is_in_use);
+        }
         for is_better in [&has_resource as &dyn Fn(&usize) -> bool, &is_in_use] {
             if positions.iter().any(is_better) {
                 positions.retain(is_better);
             }
         }
         positions
+    }
+}
+
+/// Where a namespace's pods run today.
+struct InUse<'a> {
+    pools: BTreeSet<usize>,
+    devices: HashSet<&'a Devices<'a>>,
+    unpooled_gpu_nodes: Vec<&'a Node>,
+}
+
+impl<'a> InUse<'a> {
+    fn by(users: &[&RunningPod], index: &'a PoolIndex<'_>, pools: &'a [Found<'_>]) -> Self {
+        let names: BTreeSet<_> = users.iter().map(|user| &*user.pod.node_name).collect();
+        let homes: BTreeSet<_> = names
+            .iter()
+            .filter_map(|name| index.pool_of_node.get(name).copied())
+            .collect();
+        let unpooled = names.iter().filter(|name| !index.pool_of_node.contains_key(*name));
+        let nodes = unpooled
+            .filter_map(|&name| index.snapshot.nodes.get(name))
+            .map(AsRef::as_ref);
+        Self {
+            devices: homes.iter().map(|&home| &pools[home].devices).collect(),
+            pools: homes,
+            unpooled_gpu_nodes: nodes
+                .filter(|node| index.inventory.accelerators_of(node).next().is_some())
+                .collect(),
+        }
+    }
+
+    /// Of the pools with the same taints, those in use are enough. The others are other users'.
+    fn prefer_own(&self, positions: &mut Vec<usize>, pools: &[Found<'_>]) {
+        let own = positions.iter().filter(|at| self.pools.contains(at));
+        let taints: HashSet<_> = own.map(|&at| &pools[at].taints).collect();
+        positions.retain(|at| self.pools.contains(at) || pools[*at].is_spot || !taints.contains(&pools[*at].taints));
     }
 }
 

@@ -55,7 +55,7 @@ pub fn of_namespaces<'a>(
         let mut draft = index.draft(&users, pools);
         draft.convert(index.tolerated_by(&defaults.default_tolerations, pools), home, pools);
         if !draft.helpers.is_empty() {
-            proposal.comments.push(format!("In namespace {namespace:?}, these use GPU nodes and request no GPU, so it gets withoutRequest: {}. Remove that if they do not belong there.", listing(&draft.helpers)));
+            proposal.comments.push(format!("In namespace {namespace:?}, these use GPU nodes and request no GPU, so it gets withoutRequest: {}. That also lets its pods request those GPUs. Remove the pool if they do not belong there.", listing(&draft.helpers)));
         }
         if !draft.undecided.is_empty() {
             proposal.comments.push(format!("In namespace {namespace:?}, these have no running pod to show which kind of GPU they need, so it gets each that they could use: {}. Remove the others.", listing(&draft.undecided)));

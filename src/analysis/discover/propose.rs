@@ -9,6 +9,7 @@ use crate::{
     analysis::{
         audit::{self, Finding, Problem},
         inventory::{objects::Inventory, well_known},
+        scheduling::reasons::Misfit,
     },
     progress::Progress,
     snapshot::{Kind, Object, Snapshot, Store},
@@ -59,7 +60,7 @@ pub fn propose(mut store: Store, inventory: &Inventory, progress: &dyn Progress)
     // The rest is not guessed: the proposal is tried on the running pods.
     let mut agents = BTreeMap::<_, BTreeSet<_>>::new();
     let mut findings = harm(&proposal.laid_over(&mut store), inventory, |_| true, progress);
-    for Finding { subject, .. } in findings.iter().filter(|found| found.subject.kind == "DaemonSet") {
+    for Finding { subject, .. } in findings.iter().filter(|found| needs_exemption(found)) {
         agents
             .entry(subject.namespace.clone())
             .or_default()
@@ -87,6 +88,13 @@ pub fn propose(mut store: Store, inventory: &Inventory, progress: &dyn Progress)
     // A pool cannot be deleted while a policy lists it, and `kubectl delete` goes by the order of the file.
     proposal.resources.sort_by_key(|proposed| proposed.kind == Kind::Pool);
     proposal
+}
+
+/// An exemption gives no toleration, so it is no help on a node that was tainted after the pod came.
+fn needs_exemption(found: &Finding) -> bool {
+    let is_taint = |obstacle: &Misfit| matches!(obstacle, Misfit::Taint(_));
+    found.subject.kind == "DaemonSet"
+        && !matches!(&found.problem, Problem::CannotReturn { obstacles, .. } if obstacles.iter().any(is_taint))
 }
 
 fn harm(
