@@ -49,7 +49,7 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, loader: &Loader) -> anyhow::Result<Report> {
-    let state = access::load(loader, &args.with, &args.without).await?;
+    let state = access::load(loader, &[], &args.with, &args.without).await?;
     if args.without.is_empty() {
         state.check_files_hold(&[ApiKind::POOL])?;
     }

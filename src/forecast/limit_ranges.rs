@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::requests::{Resize, limits, requests};
 use crate::{
-    matching::Quantity,
-    objects::{Amounts, FieldError, Identity, Pod, Resources, parse},
+    matching::{Quantity, names::is_extended_resource},
+    objects::{Amounts, FieldError, Named, Pod, Resources, parse},
 };
 
 /// By namespace.
@@ -64,19 +64,22 @@ pub struct ContainerDefaults<'a> {
 
 impl LimitRanges {
     pub fn add(&mut self, json: &str) -> Result<(), FieldError> {
+        self.add_in(parse::<Named>(json)?.metadata.namespace_or("default"), json)
+    }
+
+    /// Whatever namespace it names itself.
+    pub fn add_in(&mut self, namespace: &str, json: &str) -> Result<(), FieldError> {
         #[derive(Deserialize)]
         struct LimitRange {
-            #[serde(default)]
-            metadata: Identity,
             spec: Option<Spec>,
         }
         #[derive(Deserialize)]
         struct Spec {
             limits: Option<Vec<Limit>>,
         }
-        let LimitRange { metadata, spec } = parse(json)?;
+        let LimitRange { spec } = parse(json)?;
         let limits = spec.and_then(|spec| spec.limits).into_iter().flatten();
-        let of_namespace = self.0.entry(metadata.namespace_or("default").to_owned()).or_default();
+        let of_namespace = self.0.entry(namespace.to_owned()).or_default();
         of_namespace.extend(limits);
         Ok(())
     }
@@ -139,6 +142,13 @@ impl LimitRanges {
             });
             requests.chain(limits).map(|(name, _)| (*name).to_owned()).next()
         })
+    }
+
+    /// The devices that a container gets unless it names them. No other default can decide a pod's pool.
+    pub fn default_devices(&self, namespace: &str) -> Amounts<'_> {
+        let mut limits = self.defaults(namespace).limits;
+        limits.retain(|name, amount| is_extended_resource(name) && amount.is_positive());
+        limits
     }
 
     pub(super) fn defaults(&self, namespace: &str) -> ContainerDefaults<'_> {

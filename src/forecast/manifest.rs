@@ -1,5 +1,7 @@
 //! One pod spec in a file, and the pod that it will become.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -13,8 +15,8 @@ use crate::{
     decision::{Cause, Context, Field, Role, Violation, outcome::patch},
     matching::Toleration,
     objects::{
-        ApiKind, Edits, FieldError, FoundSpec, Home, Identity, MadeBy, Named, ObjectRef, Pod, PodCarrier, Scheduling,
-        SpecPath, is_common_label, is_label_of_group, parse, size,
+        Amounts, ApiKind, Container, Edits, FieldError, FoundSpec, Home, Identity, MadeBy, Named, ObjectRef, Pod,
+        PodCarrier, Scheduling, SpecPath, is_common_label, is_label_of_group, parse, size,
     },
     snapshot::{Options, Snapshot},
 };
@@ -25,6 +27,8 @@ pub struct Manifest {
     pub pod: Pod,
     /// What kustomize or a controller may yet do to it.
     pub edits: Edits,
+    /// The devices that a `LimitRange` has given its containers.
+    pub default_devices: BTreeSet<String>,
     metadata: Identity,
 }
 
@@ -58,6 +62,7 @@ impl Manifest {
             shape,
             pod,
             edits: Edits::default(),
+            default_devices: BTreeSet::new(),
             metadata: parse::<Named>(json)?.metadata,
         })
     }
@@ -73,6 +78,35 @@ impl Manifest {
     /// As a kustomization does.
     pub fn move_to(&mut self, namespace: &str) {
         namespace.clone_into(&mut self.metadata.namespace);
+    }
+
+    /// The API server gives each container these, unless it names them.
+    pub fn take_default_devices(&mut self, defaults: &Amounts<'_>) {
+        if defaults.is_empty() {
+            return;
+        }
+        // A partial spec's pod has a container too.
+        if self.pod.containers.is_empty() {
+            self.pod.containers.push(Container::default());
+        }
+        for container in self.pod.containers.iter_mut().chain(&mut self.pod.init_containers) {
+            let mut limits = defaults.clone();
+            limits.retain(|name, _| container.resources.iter().all(|(own, _)| own != *name));
+            self.default_devices.extend(limits.keys().map(|&name| name.to_owned()));
+            limits.extend(container.resources.limits.iter());
+            container.resources.limits = limits.into();
+        }
+    }
+
+    /// For defaults that may or may not be in force.
+    pub fn doubt_default_devices(&mut self, defaults: &Amounts<'_>) {
+        let containers = self.pod.containers.iter().chain(&self.pod.init_containers);
+        let is_open = |name: &&&str| {
+            let lacks = |one: &Container| one.resources.iter().all(|(own, _)| own != **name);
+            self.pod.containers.is_empty() || containers.clone().any(lacks)
+        };
+        let open = defaults.keys().filter(is_open).map(|&name| name.to_owned());
+        self.edits.resources.extend(open);
     }
 
     pub fn names_namespace(&self) -> bool {

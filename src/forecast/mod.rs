@@ -46,6 +46,7 @@ pub use dry_run::{SuccessorSource, pod_for_dry_run};
 pub use forecaster::Forecaster;
 pub use guess::{Destination, Guess};
 pub use host_ports::HostPort;
+pub use limit_ranges::LimitRanges;
 pub use manifest::Manifest;
 pub use next_pod::{Forecast, Lost, NextPod, NoSuccessor, NotAdmitted, Trial, Unknown};
 pub use owner::{added_labels, read_labels_of_first_pod};

@@ -14,12 +14,18 @@ use crate::{
 };
 
 /// With the nodes and NodePools, since they show where pools overlap or have drifted.
-pub async fn load(loader: &Loader, with: &[PathBuf], without: &[PathBuf]) -> anyhow::Result<ClusterState> {
+pub async fn load(
+    loader: &Loader,
+    more: &[InventoryPart],
+    with: &[PathBuf],
+    without: &[PathBuf],
+) -> anyhow::Result<ClusterState> {
+    let parts = [&[InventoryPart::NodeGroups], more].concat();
     let wanted = Wanted {
         laid_over: with,
         taken_out: without,
         may_lack_crds: !with.is_empty(),
-        ..Wanted::of(&[InventoryPart::NodeGroups])
+        ..Wanted::of(&parts)
     };
     let state = loader.load(&wanted).await?;
     let hidden = [
@@ -52,7 +58,7 @@ pub async fn load_earlier(loader: &Loader, files: &[PathBuf], present: &ClusterS
         reporter: loader.reporter,
         connection: OnceCell::new(),
     };
-    load(&of_files, &[], &[]).await
+    load(&of_files, &[], &[], &[]).await
 }
 
 /// A mistyped name must not pass for a pool that nobody reaches.

@@ -12,7 +12,7 @@ use crate::{
         warning::Warning,
     },
     forecast::Manifest,
-    source::load::{Loader, Manifests, Nodes, Reach, Wanted},
+    source::load::{InventoryPart, Loader, Manifests, Nodes, Reach, Wanted},
 };
 
 #[derive(Serialize)]
@@ -43,11 +43,13 @@ pub async fn check(
     let mut state = loader
         .load(&Wanted {
             nodes,
+            inventory: &[InventoryPart::LimitRanges],
             ..Wanted::default()
         })
         .await?;
     let is_namespace_given = namespace.is_some();
     let namespace = &namespace.unwrap_or(&state.default_namespace).to_owned();
+    manifests.add_default_devices(&state.inventory.sources.limit_ranges, namespace);
     manifests.add_companions(&mut state.snapshot, namespace);
     manifests.set_doubts_aside(&state.snapshot, namespace, is_namespace_given);
     let mut results = Vec::new();

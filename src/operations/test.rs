@@ -22,7 +22,7 @@ use crate::{
     objects::{ApiKind, FieldError},
     place::Place,
     snapshot::{PoolId, Snapshot},
-    source::load::{ClusterState, Loader, Manifests, Reach, TestFile, read_tests},
+    source::load::{ClusterState, InventoryPart, Loader, Manifests, Reach, TestFile, read_tests},
     text::listing,
 };
 
@@ -55,7 +55,7 @@ pub async fn run(loader: &Loader, paths: &[PathBuf]) -> anyhow::Result<Vec<Check
         "there is no PlacementTest in {}; name the files or folders that hold the tests",
         listing(paths.iter().map(|path| path.display()))
     );
-    let state = access::load(loader, &[], &[]).await?;
+    let state = access::load(loader, &[InventoryPart::LimitRanges], &[], &[]).await?;
     state.check_files_hold(&[ApiKind::POOL])?;
     let assertions: Vec<_> = tests
         .iter()
@@ -228,6 +228,7 @@ impl Runner<'_> {
         let mut manifests = Manifests::read(&[path], &[], Reach::Beside.unless_told(namespace))?;
         let namespace = namespace.unwrap_or(&self.state.default_namespace);
         let mut snapshot = self.state.snapshot.clone();
+        manifests.add_default_devices(&self.state.inventory.sources.limit_ranges, namespace);
         manifests.add_companions(&mut snapshot, namespace);
         manifests.set_doubts_aside(&snapshot, namespace, is_namespace_given);
         if let Some(notice) = manifests.notices.first() {

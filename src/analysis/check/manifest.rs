@@ -7,6 +7,7 @@ use crate::{
     objects::{Pod, SpecPath},
     place::Place,
     snapshot::Snapshot,
+    text::listing,
 };
 
 /// `locate` finds a field of the object in its file.
@@ -37,6 +38,11 @@ pub fn check_manifest(
     checked
         .warnings
         .extend(missing_classes(snapshot, &manifest.pod, &preview.admitted, path));
+    if !manifest.default_devices.is_empty() {
+        checked
+            .warnings
+            .push(Warning::DefaultDevices(listing(&manifest.default_devices)));
+    }
     if manifest.is_loose() {
         checked.warnings.push(Warning::LooseSpec(path.path.to_owned()));
     }

@@ -1,6 +1,6 @@
 //! What a result warns of.
 
-use crate::{analysis::audit::Problem, decision::Role};
+use crate::{analysis::audit::Problem, decision::Role, text::Listing};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Warning {
@@ -23,6 +23,8 @@ pub enum Warning {
          which were not."
     )]
     LooseSpec(String),
+    #[error("A LimitRange of its namespace gives its containers {0}. To do without, set that limit to 0.")]
+    DefaultDevices(Listing),
     #[error("It names no namespace, so it was checked in {0:?}. If it runs elsewhere, say so with -n.")]
     AssumedNamespace(String),
     #[error(transparent)]

@@ -8,6 +8,7 @@ use std::{
 use super::copies::{self, Instance};
 use crate::{
     analysis::check::notice::{Gap, Notice},
+    forecast::LimitRanges,
     matching::Labels,
     objects::{Edits, FieldError, Named, Namespace, parse},
     place::Place,
@@ -21,6 +22,8 @@ pub struct Companions {
     /// The classes and claims that the files do not settle, by their keys.
     pub(super) uncertain: BTreeSet<(Kind, String)>,
     namespaces: Vec<(Namespace, Place)>,
+    /// Those that name no namespace are under the empty one.
+    pub(super) limit_ranges: LimitRanges,
     /// What is still to be done to each namespace.
     pub(super) namespace_edits: BTreeMap<String, Edits>,
 }
@@ -42,6 +45,12 @@ impl Companions {
         self.namespaces.push((namespace, document.locator()("metadata.labels")));
         build.add_edits_of_namespace(&own_name, self.namespace_edits.entry(name.to_owned()).or_default());
         Ok(())
+    }
+
+    pub(super) fn add_limit_range(&mut self, document: &Document<'_>, build: &Build) -> Result<(), FieldError> {
+        let own = parse::<Named>(&document.json)?.metadata.namespace;
+        self.limit_ranges
+            .add_in(build.namespace_for(&own).unwrap_or(&own), &document.json)
     }
 
     /// `of_repository` has those from outside the files. The files' own take their place, and so do the state's classes.

@@ -7,7 +7,7 @@ use std::{
 
 use super::companions::Companions;
 use crate::{
-    objects::{Named, applied_folders, may_apply_folders, parse},
+    objects::{ApiKind, Named, applied_folders, may_apply_folders, parse},
     snapshot::Kind,
     source::files::{self, Applier, Build, Document, Exclusion, FileError, Kustomizations, Omission, Use, canonical},
 };
@@ -85,33 +85,32 @@ impl GivenFiles {
         Self { all, kustomizations }
     }
 
-    /// Each class and claim, as a check of all the files would take it, and each Namespace that something applies.
-    pub fn visit_companions(&self, mut visit: impl FnMut(Kind, &Document<'_>, &Build)) {
+    /// Each class, claim and `LimitRange`, as a check of all the files would take it, and each Namespace that something
+    /// applies.
+    pub fn visit_companions(&self, mut visit: impl FnMut(&Document<'_>, &Build)) {
         let known = &self.kustomizations;
         let with_objects = self.all.iter().filter(|file| {
             ![Use::Input, Use::Patch].contains(&known.use_of(file))
                 && known.omission_of(file) != Some(Omission::Excluded)
         });
         peek(with_objects, may_hold_companions, |file, document| {
-            if let Some(kind) = companion_kinds().find(|kind| kind.api().is(document.group(), &document.kind))
-                && (kind != Kind::Namespace || known.is_applied(file))
+            if let Some(kind) = companion_kinds().find(|kind| kind.is(document.group(), &document.kind))
+                && (kind != ApiKind::NAMESPACE || known.is_applied(file))
                 && !document.is_local_config()
             {
-                known
-                    .builds_of(file)
-                    .iter()
-                    .for_each(|build| visit(kind, document, build));
+                known.builds_of(file).iter().for_each(|build| visit(document, build));
             }
         });
     }
 }
 
-fn companion_kinds() -> impl Iterator<Item = Kind> {
-    Kind::ALL.into_iter().filter(|&kind| Companions::takes(kind))
+fn companion_kinds() -> impl Iterator<Item = ApiKind> {
+    let of_snapshots = Kind::ALL.into_iter().filter(|&kind| Companions::takes(kind));
+    of_snapshots.map(Kind::api).chain([ApiKind::LIMIT_RANGE])
 }
 
 fn may_hold_companions(text: &str) -> bool {
-    companion_kinds().any(|kind| text.contains(kind.api().name))
+    companion_kinds().any(|kind| text.contains(kind.name))
 }
 
 fn name_of(document: &Document<'_>) -> String {

@@ -17,12 +17,12 @@ use crate::{
     analysis::check::notice::{Gap, Notice},
     forecast::{Destination, Guess, Manifest},
     objects::{
-        Edits, FieldError, Home, MadeBy, Named, PodCarrier, Setting, applied_folders, has_variable, may_hold_pod_specs,
-        may_make_pods, mentions_placement, parse,
+        ApiKind, Edits, FieldError, Home, MadeBy, Named, PodCarrier, Setting, applied_folders, has_variable,
+        may_hold_pod_specs, may_make_pods, mentions_placement, parse,
     },
     place::Place,
     progress::Reporter,
-    snapshot::Snapshot,
+    snapshot::{Kind, Snapshot},
     source::files::{self, Build, Document, Exclusion, FileError, Omission, Use},
     text::listing,
 };
@@ -32,7 +32,7 @@ pub struct Manifests {
     pub workloads: Vec<(Manifest, Rc<Document<'static>>)>,
     pub(super) companions: Companions,
     /// Those from the rest of the repository.
-    of_repository: Companions,
+    pub(super) of_repository: Companions,
     /// How many of each other kind there were.
     pub skipped: BTreeMap<String, usize>,
     /// The files with something of Helm's or kustomize's in them.
@@ -84,9 +84,12 @@ impl Manifests {
             let builds = kustomizations.builds_of(file);
             files::read_file(file, &mut |document| manifests.add(document, how, &builds, &mut rules))?;
         }
-        whole.visit_companions(|kind, document, build| {
+        whole.visit_companions(|document, build| {
             // One that cannot be read is left for a check of its own file.
-            let _ = manifests.of_repository.add(kind, document, build);
+            let _ = match Kind::of(document.group(), &document.kind) {
+                Some(kind) => manifests.of_repository.add(kind, document, build),
+                None => manifests.of_repository.add_limit_range(document, build),
+            };
         });
         Ok(manifests)
     }
@@ -132,14 +135,22 @@ impl Manifests {
             }
             return Ok(());
         }
-        let document = Rc::new(document.into_owned());
+        if !is_patch && ApiKind::LIMIT_RANGE.is(document.group(), &document.kind) {
+            self.add_limit_range(&document, builds);
+        }
+        self.add_workloads(&Rc::new(document.into_owned()), how, builds)
+    }
+
+    /// Once for each namespace that a build sends them to.
+    fn add_workloads(&mut self, document: &Rc<Document<'static>>, how: Use, builds: &[Build]) -> Result<(), FileError> {
+        let (carrier, is_patch) = (PodCarrier::of(document.group(), &document.kind), how == Use::Patch);
         let own = parse::<Named>(&document.json).unwrap_or_default().metadata;
         let is_uncertain = |build: &&Build| {
             if is_patch {
                 mentions_placement(&document.json) && !build.is_last_word_on(&document.kind, &own.name)
             } else {
-                (build.may_move(&document.kind, &own.name) && may_lead_to_pods(&document))
-                    || (build.sets_placement_of(&document.kind, &own.name) && may_take_placement(&document))
+                (build.may_move(&document.kind, &own.name) && may_lead_to_pods(document))
+                    || (build.sets_placement_of(&document.kind, &own.name) && may_take_placement(document))
             }
         };
         let (patched, unpatched): (Vec<_>, Vec<_>) = builds.iter().partition(is_uncertain);
@@ -150,7 +161,7 @@ impl Manifests {
                 "a patch, replacement or transformer, of kustomize or of what applies it, may change where its pods run"
             };
             let why = format!("{why}; check the manifests that are made of it");
-            self.notices.push(not_checked(&document, "spec", &why));
+            self.notices.push(not_checked(document, "spec", &why));
         }
         let mut namespaces = BTreeMap::<_, Edits>::new();
         for build in unpatched {
@@ -177,10 +188,10 @@ impl Manifests {
             {
                 Some(Ok(manifest)) => self.workloads.push((manifest, document.clone())),
                 // A patch of a workload's replicas or labels has no template.
-                Some(Err(error)) if error.is_missing_field && how == Use::Beside => self.add_other(&document, as_patch),
-                Some(Err(error)) if has_variable(&error.message) => self.notices.push(not_read(&document, &error)),
+                Some(Err(error)) if error.is_missing_field && how == Use::Beside => self.add_other(document, as_patch),
+                Some(Err(error)) if has_variable(&error.message) => self.notices.push(not_read(document, &error)),
                 Some(Err(error)) => return Err(document.error(&error)),
-                None => self.add_other(&document, if is_patch { as_patch } else { Setting::default() }),
+                None => self.add_other(document, if is_patch { as_patch } else { Setting::default() }),
             }
             if round > 0 {
                 self.notices.truncate(notices);

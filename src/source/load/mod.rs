@@ -3,6 +3,7 @@
 mod companions;
 mod copies;
 mod decoded;
+mod default_devices;
 mod given_files;
 mod loader;
 mod manifests;

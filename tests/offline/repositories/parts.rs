@@ -345,3 +345,29 @@ fn a_base_whose_only_placement_comes_from_an_overlays_patch_is_a_gap() {
         assert_eq!(lines, outcome, "{kind}");
     }
 }
+
+#[test]
+fn a_limit_range_among_the_files_that_gives_gpus_is_a_gap() {
+    for (namespace, resource, outcome) in [
+        ("team-b", "nvidia.com/gpu", "not-checked"),
+        ("team-b", "cpu", "team-b spec"),
+        ("team-a", "nvidia.com/gpu", "team-b spec"),
+    ] {
+        let range = format!(
+            "{{apiVersion: v1, kind: LimitRange, metadata: {{name: r}}, spec: {{limits: [{{type: Container, max: {{{resource}: 1}}}}]}}}}"
+        );
+        let files = [
+            (
+                "platform/kustomization.yaml",
+                &*format!("{{namespace: {namespace}, resources: [range.yaml]}}"),
+            ),
+            ("platform/range.yaml", &range),
+            ("apps/pod.yaml", &pod("team-b", "p", "{}").to_string()),
+        ];
+        assert_eq!(of_apps(&files), [outcome], "{namespace} {resource}");
+        assert_eq!(in_files(&files), [outcome], "{namespace} {resource}");
+    }
+    let unread =
+        "{apiVersion: v1, kind: LimitRange, metadata: {name: r}, spec: {limits: [{max: {nvidia.com/gpu: '${N}'}}]}}";
+    assert_eq!(in_files(&[("range.yaml", unread)])[0], "not-checked");
+}

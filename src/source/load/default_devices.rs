@@ -1,0 +1,36 @@
+//! The devices that a namespace's `LimitRange` gives the checked workloads.
+
+use super::manifests::{Manifests, not_checked};
+use crate::{
+    forecast::LimitRanges,
+    objects::mentions_placement,
+    source::files::{Build, Document},
+};
+
+impl Manifests {
+    pub(super) fn add_limit_range(&mut self, document: &Document<'_>, builds: &[Build]) {
+        let added = builds
+            .iter()
+            .try_for_each(|build| self.companions.add_limit_range(document, build));
+        if added.is_err() && mentions_placement(&document.json) {
+            let why = "it cannot be read, and may give pods a GPU; check the manifests that are made of it";
+            self.notices.push(not_checked(document, "spec", why));
+        }
+    }
+
+    /// The state's count. One among the files may be for another cluster, or be patched.
+    pub fn add_default_devices(&mut self, of_state: &LimitRanges, default_namespace: &str) {
+        for (manifest, _) in &mut self.workloads {
+            let namespace = manifest.namespace(default_namespace).to_owned();
+            manifest.take_default_devices(&of_state.default_devices(&namespace));
+            let names = [&*namespace]
+                .into_iter()
+                .chain((namespace == default_namespace).then_some(""));
+            for name in names {
+                for of_files in [&self.companions.limit_ranges, &self.of_repository.limit_ranges] {
+                    manifest.doubt_default_devices(&of_files.default_devices(name));
+                }
+            }
+        }
+    }
+}
