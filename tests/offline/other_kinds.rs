@@ -291,6 +291,10 @@ fn values_that_another_field_may_override_get_no_verdict() {
         ("deploymentMode: SingleBinary", "singleBinary", false),
         ("executor: KubernetesExecutor", "workers", false),
         ("nodeExporter: {enabled: false}", "prometheus-node-exporter", true),
+        ("server: {workers: 0}", "worker", true),
+        ("server: {workers: 2}", "worker", false),
+        ("global: {externalVaultAddr: vault.example.com}", "server", true),
+        ("global: {externalVaultAddr: ''}", "server", false),
     ] {
         assert_eq!(
             of_helm(&format!("valuesObject: {{{switch}, {part}: F}}")).is_empty(),
@@ -398,6 +402,19 @@ fn a_part_that_may_run_in_another_namespace_or_inherit_placement_is_a_gap() {
 }
 
 #[test]
+fn placement_in_a_text_among_a_charts_values_is_a_gap() {
+    for values in [
+        "{extraDeploy: ['spec: {tolerations: [{key: a}]}']}",
+        "{extraDeploy: ['limits: {nvidia.com/gpu: 1}']}",
+        r#"{template: '{"tolerations": []}'}"#,
+        r#"{runners: {config: 'priority_class_name = "urgent"'}}"#,
+    ] {
+        let release = object(RELEASE, "team-b", &format!("{{values: {values}}}"));
+        assert_eq!(checked(&release), ["not-checked"], "{values}");
+    }
+}
+
+#[test]
 fn any_kinds_placement_in_a_form_of_its_own_is_a_gap() {
     let term = "{matchExpressions: [{key: dedicated, operator: In, values: [team-a]}]}";
     let of_thing = |spec: &str| checked(&object("example.com/Thing", "team-b", &spec.replace("TERM", term)));
@@ -414,6 +431,7 @@ fn any_kinds_placement_in_a_form_of_its_own_is_a_gap() {
         "{postgres_priority_class: urgent}",
         "{runtimeClass: gvisor}",
         "{gpuCount: 2}",
+        "{node: {tolerateAllTaints: true}}",
         "{patch: [{op: add, path: /spec/tolerations, value: [{operator: Exists}]}]}",
     ] {
         assert_eq!(of_thing(spec), ["not-checked"], "{spec}");
@@ -424,6 +442,7 @@ fn any_kinds_placement_in_a_form_of_its_own_is_a_gap() {
         "{nodeSelectors: [{matchLabels: {a: b}}]}",
         "{spread: [{nodeAffinityPolicy: Honor}]}",
         "{flags: {num-gpus: '1'}, storage_class: fast}",
+        "{tolerateAllTaints: false, toleratedFailures: 2}",
     ] {
         assert_eq!(of_thing(spec), [""; 0], "{spec}");
     }

@@ -27,7 +27,7 @@ pub const REPLICA_FIELDS: [&str; 2] = ["replicas", "replicaCount"];
 pub const AUTOSCALING_WORDS: [&str; 3] = ["minreplicas", "maxreplicas", "autoscal"];
 /// The same for a field whose name starts or ends so.
 pub const AUTOSCALERS: [&str; 2] = ["keda", "hpa"];
-/// In a chart's values, a setting with this JSON switches off these parts beside it.
+/// In a chart's values, a setting with this JSON switches off these parts beside it. `*` is any value.
 #[rustfmt::skip]
 pub const SWITCHES_OF_CHARTS: &[(&str, &str, &[&str])] = &[
     ("architecture", r#""standalone""#, &["arbiter", "hidden", "readReplicas", "replica", "secondary"]),
@@ -37,10 +37,13 @@ pub const SWITCHES_OF_CHARTS: &[(&str, &str, &[&str])] = &[
     ("deploymentMode", r#""SingleBinary""#, &["backend", "distributor", "ingester", "querier", "read", "write"]),
     ("executor", r#""KubernetesExecutor""#, &["flower", "redis"]),
     ("executor", r#""LocalExecutor""#, &["flower", "redis", "workers"]),
+    ("global/externalVaultAddr", "*", &["server"]),
+    ("injector/externalVaultAddr", "*", &["server"]),
     ("kubeStateMetrics/enabled", "false", &["kube-state-metrics"]),
     ("nodeExporter/enabled", "false", &["prometheus-node-exporter"]),
     ("redis-ha/enabled", "true", &["redis"]),
     ("sentinel/enabled", "true", &["master"]),
+    ("server/workers", "0", &["worker"]),
     ("type", r#""external""#, &["internal"]),
 ];
 /// Charts commonly make no pods of these parts, unless their own switch or this setting beside them says so.
@@ -66,7 +69,11 @@ pub const PLACEMENT_WORDS: [&str; 5] = [
 ];
 /// Those of such fields that open no node and close none, or that count by what they hold.
 pub const IDLE_FIELDS: [&str; 3] = ["tolerationSeconds", "nodeAffinityPolicy", "nodeAffinityPreset"];
-/// In a chart's values, a text with one of these configures a program that makes pods.
-pub const SETTINGS_IN_TEXT: [&str; 4] = ["node_tolerations", "node_selector", "tolerations:", "nodeSelector:"];
+/// In a chart's values, a text with one of these is a manifest, or configures a program that makes pods.
+#[rustfmt::skip]
+pub const SETTINGS_IN_TEXT: [&str; 13] = [
+    "node_tolerations", "node_selector", "node_affinity", "priority_class_name", "runtime_class_name", "tolerations:", "nodeSelector:",
+    "nodeAffinity:", "priorityClassName:", "runtimeClassName:", "/gpu:", r#"tolerations\":"#, r#"nodeSelector\":"#,
+];
 /// In any kind, these fields have a container's requests and limits.
 pub const RESOURCE_FIELDS: [&str; 3] = ["resources", "resourcesPerNode", "computeResources"];

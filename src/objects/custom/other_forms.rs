@@ -14,6 +14,10 @@ pub fn in_other_forms<'a>(object: &Object<'a>, is_of_chart: bool) -> Vec<Part<'a
     let has_settings = |json: &str| json.starts_with('"') && SETTINGS_IN_TEXT.iter().any(|word| json.contains(word));
     let mut found = Vec::new();
     for (name, json) in &object.fields {
+        if is_of_chart && json.get().starts_with('[') {
+            let items = object.get(name).into_iter().flat_map(|list| list.items());
+            found.extend(items.filter(|item| has_settings(item.json.get())));
+        }
         if (is_of_chart && has_settings(json.get())) || is_count_of_gpus(name, json.get(), is_of_chart) {
             found.extend(object.get(name));
         } else if name == "affinity" || is_named_for_placement(name) {
@@ -50,7 +54,7 @@ fn is_in_other_form(name: &str, part: &Part<'_>) -> bool {
 
 fn is_named_for_placement(name: &str) -> bool {
     let name = name.to_ascii_lowercase().replace('_', "");
-    PLACEMENT_WORDS.iter().any(|word| name.contains(word))
+    PLACEMENT_WORDS.iter().any(|word| name.contains(word)) || (name.contains("tolerate") && name.contains("taint"))
 }
 
 /// With a dash the name is a program's flag. With a slash it is a resource's, as in a quota.

@@ -61,7 +61,7 @@ pub struct Search {
 /// A part with none of these holds nothing of a pod. Some lack their first letter, which may have either case.
 #[rustfmt::skip]
 const WORDS_OF_PODS: [&str; 16] = [
-    "container", "oleration", "odeSelector", "nodeselector", "node_selector", "ffinity", "riorityClass", "untimeClass", "_class",
+    "container", "olerat", "odeSelector", "nodeselector", "node_selector", "ffinity", "riorityClass", "untimeClass", "_class",
     "limits", "requests", "gpu", "Gpu", "GPU", "priorityclass", "\\u",
 ];
 

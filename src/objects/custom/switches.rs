@@ -19,7 +19,10 @@ pub fn is_switched_off(part: &Object<'_>) -> bool {
 /// Whether a setting among a chart's values switches off the part of this name beside it.
 pub fn is_switched_off_by(values: &Object<'_>, name: &str) -> bool {
     let mut switches = SWITCHES_OF_CHARTS.iter().filter(|(.., parts)| parts.contains(&name));
-    switches.any(|(path, off, _)| values.select(path).iter().any(|part| part.json.get() == *off))
+    switches.any(|&(path, off, _)| {
+        let mut settings = values.select(path).into_iter();
+        settings.any(|setting| ["*", setting.json.get()].contains(&off)) && !is_variable(values, path)
+    })
 }
 
 /// Whether the part of this name among a chart's values may be off: a variable decides, or it commonly is and no switch
