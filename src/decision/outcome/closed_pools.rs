@@ -98,7 +98,7 @@ fn of_selected_nodes(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> Op
     if own.node_selector.is_empty() && own.required.is_none() {
         return None;
     }
-    let mut closed = BTreeMap::new();
+    let (mut whole, mut partitions) = (BTreeMap::new(), BTreeMap::new());
     for node in snapshot
         .nodes
         .values()
@@ -110,10 +110,17 @@ fn of_selected_nodes(effective: &EffectivePolicy<'_>, placed: &Scheduling) -> Op
         let pool = pools
             .holding(node)
             .find(|pool| effective.enforces(pool.mode) && pool.is_guarded())?;
-        closed.insert((&pool.name, pool.partition_of(node)), (pool, node));
+        whole.insert(&pool.name, pool);
+        if partitions.len() <= MAX_NAMED {
+            partitions.insert((&pool.name, pool.partition_of(node)), (pool, node));
+        }
     }
     let partition = |(pool, node): (&Arc<Pool>, &Arc<Node>)| Partitions::default().holding(pool, node).clone();
-    (!closed.is_empty()).then(|| closed.into_values().map(partition).collect())
+    match partitions.len() {
+        0 => None,
+        1..=MAX_NAMED => Some(partitions.into_values().map(partition).collect()),
+        _ => Some(whole.into_values().cloned().collect()),
+    }
 }
 
 /// The pools and partitions that are not granted, and whose labels the pod names. `None` for none.
