@@ -213,6 +213,40 @@ fn an_idle_workload_earns_no_further_pool_if_nodes_that_its_namespace_uses_will_
 }
 
 #[test]
+fn an_idle_workload_earns_the_pool_that_it_needs_if_those_in_use_are_too_small_or_lack_its_device() {
+    let of_group = |name: &str, room: Value| {
+        let mut node = yaml(&node(
+            name,
+            &format!("eks.amazonaws.com/nodegroup: {name}"),
+            &["dedicated=ml"],
+        ));
+        node["status"]["allocatable"] = room;
+        node
+    };
+    let tolerating = "tolerations: [{key: dedicated, value: ml}]";
+    for (fields, needed) in [
+        (
+            "containers: [{name: a, resources: {requests: {memory: 200Gi}}}]",
+            "large",
+        ),
+        ("resourceClaims: [{name: a, resourceClaimTemplateName: gpu}]", "cards"),
+    ] {
+        let objects = [
+            of_group("small", json!({"memory": "32Gi"})),
+            of_group("large", json!({"memory": "256Gi"})),
+            of_group("cards", json!({"memory": "32Gi", "nvidia.com/gpu": "1"})),
+            pod("ml", "p", &format!("{{nodeName: small, {tolerating}}}")),
+            pod("other", "p", &format!("{{nodeName: large, {tolerating}}}")),
+            workload("CronJob", "ml", "idle", &format!("{{{fields}, {tolerating}}}")),
+        ];
+        let all = documents(&run("discover", &objects, "").succeeded().stdout);
+        let policy = all.iter().find(|one| one["metadata"]["name"] == "ml").unwrap();
+        let granted: BTreeSet<_> = each(items(&policy["spec"]["pools"]), "/name").into_iter().collect();
+        assert_eq!(granted, BTreeSet::from(["small", needed]));
+    }
+}
+
+#[test]
 fn a_taint_that_came_after_a_daemon_sets_pod_earns_no_exemption() {
     for taint in ["example.com/maintenance", "dedicated=new"] {
         let objects = [

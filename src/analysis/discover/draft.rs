@@ -97,15 +97,24 @@ impl<'a> PoolIndex<'a> {
         NodeNeeds::of(user, self.snapshot, self.inventory, &self.offered)
     }
 
-    fn is_open(&self, pool: &Found<'_>, needs: &NodeNeeds<'_>) -> bool {
+    /// Whether one of its nodes suits the pod, or one of its NodePools could make one that does.
+    fn has_node(&self, pool: &Found<'_>, needs: &NodeNeeds<'_>, suits: impl Fn(&Node) -> bool) -> bool {
         let mut nodes = pool.nodes.iter().filter_map(|&name| self.snapshot.nodes.get(name));
         nodes.any(|node| {
-            needs.are_met_by(node)
+            suits(node)
                 || self
                     .inventory
                     .group_of(node)
                     .is_some_and(|group| needs.may_be_met_by(group))
         })
+    }
+
+    fn is_open(&self, pool: &Found<'_>, needs: &NodeNeeds<'_>) -> bool {
+        self.has_node(pool, needs, |node| needs.are_met_by(node))
+    }
+
+    fn has_room(&self, pool: &Found<'_>, needs: &NodeNeeds<'_>) -> bool {
+        self.has_node(pool, needs, |node| needs.have_room_on(node))
     }
 
     /// Whether one of these nodes takes the pod, or a NodePool in no pool of that sort could make one for it.
@@ -166,7 +175,7 @@ impl<'a> PoolIndex<'a> {
                 (node.is_none() || has_same_devices) && (!pool.is_split || self.is_open(pool, &needs))
             });
             if node.is_none() {
-                in_use.prefer_own(&mut used, pools);
+                in_use.prefer_own(&mut used, pools, |pool| self.has_room(pool, &needs));
             }
             used.extend(home);
             let wants_gpu = well_known::accelerators(pod.resources()).next().is_some();
@@ -235,12 +244,13 @@ impl<'a> PoolIndex<'a> {
         let is_in_use = |at: &usize| in_use.devices.contains(&pools[*at].devices);
         let suits = |node: &&Node| {
             let mut offered = self.inventory.accelerators_of(node);
-            needs.are_met_by(node) && offered.any(|own| pod.resources().any(|(name, _)| name == own))
+            needs.have_room_on(node) && offered.any(|own| pod.resources().any(|(name, _)| name == own))
         };
         if in_use.unpooled_gpu_nodes.iter().any(suits) {
             positions.retain(is_in_use);
         }
-        for is_better in [&has_resource as &dyn Fn(&usize) -> bool, &is_in_use] {
+        let has_room = |at: &usize| self.has_room(&pools[*at], &needs);
+        for is_better in [&has_resource as &dyn Fn(&usize) -> bool, &has_room, &is_in_use] {
             if positions.iter().any(is_better) {
                 positions.retain(is_better);
             }
@@ -276,11 +286,19 @@ impl<'a> InUse<'a> {
         }
     }
 
-    /// Of the pools with the same taints, those in use are enough. The others are other users'.
-    fn prefer_own(&self, positions: &mut Vec<usize>, pools: &[Found<'_>]) {
-        let own = positions.iter().filter(|at| self.pools.contains(at));
-        let taints: HashSet<_> = own.map(|&at| &pools[at].taints).collect();
-        positions.retain(|at| self.pools.contains(at) || pools[*at].is_spot || !taints.contains(&pools[*at].taints));
+    /// Of the pools with the same taints, those in use are enough if they have room. The others are other users'.
+    fn prefer_own(&self, positions: &mut Vec<usize>, pools: &[Found<'_>], has_room: impl Fn(&Found<'_>) -> bool) {
+        let is_plain = |pool: &Found<'_>| !pool.is_spot && !pool.is_reserved();
+        let own = positions
+            .iter()
+            .filter(|at| self.pools.contains(at))
+            .map(|&at| &pools[at]);
+        let taints: HashSet<_> = own
+            .filter(|pool| is_plain(pool) && has_room(pool))
+            .map(|pool| &pool.taints)
+            .collect();
+        positions
+            .retain(|&at| self.pools.contains(&at) || !is_plain(&pools[at]) || !taints.contains(&pools[at].taints));
     }
 }
 

@@ -19,6 +19,7 @@ pub struct NodeNeeds<'a> {
     volumes: Vec<&'a Volume>,
     /// The extended resources that it requests, and that some node offers.
     resources: Vec<&'a str>,
+    requests: &'a Resources,
     inventory: &'a Inventory,
 }
 
@@ -38,6 +39,7 @@ impl<'a> NodeNeeds<'a> {
             scheduling: pod.scheduling.clone(),
             volumes: Vec::new(),
             resources: Vec::new(),
+            requests: &user.demands.requests,
             inventory,
         };
         // A running pod's node has shown what suits it, and its siblings have other volumes.
@@ -66,6 +68,15 @@ impl<'a> NodeNeeds<'a> {
         fit::is_open(&self.scheduling, node)
             && self.volumes.iter().all(|volume| volume.is_reachable_from(node))
             && self.inventory.allocatable.get(&node.name).is_none_or(offers)
+    }
+
+    /// Whether the node, if empty, is large enough too. A group may yet get larger nodes, so this only sets a preference.
+    pub fn have_room_on(&self, node: &Node) -> bool {
+        let is_enough = |room: &Resources| {
+            let mut requests = self.requests.iter();
+            requests.all(|(name, amount)| room.get(name).is_none_or(|most| amount <= most))
+        };
+        self.are_met_by(node) && self.inventory.allocatable.get(&node.name).is_none_or(is_enough)
     }
 
     /// What a new node will offer is not known.
