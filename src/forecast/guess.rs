@@ -59,7 +59,7 @@ pub enum Guess {
     )]
     NamespaceLabel(String),
     #[error(
-        "a patch or a LimitRange may change its request for {0:?}, which a pool is reserved for; check the manifests that are made of it, with the LimitRange under --from"
+        "a patch or a LimitRange may change its request for {0:?}, which a pool is reserved for; check the manifests that are made of it"
     )]
     Request(String),
     #[error("its {} {:?} is patched, or differs among the files; check the manifests that are made for one cluster", .0.name(), .1)]

@@ -82,16 +82,16 @@ impl Manifest {
 
     /// The API server gives each container these, unless it names them.
     pub fn take_default_devices(&mut self, defaults: &Amounts<'_>) {
-        if defaults.is_empty() {
-            return;
-        }
-        // A partial spec's pod has a container too.
-        if self.pod.containers.is_empty() {
-            self.pod.containers.push(Container::default());
+        // Another part may have the containers of a partial spec.
+        if self.is_loose() {
+            return self.doubt_default_devices(defaults);
         }
         for container in self.pod.containers.iter_mut().chain(&mut self.pod.init_containers) {
             let mut limits = defaults.clone();
             limits.retain(|name, _| container.resources.iter().all(|(own, _)| own != *name));
+            if limits.is_empty() {
+                continue;
+            }
             self.default_devices.extend(limits.keys().map(|&name| name.to_owned()));
             limits.extend(container.resources.limits.iter());
             container.resources.limits = limits.into();

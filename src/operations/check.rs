@@ -43,7 +43,7 @@ pub async fn check(
     let mut state = loader
         .load(&Wanted {
             nodes,
-            inventory: &[InventoryPart::LimitRanges],
+            inventory: &[InventoryPart::DefaultDevices],
             ..Wanted::default()
         })
         .await?;

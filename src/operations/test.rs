@@ -55,7 +55,7 @@ pub async fn run(loader: &Loader, paths: &[PathBuf]) -> anyhow::Result<Vec<Check
         "there is no PlacementTest in {}; name the files or folders that hold the tests",
         listing(paths.iter().map(|path| path.display()))
     );
-    let state = access::load(loader, &[InventoryPart::LimitRanges], &[], &[]).await?;
+    let state = access::load(loader, &[InventoryPart::DefaultDevices], &[], &[]).await?;
     state.check_files_hold(&[ApiKind::POOL])?;
     let assertions: Vec<_> = tests
         .iter()

@@ -82,11 +82,11 @@ impl Document<'_> {
         }
     }
 
-    /// As kustomize renames a Namespace.
-    pub fn renamed(&self, name: &str) -> Result<Document<'static>, FieldError> {
+    /// As kustomize sets an object's name or namespace.
+    pub fn with_metadata(&self, field: &str, text: &str) -> Result<Document<'static>, FieldError> {
         let mut object: Value = parse(&self.json)?;
-        if let Some(own) = object.pointer_mut("/metadata/name") {
-            *own = name.into();
+        if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+            metadata.insert(field.to_owned(), text.into());
         }
         Ok(Document {
             api_version: self.api_version.clone(),

@@ -54,13 +54,13 @@ pub fn read(paths: &[PathBuf], excluded: &[Exclusion], visit: &mut Visit<'_>) ->
     unbuilt.finish()
 }
 
-/// With the files of pools, policies and namespaces that their kustomizations include from elsewhere.
+/// With the files of pools, policies, namespaces and limit ranges that their kustomizations include from elsewhere.
 fn with_included_rules(paths: &[PathBuf], excluded: &[Exclusion]) -> Result<(Vec<PathBuf>, Kustomizations), FileError> {
     let mut files = files_at(paths, excluded)?;
     let given = files.len();
     let kustomizations = Kustomizations::around(paths, &mut files, excluded);
     let mut included = files.split_off(given);
-    let kinds = [ApiKind::POOL, ApiKind::POLICY, ApiKind::NAMESPACE];
+    let kinds = [ApiKind::POOL, ApiKind::POLICY, ApiKind::NAMESPACE, ApiKind::LIMIT_RANGE];
     included.retain(|file| text_of(file).is_some_and(|text| kinds.iter().any(|kind| text.contains(kind.name))));
     files.extend(included);
     Ok((files, kustomizations))

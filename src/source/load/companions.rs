@@ -41,7 +41,7 @@ impl Companions {
         }
         let own_name = parse::<Named>(&document.json)?.metadata.name;
         let name = build.name_of_namespace(&own_name);
-        let namespace = Namespace::read(&document.renamed(name)?.json)?;
+        let namespace = Namespace::read(&document.with_metadata("name", name)?.json)?;
         self.namespaces.push((namespace, document.locator()("metadata.labels")));
         build.add_edits_of_namespace(&own_name, self.namespace_edits.entry(name.to_owned()).or_default());
         Ok(())

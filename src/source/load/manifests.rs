@@ -18,7 +18,7 @@ use crate::{
     forecast::{Destination, Guess, Manifest},
     objects::{
         ApiKind, Edits, FieldError, Home, MadeBy, Named, PodCarrier, Setting, applied_folders, has_variable,
-        may_hold_pod_specs, may_make_pods, mentions_placement, parse,
+        may_hold_pod_specs, may_make_pods, mentions_placement, parse, takes_values_of_charts,
     },
     place::Place,
     progress::Reporter,
@@ -150,7 +150,7 @@ impl Manifests {
                 mentions_placement(&document.json) && !build.is_last_word_on(&document.kind, &own.name)
             } else {
                 (build.may_move(&document.kind, &own.name) && may_lead_to_pods(document))
-                    || (build.sets_placement_of(&document.kind, &own.name) && may_take_placement(document))
+                    || may_gain_placement(document, &own.name, build)
             }
         };
         let (patched, unpatched): (Vec<_>, Vec<_>) = builds.iter().partition(is_uncertain);
@@ -310,9 +310,12 @@ fn may_lead_to_pods(document: &Document<'_>) -> bool {
 }
 
 /// A patch with a wide target also meets Services and the like.
-fn may_take_placement(document: &Document<'_>) -> bool {
-    let group = document.group();
-    group.contains('.') && !group.ends_with(".k8s.io") && may_make_pods((group, &document.kind))
+fn may_gain_placement(document: &Document<'_>, name: &str, build: &Build) -> bool {
+    let kind @ (group, _) = (document.group(), &*document.kind);
+    group.contains('.')
+        && !group.ends_with(".k8s.io")
+        && may_make_pods(kind)
+        && build.sets_placement_of(&document.kind, name, takes_values_of_charts(kind))
 }
 
 pub(super) fn not_read(document: &Document<'_>, error: &FieldError) -> Notice {

@@ -4,11 +4,14 @@ use std::mem;
 
 use jiff::Timestamp;
 
-use super::{decoded::Decoded, wanted::Wanted};
+use super::{
+    decoded::Decoded,
+    wanted::{InventoryPart, Wanted},
+};
 use crate::{
     analysis::Inventory,
     forecast::RunningPod,
-    objects::{ApiKind, FieldError},
+    objects::{ApiKind, FieldError, mentions_placement},
     snapshot::{Kind, Options, Snapshot, Store},
 };
 
@@ -47,9 +50,15 @@ impl ClusterState {
             self.store
                 .insert(kind.key(metadata.namespace_or("default"), &metadata.name), object);
         }
-        wanted
-            .inventory_kind(group, kind)
-            .map_or(Ok(()), |kind| self.inventory.add(kind, json))
+        let Some(kind) = wanted.inventory_kind(group, kind) else {
+            return Ok(());
+        };
+        let added = self.inventory.add(kind, json);
+        // A variable in a range of CPU or memory must not stop a command that has no use for it.
+        let is_idle = kind == ApiKind::LIMIT_RANGE
+            && wanted.inventory.contains(&InventoryPart::DefaultDevices)
+            && !mentions_placement(json);
+        if is_idle { Ok(()) } else { added }
     }
 
     pub(super) fn finish(mut self) -> Self {
@@ -120,7 +129,6 @@ impl ClusterState {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::load::wanted::InventoryPart;
 
     #[test]
     fn a_node_goes_to_the_snapshot_and_its_room_only_to_those_who_want_pods() {

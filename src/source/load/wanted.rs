@@ -82,6 +82,8 @@ pub enum InventoryPart {
     Volumes,
     Budgets,
     LimitRanges,
+    /// The same, for a command that goes only by the devices that they give.
+    DefaultDevices,
     NodeGroups,
     Quotas,
     VolumeLimits,
@@ -97,7 +99,7 @@ impl InventoryPart {
             Self::Workloads => &ApiKind::WORKLOADS,
             Self::Volumes => &[ApiKind::VOLUME],
             Self::Budgets => &[ApiKind::BUDGET],
-            Self::LimitRanges => &[ApiKind::LIMIT_RANGE],
+            Self::LimitRanges | Self::DefaultDevices => &[ApiKind::LIMIT_RANGE],
             Self::NodeGroups => &[ApiKind::NODE_POOL],
             Self::Quotas => &[ApiKind::QUOTA],
             Self::VolumeLimits => &[ApiKind::CSI_NODE, ApiKind::VOLUME_CLAIM],

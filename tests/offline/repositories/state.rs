@@ -1,7 +1,10 @@
 //! `--from` on a kustomization.
 
 use super::{json_patch, repository};
-use crate::support::{CLUSTER, process::usher, resource};
+use crate::{
+    other_kinds::{RELEASE, object, summary},
+    support::{CLUSTER, pod, process::usher, resource},
+};
 
 #[test]
 fn a_state_has_what_its_kustomization_includes_and_is_refused_if_that_changes_it() {
@@ -117,4 +120,40 @@ fn a_namespace_that_its_kustomization_omits_is_refused_if_a_policy_goes_by_its_l
     };
     with_labels("team: a").could_not_run(&["omits this Namespace", "label \"team\"", "shop.yaml"]);
     with_labels("stage: prod").succeeded();
+}
+
+#[test]
+fn a_states_limit_range_is_where_its_kustomization_sends_it() {
+    let with = |fields: &str, default: &str, input: &str| {
+        let range = format!(
+            "{{apiVersion: v1, kind: LimitRange, metadata: {{name: r}}, spec: {{limits: [{{type: Container, default: {{{default}}}}}]}}}}"
+        );
+        let folder = repository(&[
+            ("base/kustomization.yaml", "resources: [range.yaml]"),
+            ("base/range.yaml", &range),
+            (
+                "prod/kustomization.yaml",
+                &format!("resources: [../base]\nnamespace: team-b\n{fields}"),
+            ),
+        ]);
+        let prod = folder.path().join("prod");
+        usher(
+            &format!("check -o json --from {CLUSTER} --from {} -", prod.display()),
+            input,
+        )
+    };
+    let (gpu, plain) = ("nvidia.com/gpu: 1", pod("team-b", "p", "{}").to_string());
+    assert_eq!(
+        with("", gpu, &plain).json()["results"][0]["violations"][0]["code"],
+        "no-pool-for-resource"
+    );
+    assert_eq!(
+        summary(&with("", gpu, &pod("unmanaged", "p", "{}").to_string())),
+        ["unmanaged spec"]
+    );
+    assert_eq!(summary(&with("", "cpu: '${CPU}'", &plain)), ["team-b spec"]);
+    let partial = object(RELEASE, "team-b", "{values: {nodeSelector: {a: b}}}");
+    assert_eq!(summary(&with("", gpu, &partial.to_string())), ["not-checked"]);
+    let patch = json_patch("r", "op: remove, path: /spec/limits/0");
+    with(&patch, gpu, &plain).could_not_run(&["change this LimitRange's GPUs"]);
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::build::Build;
 use crate::{
     api::{PlacementPolicySpec, Spec},
-    objects::{ApiKind, Edits, Named, Namespace, parse},
+    objects::{ApiKind, Edits, Named, Namespace, mentions_placement, parse},
     place::Place,
     snapshot::{Policy, StoredSpec},
     source::files::{dispatch::Visit, document::Document, place::FileError},
@@ -54,7 +54,8 @@ impl Unbuilt {
             let policy = Policy::compile("", &StoredSpec::Valid(spec), |_| None);
             self.keys.extend(policy.selector_keys().map(str::to_owned));
         }
-        if ![ApiKind::POOL, ApiKind::POLICY, ApiKind::NAMESPACE].into_iter().any(is) || builds == [Build::default()] {
+        let kinds = [ApiKind::POOL, ApiKind::POLICY, ApiKind::NAMESPACE, ApiKind::LIMIT_RANGE];
+        if !kinds.into_iter().any(is) || builds == [Build::default()] {
             return visit(document);
         }
         let (kind, name) = (
@@ -63,6 +64,9 @@ impl Unbuilt {
         );
         if is(ApiKind::NAMESPACE) {
             return self.pass_namespace(&document, &name, builds, visit);
+        }
+        if is(ApiKind::LIMIT_RANGE) {
+            return self.pass_limit_range(&document, builds, visit);
         }
         // kustomize does not rename a pool where a policy lists it.
         if builds
@@ -90,6 +94,39 @@ impl Unbuilt {
         Ok(())
     }
 
+    /// Once for each namespace that it is sent to. Only its GPUs can decide a verdict.
+    fn pass_limit_range(
+        &mut self,
+        document: &Document<'_>,
+        builds: &[Build],
+        visit: &mut Visit<'_>,
+    ) -> Result<(), FileError> {
+        let (kind, own) = (
+            &document.kind,
+            parse::<Named>(&document.json).unwrap_or_default().metadata,
+        );
+        if builds.iter().any(|build| {
+            build.sets_placement_of(kind, &own.name, false)
+                || (build.changes_spec_of(kind, &own.name) && mentions_placement(&document.json))
+        }) {
+            return Err(self.refusal(
+                document,
+                format!("a kustomization may change this {kind}'s GPUs; {REMEDY}"),
+            ));
+        }
+        let namespaces: BTreeSet<_> = builds
+            .iter()
+            .map(|build| build.namespace_for(&own.namespace).unwrap_or(&own.namespace))
+            .collect();
+        namespaces.into_iter().try_for_each(|namespace| {
+            visit(
+                document
+                    .with_metadata("namespace", namespace)
+                    .map_err(|error| document.error(&error))?,
+            )
+        })
+    }
+
     fn pass_namespace(
         &mut self,
         document: &Document<'_>,
@@ -103,7 +140,9 @@ impl Unbuilt {
             build.add_edits_of_namespace(own_name, edits);
         }
         for (name, edits) in by_name {
-            let renamed = document.renamed(name).map_err(|error| document.error(&error))?;
+            let renamed = document
+                .with_metadata("name", name)
+                .map_err(|error| document.error(&error))?;
             if edits != Edits::default()
                 && let Ok(namespace) = Namespace::read(&renamed.json)
             {
