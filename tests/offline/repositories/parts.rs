@@ -371,3 +371,16 @@ fn a_limit_range_among_the_files_that_gives_gpus_is_a_gap() {
         "{apiVersion: v1, kind: LimitRange, metadata: {name: r}, spec: {limits: [{max: {nvidia.com/gpu: '${N}'}}]}}";
     assert_eq!(in_files(&[("range.yaml", unread)])[0], "not-checked");
 }
+
+#[test]
+fn a_patch_of_placement_for_any_target_is_a_gap_for_a_release_and_not_for_a_certificate() {
+    let overlay = "{resources: [x.yaml], patches: [{target: {labelSelector: a=b}, patch: '[{op: add, path: /spec/values/tolerations}]'}]}";
+    for (kind, gaps) in [
+        ("apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease", 2),
+        ("apiVersion: cert-manager.io/v1, kind: Certificate", 1),
+    ] {
+        let object = format!("{{{kind}, metadata: {{name: x}}, spec: {{}}}}");
+        let lines = in_files(&[("kustomization.yaml", overlay), ("x.yaml", &object)]);
+        assert_eq!(lines, vec!["not-checked"; gaps], "{kind}");
+    }
+}
