@@ -528,3 +528,9 @@ fn a_remark_says_that_a_charts_own_defaults_are_not_seen() {
         assert_eq!(remarks.contains("charts' own defaults"), is_chart, "{remarks}");
     }
 }
+
+#[test]
+fn a_model_that_names_its_operators_profile_is_a_gap() {
+    let model = object("kubeai.org/Model", "team-b", "{resourceProfile: 'large:1'}");
+    assert_eq!(checked(&model), ["not-checked"]);
+}

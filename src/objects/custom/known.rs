@@ -372,6 +372,7 @@ const KINDS: &[(&str, &[&str], &[Fact])] = {
         ("kubevirt.io", &["VirtualMachine"], &[Pods("spec/template", &KUBEVIRT)]),
         ("serving.kserve.io", &["InferenceService"], &[Pods("", &KSERVE), Patch("spec/predictor/workerSpec")]),
         ("serving.kserve.io", &["ServingRuntime", "ClusterServingRuntime", "LLMInferenceServiceConfig"], &[Patch("spec")]),
+        ("kubeai.org", &["Model"], &[Elsewhere("spec/resourceProfile")]),
         ("serving.kserve.io", &["ClusterServingRuntime", "ClusterStorageContainer"], &[RunsElsewhere]),
         ("sparkoperator.k8s.io", &["SparkApplication"], &[
             Pods("spec", &SPARK_DRIVER), Pods("spec", &SPARK_EXECUTOR), Unreadable("spec/sparkConf"),
