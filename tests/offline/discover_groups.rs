@@ -207,6 +207,10 @@ fn an_idle_workload_earns_no_further_pool_if_nodes_that_its_namespace_uses_will_
         json!([["queue", [{"name": "queue"}]], ["sql", [{"name": "sql"}]]])
     );
     assert!(
+        proposal.contains(r#"In namespace "sql", these have no running pod"#),
+        "{proposal}"
+    );
+    assert!(
         proposal.contains("CronJob ml/idle: [no-pool-for-resource]"),
         "{proposal}"
     );

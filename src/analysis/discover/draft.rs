@@ -33,6 +33,8 @@ pub struct Draft {
     pub undecided: BTreeSet<String>,
     /// The workloads with no running pod that ask for a GPU, and could use no pool.
     pub without_pool: BTreeSet<String>,
+    /// The workloads with no running pod that could use further pools, which their namespace does not use.
+    pub kept_to_own: BTreeSet<String>,
     /// Some pod has a pool's toleration and runs elsewhere, so the pools must not confine.
     pub is_loose: bool,
     /// Some workload tolerates spot and may also run elsewhere, so spot must not confine.
@@ -174,8 +176,8 @@ impl<'a> PoolIndex<'a> {
                 let has_same_devices = !pool.is_reserved() || own.is_some_and(|own| own.devices == pool.devices);
                 (node.is_none() || has_same_devices) && (!pool.is_split || self.is_open(pool, &needs))
             });
-            if node.is_none() {
-                in_use.prefer_own(&mut used, pools, |pool| self.has_room(pool, &needs));
+            if node.is_none() && in_use.prefer_own(&mut used, pools, |pool| self.has_room(pool, &needs)) {
+                draft.kept_to_own.insert(workload.name.clone());
             }
             used.extend(home);
             let wants_gpu = well_known::accelerators(pod.resources()).next().is_some();
@@ -287,7 +289,14 @@ impl<'a> InUse<'a> {
     }
 
     /// Of the pools with the same taints, those in use are enough if they have room. The others are other users'.
-    fn prefer_own(&self, positions: &mut Vec<usize>, pools: &[Found<'_>], has_room: impl Fn(&Found<'_>) -> bool) {
+    /// Returns whether it took any out.
+    fn prefer_own(
+        &self,
+        positions: &mut Vec<usize>,
+        pools: &[Found<'_>],
+        has_room: impl Fn(&Found<'_>) -> bool,
+    ) -> bool {
+        let before = positions.len();
         let is_plain = |pool: &Found<'_>| !pool.is_spot && !pool.is_reserved();
         let own = positions
             .iter()
@@ -299,6 +308,7 @@ impl<'a> InUse<'a> {
             .collect();
         positions
             .retain(|&at| self.pools.contains(&at) || !is_plain(&pools[at]) || !taints.contains(&pools[at].taints));
+        positions.len() < before
     }
 }
 

@@ -60,6 +60,9 @@ pub fn of_namespaces<'a>(
         if !draft.undecided.is_empty() {
             proposal.comments.push(format!("In namespace {namespace:?}, these have no running pod to show which kind of GPU they need, so it gets each that they could use: {}. Remove the others.", listing(&draft.undecided)));
         }
+        if !draft.kept_to_own.is_empty() {
+            proposal.comments.push(format!("In namespace {namespace:?}, these have no running pod, and get only the pools that it uses, though they tolerate more: {}. Add a pool that they need, as for a volume.", listing(&draft.kept_to_own)));
+        }
         if !draft.without_pool.is_empty() && !draft.usual.is_empty() {
             proposal.comments.push(format!("In namespace {namespace:?}, these have no running pod, and ask for a GPU that is in no pool open to them: {}. Give their nodes a pool.", listing(&draft.without_pool)));
         }
