@@ -21,6 +21,7 @@ pub async fn run(loader: &Loader) -> anyhow::Result<Report> {
             InventoryPart::Workloads,
             InventoryPart::NodeGroups,
             InventoryPart::Volumes,
+            InventoryPart::DefaultDevices,
         ]))
         .await?;
     if state.inventory.node_groups.is_empty() && state.snapshot.nodes.is_empty() {

@@ -147,8 +147,22 @@ impl LimitRanges {
     /// The devices that a container gets unless it names them. No other default can decide a pod's pool.
     pub fn default_devices(&self, namespace: &str) -> Amounts<'_> {
         let mut limits = self.defaults(namespace).limits;
-        limits.retain(|name, amount| is_extended_resource(name) && amount.is_positive());
+        limits.retain(|name, _| is_extended_resource(name));
         limits
+    }
+
+    /// Those on which two ranges differ, each with the most that one gives.
+    pub fn rival_devices(&self, namespace: &str) -> Amounts<'_> {
+        let (all, mut rivals) = (self.default_devices(namespace), Amounts::new());
+        for (name, amount) in self
+            .of_type(namespace, "Container")
+            .flat_map(|range| range.defaults().limits)
+        {
+            if let Some(&other) = all.get(name).filter(|&&other| other != amount) {
+                rivals.insert(name, amount.max(other));
+            }
+        }
+        rivals
     }
 
     pub(super) fn defaults(&self, namespace: &str) -> ContainerDefaults<'_> {

@@ -82,8 +82,8 @@ impl Manifest {
 
     /// The API server gives each container these, unless it names them.
     pub fn take_default_devices(&mut self, defaults: &Amounts<'_>) {
-        // Another part may have the containers of a partial spec.
-        if self.is_loose() {
+        // Another part may have the containers of a partial spec. A DaemonSet's template is placed without them.
+        if self.is_loose() || self.is_daemon_set() {
             return self.doubt_default_devices(defaults);
         }
         for container in self.pod.containers.iter_mut().chain(&mut self.pod.init_containers) {
@@ -92,7 +92,8 @@ impl Manifest {
             if limits.is_empty() {
                 continue;
             }
-            self.default_devices.extend(limits.keys().map(|&name| name.to_owned()));
+            self.default_devices
+                .extend(names_above_zero(&limits).map(str::to_owned));
             limits.extend(container.resources.limits.iter());
             container.resources.limits = limits.into();
         }
@@ -101,11 +102,11 @@ impl Manifest {
     /// For defaults that may or may not be in force.
     pub fn doubt_default_devices(&mut self, defaults: &Amounts<'_>) {
         let containers = self.pod.containers.iter().chain(&self.pod.init_containers);
-        let is_open = |name: &&&str| {
-            let lacks = |one: &Container| one.resources.iter().all(|(own, _)| own != **name);
+        let is_open = |name: &&str| {
+            let lacks = |one: &Container| one.resources.iter().all(|(own, _)| own != *name);
             self.pod.containers.is_empty() || containers.clone().any(lacks)
         };
-        let open = defaults.keys().filter(is_open).map(|&name| name.to_owned());
+        let open = names_above_zero(defaults).filter(is_open).map(str::to_owned);
         self.edits.resources.extend(open);
     }
 
@@ -279,4 +280,11 @@ impl Manifest {
             .find(|(_, own)| own.identity() == meant.identity());
         found.map_or(Field::Tolerations, |(index, _)| Field::Toleration(index))
     }
+}
+
+fn names_above_zero<'a>(amounts: &'a Amounts<'_>) -> impl Iterator<Item = &'a str> {
+    amounts
+        .iter()
+        .filter(|(_, amount)| amount.is_positive())
+        .map(|(&name, _)| name)
 }

@@ -39,6 +39,7 @@ pub async fn audit(loader: &Loader, request: AuditRequest<'_>) -> anyhow::Result
         InventoryPart::Pods,
         InventoryPart::Workloads,
         InventoryPart::Volumes,
+        InventoryPart::DefaultDevices,
         InventoryPart::NodeGroups,
     ];
     let wanted = Wanted {

@@ -218,29 +218,3 @@ fn a_warning_of_closed_pools_names_the_field_the_pools_and_the_remedy_that_count
         );
     }
 }
-
-#[test]
-fn a_gpu_that_a_limit_range_gives_counts_and_is_named() {
-    let own = |count| format!("containers: [{{name: a, resources: {{limits: {{nvidia.com/gpu: {count}}}}}}}]");
-    for (field, count, spec, is_denied) in [
-        ("default", 1, "{}", true),
-        ("max", 2, "{}", true),
-        ("default", 0, "{}", false),
-        ("default", 1, &*own(0), false),
-    ] {
-        let range = [yaml(&format!(
-            "{{apiVersion: v1, kind: LimitRange, metadata: {{name: r, namespace: team-b}},
-            spec: {{limits: [{{type: Container, {field}: {{nvidia.com/gpu: {count}}}}}]}}}}"
-        ))];
-        for command in ["check", "explain"] {
-            let result = result(command, &range, "team-b", spec);
-            let codes = each(items(&result["violations"]), "/code");
-            assert_eq!(
-                codes,
-                Vec::from_iter(is_denied.then_some("no-pool-for-resource")),
-                "{field} {spec}"
-            );
-            assert_eq!(result["warnings"].to_string().contains("LimitRange"), is_denied);
-        }
-    }
-}

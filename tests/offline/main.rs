@@ -27,6 +27,7 @@ mod gpus;
 mod guarantees;
 mod idle_parts;
 mod layers;
+mod limit_ranges;
 mod model;
 mod moves;
 mod namespaces;

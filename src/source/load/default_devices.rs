@@ -22,6 +22,7 @@ impl Manifests {
     pub fn add_default_devices(&mut self, of_state: &LimitRanges, default_namespace: &str) {
         for (manifest, _) in &mut self.workloads {
             let namespace = manifest.namespace(default_namespace).to_owned();
+            manifest.doubt_default_devices(&of_state.rival_devices(&namespace));
             manifest.take_default_devices(&of_state.default_devices(&namespace));
             let names = [&*namespace]
                 .into_iter()
@@ -29,6 +30,7 @@ impl Manifests {
             for name in names {
                 for of_files in [&self.companions.limit_ranges, &self.of_repository.limit_ranges] {
                     manifest.doubt_default_devices(&of_files.default_devices(name));
+                    manifest.doubt_default_devices(&of_files.rival_devices(name));
                 }
             }
         }
