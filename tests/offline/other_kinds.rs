@@ -431,6 +431,7 @@ fn any_kinds_placement_in_a_form_of_its_own_is_a_gap() {
         "{postgres_priority_class: urgent}",
         "{runtimeClass: gvisor}",
         "{gpuCount: 2}",
+        "{scheduling: {podPriority: {enabled: true}}}",
         "{node: {tolerateAllTaints: true}}",
         "{patch: [{op: add, path: /spec/tolerations, value: [{operator: Exists}]}]}",
     ] {
@@ -443,6 +444,7 @@ fn any_kinds_placement_in_a_form_of_its_own_is_a_gap() {
         "{spread: [{nodeAffinityPolicy: Honor}]}",
         "{flags: {num-gpus: '1'}, storage_class: fast}",
         "{tolerateAllTaints: false, toleratedFailures: 2}",
+        "{podPriority: {enabled: false}, priority: 3}",
     ] {
         assert_eq!(of_thing(spec), [""; 0], "{spec}");
     }

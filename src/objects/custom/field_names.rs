@@ -69,6 +69,8 @@ pub const PLACEMENT_WORDS: [&str; 5] = [
 ];
 /// Those of such fields that open no node and close none, or that count by what they hold.
 pub const IDLE_FIELDS: [&str; 3] = ["tolerationSeconds", "nodeAffinityPolicy", "nodeAffinityPreset"];
+/// In any kind, one of these that is true gives pods a GPU or a priority class that the object does not name.
+pub const SWITCHES_OF_PLACEMENT: [&str; 2] = ["gpu/enabled", "podPriority/enabled"];
 /// In a chart's values, a text with one of these is a manifest, or configures a program that makes pods.
 #[rustfmt::skip]
 pub const SETTINGS_IN_TEXT: [&str; 13] = [

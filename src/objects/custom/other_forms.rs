@@ -1,7 +1,9 @@
 //! Placement that is not written as in a pod, so that only its chart or controller can read it.
 
 use super::{
-    field_names::{CLASS_FIELDS, IDLE_FIELDS, PLACEMENT_WORDS, RESOURCE_FIELDS, SETTINGS_IN_TEXT},
+    field_names::{
+        CLASS_FIELDS, IDLE_FIELDS, PLACEMENT_WORDS, RESOURCE_FIELDS, SETTINGS_IN_TEXT, SWITCHES_OF_PLACEMENT,
+    },
     part::{Object, Part},
     words::mentions_placement,
 };
@@ -28,12 +30,8 @@ pub fn in_other_forms<'a>(object: &Object<'a>, is_of_chart: bool) -> Vec<Part<'a
     let path = object.fields.contains_key("op").then(|| object.get("path")).flatten();
     found.extend(path.filter(|path| mentions_placement(path.json.get())));
     found.extend(object.select("nodeAffinityPreset/key"));
-    found.extend(
-        object
-            .select("gpu/enabled")
-            .into_iter()
-            .filter(|part| part.json.get() == "true"),
-    );
+    let switches = SWITCHES_OF_PLACEMENT.iter().flat_map(|path| object.select(path));
+    found.extend(switches.filter(|part| part.json.get() == "true"));
     found
 }
 

@@ -60,9 +60,9 @@ pub struct Search {
 
 /// A part with none of these holds nothing of a pod. Some lack their first letter, which may have either case.
 #[rustfmt::skip]
-const WORDS_OF_PODS: [&str; 16] = [
-    "container", "olerat", "odeSelector", "nodeselector", "node_selector", "ffinity", "riorityClass", "untimeClass", "_class",
-    "limits", "requests", "gpu", "Gpu", "GPU", "priorityclass", "\\u",
+const WORDS_OF_PODS: [&str; 15] = [
+    "container", "olerat", "odeSelector", "nodeselector", "node_selector", "ffinity", "riority", "untimeClass", "_class",
+    "limits", "requests", "gpu", "Gpu", "GPU", "\\u",
 ];
 
 /// Even in a part that is switched off.
