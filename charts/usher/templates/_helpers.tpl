@@ -96,7 +96,7 @@ securityContext:
 {{/* The rules for reading all that a decision depends on. */}}
 {{- define "usher.readRules" -}}
 - apiGroups: [""]
-  resources: [namespaces, nodes, persistentvolumes]
+  resources: [namespaces, nodes, persistentvolumes, limitranges]
   verbs: [get, list]
 - apiGroups: [kube-usher.io]
   resources: [placementpools, placementpolicies]
