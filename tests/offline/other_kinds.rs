@@ -293,6 +293,7 @@ fn values_that_another_field_may_override_get_no_verdict() {
         ("nodeExporter: {enabled: false}", "prometheus-node-exporter", true),
         ("server: {workers: 0}", "worker", true),
         ("server: {workers: 2}", "worker", false),
+        ("server: {workers: 0, keda: {enabled: true}}", "worker", false),
         ("global: {externalVaultAddr: vault.example.com}", "server", true),
         ("global: {externalVaultAddr: ''}", "server", false),
     ] {

@@ -19,9 +19,15 @@ pub fn is_switched_off(part: &Object<'_>) -> bool {
 /// Whether a setting among a chart's values switches off the part of this name beside it.
 pub fn is_switched_off_by(values: &Object<'_>, name: &str) -> bool {
     let mut switches = SWITCHES_OF_CHARTS.iter().filter(|(.., parts)| parts.contains(&name));
+    let is_scaled_up = |path: &str, off| {
+        let (holder, _) = path.rsplit_once('/').unwrap_or_default();
+        off == "0" && values.objects(holder).any(|holder| is_autoscaled(&holder))
+    };
     switches.any(|&(path, off, _)| {
         let mut settings = values.select(path).into_iter();
-        settings.any(|setting| ["*", setting.json.get()].contains(&off)) && !is_variable(values, path)
+        settings.any(|setting| ["*", setting.json.get()].contains(&off))
+            && !is_variable(values, path)
+            && !is_scaled_up(path, off)
     })
 }
 
