@@ -251,6 +251,19 @@ fn an_idle_workload_earns_the_pool_that_it_needs_if_those_in_use_are_too_small_o
 }
 
 #[test]
+fn an_idle_gpu_workload_earns_no_other_teams_pool_with_the_same_taint() {
+    let tolerating = "tolerations: [{key: dedicated, value: ml}]";
+    let specs = proposed(&[
+        gpu_node("cards", "eks.amazonaws.com/nodegroup: cards", &["dedicated=ml"]),
+        yaml(&node("plain", "eks.amazonaws.com/nodegroup: plain", &["dedicated=ml"])),
+        pod("ml", "p", &format!("{{nodeName: cards, {GPU}, {tolerating}}}")),
+        pod("other", "p", &format!("{{nodeName: plain, {tolerating}}}")),
+        workload("CronJob", "ml", "idle", &format!("{{{GPU}, {tolerating}}}")),
+    ]);
+    assert_eq!(specs["Policy/ml"]["pools"], json!([{"name": "cards"}]));
+}
+
+#[test]
 fn a_taint_that_came_after_a_daemon_sets_pod_earns_no_exemption() {
     for taint in ["example.com/maintenance", "dedicated=new"] {
         let objects = [

@@ -176,11 +176,12 @@ impl<'a> PoolIndex<'a> {
                 let has_same_devices = !pool.is_reserved() || own.is_some_and(|own| own.devices == pool.devices);
                 (node.is_none() || has_same_devices) && (!pool.is_split || self.is_open(pool, &needs))
             });
-            if node.is_none() && in_use.prefer_own(&mut used, pools, |pool| self.has_room(pool, &needs)) {
+            let wants_gpu = well_known::accelerators(pod.resources()).next().is_some();
+            let will_do = |pool: &Found<'_>| pool.is_reserved() == wants_gpu && self.has_room(pool, &needs);
+            if node.is_none() && in_use.prefer_own(&mut used, pools, will_do) {
                 draft.kept_to_own.insert(workload.name.clone());
             }
             used.extend(home);
-            let wants_gpu = well_known::accelerators(pod.resources()).next().is_some();
             let is_tolerating_gpus = used.iter().any(|&at| pools[at].is_reserved());
             used.retain(|&at| node.is_some() || !pools[at].is_reserved());
             let is_held =
@@ -288,13 +289,13 @@ impl<'a> InUse<'a> {
         }
     }
 
-    /// Of the pools with the same taints, those in use are enough if they have room. The others are other users'.
+    /// Of the pools with the same taints, those in use are enough if they will do. The others are other users'.
     /// Returns whether it took any out.
     fn prefer_own(
         &self,
         positions: &mut Vec<usize>,
         pools: &[Found<'_>],
-        has_room: impl Fn(&Found<'_>) -> bool,
+        will_do: impl Fn(&Found<'_>) -> bool,
     ) -> bool {
         let before = positions.len();
         let is_plain = |pool: &Found<'_>| !pool.is_spot && !pool.is_reserved();
@@ -303,7 +304,7 @@ impl<'a> InUse<'a> {
             .filter(|at| self.pools.contains(at))
             .map(|&at| &pools[at]);
         let taints: HashSet<_> = own
-            .filter(|pool| is_plain(pool) && has_room(pool))
+            .filter(|pool| !pool.is_spot && will_do(pool))
             .map(|pool| &pool.taints)
             .collect();
         positions
