@@ -76,12 +76,6 @@ pub fn may_make_pods((group, kind): (&str, &str)) -> bool {
         .any(|fact| matches!(fact, Fact::NoPods))
 }
 
-pub fn takes_values_of_charts((group, kind): (&str, &str)) -> bool {
-    known::facts_of(group, kind)
-        .iter()
-        .any(|fact| matches!(fact, Fact::HelmValues(_)))
-}
-
 impl Search {
     pub fn of((group, kind): (&str, &str), json: &str, mut setting: Setting, effort: Effort) -> Self {
         let mut search = Self {

@@ -30,3 +30,8 @@ pub fn mentions_placement(text: &str) -> bool {
         ],
     )
 }
+
+/// Whether a text may name an accelerator, as a resource or in a JSON Pointer.
+pub fn mentions_devices(text: &str) -> bool {
+    mentions(text, &["/gpu", "~1gpu", "nvidia.com", "/tpu", "/neuron", "habana.ai"])
+}

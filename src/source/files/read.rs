@@ -19,7 +19,11 @@ use super::{
     text::{MAX_YAML_BYTES, decoded, holds_objects, name_of, text_of},
     yaml,
 };
-use crate::{objects::ApiKind, place::Place, text::printable};
+use crate::{
+    objects::{ApiKind, mentions_devices},
+    place::Place,
+    text::printable,
+};
 
 /// Visits every object in these files and folders. `-` is standard input.
 pub fn read(paths: &[PathBuf], excluded: &[Exclusion], visit: &mut Visit<'_>) -> Result<(), FileError> {
@@ -54,14 +58,18 @@ pub fn read(paths: &[PathBuf], excluded: &[Exclusion], visit: &mut Visit<'_>) ->
     unbuilt.finish()
 }
 
-/// With the files of pools, policies, namespaces and limit ranges that their kustomizations include from elsewhere.
+/// With the files of pools, policies, namespaces and default GPUs that their kustomizations include from elsewhere.
 fn with_included_rules(paths: &[PathBuf], excluded: &[Exclusion]) -> Result<(Vec<PathBuf>, Kustomizations), FileError> {
     let mut files = files_at(paths, excluded)?;
     let given = files.len();
     let kustomizations = Kustomizations::around(paths, &mut files, excluded);
     let mut included = files.split_off(given);
-    let kinds = [ApiKind::POOL, ApiKind::POLICY, ApiKind::NAMESPACE, ApiKind::LIMIT_RANGE];
-    included.retain(|file| text_of(file).is_some_and(|text| kinds.iter().any(|kind| text.contains(kind.name))));
+    let kinds = [ApiKind::POOL, ApiKind::POLICY, ApiKind::NAMESPACE];
+    let may_count = |text: String| {
+        kinds.iter().any(|kind| text.contains(kind.name))
+            || (text.contains(ApiKind::LIMIT_RANGE.name) && mentions_devices(&text))
+    };
+    included.retain(|file| text_of(file).is_some_and(may_count));
     files.extend(included);
     Ok((files, kustomizations))
 }

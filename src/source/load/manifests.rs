@@ -18,7 +18,7 @@ use crate::{
     forecast::{Destination, Guess, Manifest},
     objects::{
         ApiKind, Edits, FieldError, Home, MadeBy, Named, PodCarrier, Setting, applied_folders, has_variable,
-        may_hold_pod_specs, may_make_pods, mentions_placement, parse, takes_values_of_charts,
+        may_hold_pod_specs, may_make_pods, mentions_placement, parse,
     },
     place::Place,
     progress::Reporter,
@@ -315,7 +315,7 @@ fn may_gain_placement(document: &Document<'_>, name: &str, build: &Build) -> boo
     group.contains('.')
         && !group.ends_with(".k8s.io")
         && may_make_pods(kind)
-        && build.sets_placement_of(&document.kind, name, takes_values_of_charts(kind))
+        && build.sets_placement_of(&document.kind, name)
 }
 
 pub(super) fn not_read(document: &Document<'_>, error: &FieldError) -> Notice {

@@ -373,11 +373,12 @@ fn a_limit_range_among_the_files_that_gives_gpus_is_a_gap() {
 }
 
 #[test]
-fn a_patch_of_placement_for_any_target_is_a_gap_for_a_release_and_not_for_a_certificate() {
+fn a_patch_of_placement_for_any_target_is_a_gap_for_any_kind_that_may_make_pods() {
     let overlay = "{resources: [x.yaml], patches: [{target: {labelSelector: a=b}, patch: '[{op: add, path: /spec/values/tolerations}]'}]}";
     for (kind, gaps) in [
         ("apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease", 2),
-        ("apiVersion: cert-manager.io/v1, kind: Certificate", 1),
+        ("apiVersion: monitoring.coreos.com/v1, kind: Prometheus", 2),
+        ("apiVersion: networking.k8s.io/v1, kind: Ingress", 1),
     ] {
         let object = format!("{{{kind}, metadata: {{name: x}}, spec: {{}}}}");
         let lines = in_files(&[("kustomization.yaml", overlay), ("x.yaml", &object)]);

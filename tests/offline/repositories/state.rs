@@ -156,4 +156,10 @@ fn a_states_limit_range_is_where_its_kustomization_sends_it() {
     assert_eq!(summary(&with("", gpu, &partial.to_string())), ["not-checked"]);
     let patch = json_patch("r", "op: remove, path: /spec/limits/0");
     with(&patch, gpu, &plain).could_not_run(&["change this LimitRange's GPUs"]);
+    assert_eq!(summary(&with(&patch, "nvidia.com/gpu: 0", &plain)), ["team-b spec"]);
+    let raising = json_patch(
+        "r",
+        "op: add, path: /spec/limits/0/default/nvidia.com~1mig-1g.5gb, value: 1",
+    );
+    with(&raising, "nvidia.com/gpu: 0", &plain).could_not_run(&["change this LimitRange's GPUs"]);
 }

@@ -85,11 +85,15 @@ impl Build {
     }
 
     /// Whether a patch sets placement, which the object itself may well lack.
-    /// `by_any_target` counts the patches that name neither a kind nor a name.
-    pub fn sets_placement_of(&self, kind: &str, name: &str, by_any_target: bool) -> bool {
-        self.patches_of(kind, name).any(|patch| {
-            patch.effect == Effect::Placement && (by_any_target || !patch.kind.is_empty() || !patch.name.is_empty())
-        })
+    pub fn sets_placement_of(&self, kind: &str, name: &str) -> bool {
+        self.patches_of(kind, name)
+            .any(|patch| patch.effect == Effect::Placement)
+    }
+
+    /// A patch with a wide target is meant for workloads, and does not count.
+    pub fn sets_devices_of(&self, kind: &str, name: &str) -> bool {
+        self.patches_of(kind, name)
+            .any(|patch| patch.changes_spec && patch.mentions_devices())
     }
 
     /// Whether a patch of this object is sure to be applied, and no other can undo it.

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use crate::{
-    objects::{Edits, PodCarrier, mentions_placement, mentions_switch},
+    objects::{Edits, PodCarrier, mentions_devices, mentions_placement, mentions_switch},
     source::files::text::{json_of_yaml, text_of},
 };
 
@@ -126,6 +126,10 @@ impl Patch {
         ];
         self.effect == Effect::Placement
             || (self.effect == Effect::Unknown && fields.iter().any(|field| self.text.contains(field)))
+    }
+
+    pub fn mentions_devices(&self) -> bool {
+        mentions_devices(&self.text)
     }
 
     pub fn of_labels(labels: &Value, spares_templates: bool) -> Self {

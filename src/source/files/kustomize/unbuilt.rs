@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::build::Build;
 use crate::{
     api::{PlacementPolicySpec, Spec},
-    objects::{ApiKind, Edits, Named, Namespace, mentions_placement, parse},
+    forecast::LimitRanges,
+    objects::{ApiKind, Edits, Named, Namespace, mentions_devices, parse},
     place::Place,
     snapshot::{Policy, StoredSpec},
     source::files::{dispatch::Visit, document::Document, place::FileError},
@@ -105,9 +106,13 @@ impl Unbuilt {
             &document.kind,
             parse::<Named>(&document.json).unwrap_or_default().metadata,
         );
+        let mut range = LimitRanges::default();
+        let gives_devices = match range.add_in("", &document.json) {
+            Ok(()) => range.default_devices("").values().any(|amount| amount.is_positive()),
+            Err(_) => mentions_devices(&document.json),
+        };
         if builds.iter().any(|build| {
-            build.sets_placement_of(kind, &own.name, false)
-                || (build.changes_spec_of(kind, &own.name) && mentions_placement(&document.json))
+            build.sets_devices_of(kind, &own.name) || (gives_devices && build.changes_spec_of(kind, &own.name))
         }) {
             return Err(self.refusal(
                 document,
