@@ -106,7 +106,13 @@ impl Manifest {
             let lacks = |one: &Container| one.resources.iter().all(|(own, _)| own != *name);
             self.pod.containers.is_empty() || containers.clone().any(lacks)
         };
-        let open = names_above_zero(defaults).filter(is_open).map(str::to_owned);
+        // Even a default of zero lets a pod tolerate the resource's taint.
+        let keys = self.pod.scheduling.tolerations.iter().map(|one| one.key.as_str());
+        let tolerated = keys.filter(|key| defaults.contains_key(key));
+        let open = names_above_zero(defaults)
+            .chain(tolerated)
+            .filter(is_open)
+            .map(str::to_owned);
         self.edits.resources.extend(open);
     }
 

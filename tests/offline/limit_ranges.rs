@@ -91,3 +91,14 @@ fn discover_and_audit_name_an_idle_workload_that_a_default_gpu_would_get_denied(
     let audited = with_objects("audit", &objects, "").stdout;
     assert!(audited.contains("no-pool-for-resource"), "{audited}");
 }
+
+#[test]
+fn a_default_of_zero_among_the_files_is_a_gap_only_for_a_pod_that_tolerates_its_taint() {
+    for (spec, outcome) in [
+        ("tolerations: [{key: nvidia.com/gpu, operator: Exists}]", "not-checked"),
+        ("{}", "team-b spec"),
+    ] {
+        let input = format!("{}\n{}", range("default", 0), pod("team-b", "p", spec));
+        assert_eq!(summary(&with_objects("check -o json -", &[], &input)), [outcome]);
+    }
+}
