@@ -131,10 +131,11 @@ impl Guess {
         // A copy of a reserved class may stand for any extended resource.
         let has_extended = pod.resources().any(|(name, _)| is_extended_resource(name));
         let pools = &context.snapshot.rules.pools;
-        let device_classes = destination.uncertain.iter().filter_map(|(kind, name)| {
-            (has_extended && *kind == Kind::DeviceClass && pools.reservation(Need::DeviceClass(name)).is_some())
-                .then_some((*kind, name.as_str()))
-        });
+        let of_devices = destination.uncertain.range((Kind::DeviceClass, String::new())..);
+        let device_classes = of_devices
+            .take_while(|(kind, _)| has_extended && *kind == Kind::DeviceClass)
+            .filter(|(_, name)| pools.reservation(Need::DeviceClass(name)).is_some())
+            .map(|(kind, name)| (*kind, name.as_str()));
         let is_uncertain = |&(kind, name): &(Kind, &str)| {
             destination
                 .uncertain

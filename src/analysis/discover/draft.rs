@@ -254,7 +254,7 @@ impl<'a> PoolIndex<'a> {
         }
         let has_room = |at: &usize| self.has_room(&pools[*at], &needs);
         for is_better in [&has_resource as &dyn Fn(&usize) -> bool, &has_room, &is_in_use] {
-            if positions.iter().any(is_better) {
+            if positions.len() > 1 && positions.iter().any(is_better) {
                 positions.retain(is_better);
             }
         }
@@ -299,6 +299,12 @@ impl<'a> InUse<'a> {
     ) -> bool {
         let before = positions.len();
         let is_plain = |pool: &Found<'_>| !pool.is_spot && !pool.is_reserved();
+        if positions
+            .iter()
+            .all(|&at| self.pools.contains(&at) || !is_plain(&pools[at]))
+        {
+            return false;
+        }
         let own = positions
             .iter()
             .filter(|at| self.pools.contains(at))

@@ -76,7 +76,7 @@ impl<'a> NodeNeeds<'a> {
             let mut requests = self.requests.iter();
             requests.all(|(name, amount)| room.get(name).is_none_or(|most| amount <= most))
         };
-        self.are_met_by(node) && self.inventory.allocatable.get(&node.name).is_none_or(is_enough)
+        self.inventory.allocatable.get(&node.name).is_none_or(is_enough) && self.are_met_by(node)
     }
 
     /// What a new node will offer is not known.

@@ -5,7 +5,7 @@ use super::{
         CLASS_FIELDS, IDLE_FIELDS, PLACEMENT_WORDS, RESOURCE_FIELDS, SETTINGS_IN_TEXT, SWITCHES_OF_PLACEMENT,
     },
     part::{Object, Part},
-    words::mentions_placement,
+    words::{mentions, mentions_placement},
 };
 
 /// The fields that hold it: as a template, as a preset, in a shape or under a name of their own.
@@ -13,10 +13,10 @@ pub fn in_other_forms<'a>(object: &Object<'a>, is_of_chart: bool) -> Vec<Part<'a
     if has_users_keys(object.path()) {
         return Vec::new();
     }
-    let has_settings = |json: &str| json.starts_with('"') && SETTINGS_IN_TEXT.iter().any(|word| json.contains(word));
+    let has_settings = |json: &str| json.starts_with('"') && mentions(json, &SETTINGS_IN_TEXT);
     let mut found = Vec::new();
     for (name, json) in &object.fields {
-        if is_of_chart && json.get().starts_with('[') {
+        if is_of_chart && json.get().starts_with('[') && mentions(json.get(), &SETTINGS_IN_TEXT) {
             let items = object.get(name).into_iter().flat_map(|list| list.items());
             found.extend(items.filter(|item| has_settings(item.json.get())));
         }

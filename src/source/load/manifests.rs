@@ -314,8 +314,8 @@ fn may_gain_placement(document: &Document<'_>, name: &str, build: &Build) -> boo
     let kind @ (group, _) = (document.group(), &*document.kind);
     group.contains('.')
         && !group.ends_with(".k8s.io")
-        && may_make_pods(kind)
         && build.sets_placement_of(&document.kind, name)
+        && may_make_pods(kind)
 }
 
 pub(super) fn not_read(document: &Document<'_>, error: &FieldError) -> Notice {
