@@ -88,7 +88,7 @@ impl Manifest {
         }
         for container in self.pod.containers.iter_mut().chain(&mut self.pod.init_containers) {
             let mut limits = defaults.clone();
-            limits.retain(|name, _| container.resources.iter().all(|(own, _)| own != *name));
+            limits.retain(|name, _| lacks(container, name));
             if limits.is_empty() {
                 continue;
             }
@@ -102,10 +102,7 @@ impl Manifest {
     /// For defaults that may or may not be in force.
     pub fn doubt_default_devices(&mut self, defaults: &Amounts<'_>) {
         let containers = self.pod.containers.iter().chain(&self.pod.init_containers);
-        let is_open = |name: &&str| {
-            let lacks = |one: &Container| one.resources.iter().all(|(own, _)| own != *name);
-            self.pod.containers.is_empty() || containers.clone().any(lacks)
-        };
+        let is_open = |name: &&str| self.pod.containers.is_empty() || containers.clone().any(|one| lacks(one, name));
         // Even a default of zero lets a pod tolerate the resource's taint.
         let keys = self.pod.scheduling.tolerations.iter().map(|one| one.key.as_str());
         let tolerated = keys.filter(|key| defaults.contains_key(key));
@@ -286,6 +283,10 @@ impl Manifest {
             .find(|(_, own)| own.identity() == meant.identity());
         found.map_or(Field::Tolerations, |(index, _)| Field::Toleration(index))
     }
+}
+
+fn lacks(container: &Container, resource: &str) -> bool {
+    container.resources.iter().all(|(name, _)| name != resource)
 }
 
 fn names_above_zero<'a>(amounts: &'a Amounts<'_>) -> impl Iterator<Item = &'a str> {

@@ -49,8 +49,7 @@ pub async fn check(
         .await?;
     let is_namespace_given = namespace.is_some();
     let namespace = &namespace.unwrap_or(&state.default_namespace).to_owned();
-    manifests.add_default_devices(&state.inventory.sources.limit_ranges, namespace);
-    manifests.add_companions(&mut state.snapshot, namespace);
+    manifests.add_companions(&mut state.snapshot, &state.inventory.sources.limit_ranges, namespace);
     manifests.set_doubts_aside(&state.snapshot, namespace, is_namespace_given);
     let mut results = Vec::new();
     for (manifest, document) in &manifests.workloads {

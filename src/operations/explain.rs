@@ -48,8 +48,7 @@ pub async fn explain(loader: &Loader, arguments: &[PathBuf], namespace: Option<&
             manifests = Manifests::of_stored(&json)?;
         }
     }
-    manifests.add_default_devices(&state.inventory.sources.limit_ranges, namespace);
-    manifests.add_companions(&mut state.snapshot, namespace);
+    manifests.add_companions(&mut state.snapshot, &state.inventory.sources.limit_ranges, namespace);
 
     if is_namespace_given && state.inventory.has_seen(ApiKind::NAMESPACE) && !state.snapshot.namespaces.is_empty() {
         state.check_namespace(Some(namespace))?;

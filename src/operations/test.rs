@@ -228,8 +228,7 @@ impl Runner<'_> {
         let mut manifests = Manifests::read(&[path], &[], Reach::Beside.unless_told(namespace))?;
         let namespace = namespace.unwrap_or(&self.state.default_namespace);
         let mut snapshot = self.state.snapshot.clone();
-        manifests.add_default_devices(&self.state.inventory.sources.limit_ranges, namespace);
-        manifests.add_companions(&mut snapshot, namespace);
+        manifests.add_companions(&mut snapshot, &self.state.inventory.sources.limit_ranges, namespace);
         manifests.set_doubts_aside(&snapshot, namespace, is_namespace_given);
         if let Some(notice) = manifests.notices.first() {
             bail!("{}: {}", notice.place.clone().unwrap_or_default(), notice.message);

@@ -7,7 +7,7 @@ use crate::{
     support::{each, items, node, pod, resource, text, yaml},
 };
 
-fn result(command: &str, objects: &[Value], namespace: &str, spec: &str) -> Value {
+pub fn result(command: &str, objects: &[Value], namespace: &str, spec: &str) -> Value {
     with_objects(
         &format!("{command} -o json -"),
         objects,

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::{
+    causes::result,
     commands::with_objects,
     discover,
     other_kinds::summary,
@@ -16,11 +17,6 @@ fn range(field: &str, count: u8) -> Value {
     ))
 }
 
-fn result(command: &str, ranges: &[Value], spec: &str) -> Value {
-    let input = pod("team-b", "p", spec).to_string();
-    with_objects(&format!("{command} -o json -"), ranges, &input).json()["results"][0].take()
-}
-
 const ZERO: &str = "containers: [{name: a, resources: {limits: {nvidia.com/gpu: 0}}}]";
 
 #[test]
@@ -32,7 +28,7 @@ fn a_gpu_that_a_limit_range_gives_counts_and_is_named() {
         ("default", 1, ZERO, false),
     ] {
         for command in ["check", "explain"] {
-            let result = result(command, &[range(field, count)], spec);
+            let result = result(command, &[range(field, count)], "team-b", spec);
             let codes = each(items(&result["violations"]), "/code");
             assert_eq!(
                 codes,
@@ -47,12 +43,12 @@ fn a_gpu_that_a_limit_range_gives_counts_and_is_named() {
 #[test]
 fn a_default_of_zero_counts_like_one_that_the_pod_writes() {
     let tolerating = "tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]";
-    let given = result("check", &[range("default", 0)], tolerating);
-    let written = result("check", &[], &format!("{{{tolerating}, {ZERO}}}"));
+    let given = result("check", &[range("default", 0)], "team-b", tolerating);
+    let written = result("check", &[], "team-b", &format!("{{{tolerating}, {ZERO}}}"));
     assert_eq!(given["allowed"], true);
     assert_eq!(given["podSpec"]["affinity"], written["podSpec"]["affinity"]);
     assert_eq!(
-        result("check", &[], tolerating)["violations"][0]["code"],
+        result("check", &[], "team-b", tolerating)["violations"][0]["code"],
         "pool-not-granted"
     );
 }

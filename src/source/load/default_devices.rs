@@ -19,7 +19,7 @@ impl Manifests {
     }
 
     /// The state's count. One among the files may be for another cluster, or be patched.
-    pub fn add_default_devices(&mut self, of_state: &LimitRanges, default_namespace: &str) {
+    pub(super) fn add_default_devices(&mut self, of_state: &LimitRanges, default_namespace: &str) {
         for (manifest, _) in &mut self.workloads {
             let namespace = manifest.namespace(default_namespace).to_owned();
             manifest.doubt_default_devices(&of_state.rival_devices(&namespace));

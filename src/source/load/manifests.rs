@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     analysis::check::notice::{Gap, Notice},
-    forecast::{Destination, Guess, Manifest},
+    forecast::{Destination, Guess, LimitRanges, Manifest},
     objects::{
         ApiKind, Edits, FieldError, Home, MadeBy, Named, PodCarrier, Setting, applied_folders, has_variable,
         may_hold_pod_specs, may_make_pods, mentions_placement, parse,
@@ -211,8 +211,10 @@ impl Manifests {
         Ok(())
     }
 
-    /// Puts the claims, namespaces and classes that come with the workloads into the state.
-    pub fn add_companions(&mut self, snapshot: &mut Snapshot, default_namespace: &str) {
+    /// Puts the claims, namespaces and classes that come with the workloads into the state, and gives the workloads the
+    /// devices of its `ranges`.
+    pub fn add_companions(&mut self, snapshot: &mut Snapshot, ranges: &LimitRanges, default_namespace: &str) {
+        self.add_default_devices(ranges, default_namespace);
         let mut of_repository = mem::take(&mut self.of_repository);
         let used = self
             .workloads

@@ -6,7 +6,7 @@ use super::build::Build;
 use crate::{
     api::{PlacementPolicySpec, Spec},
     forecast::LimitRanges,
-    objects::{ApiKind, Edits, Named, Namespace, mentions_devices, parse},
+    objects::{ApiKind, Edits, Identity, Named, Namespace, mentions_devices, parse},
     place::Place,
     snapshot::{Policy, StoredSpec},
     source::files::{dispatch::Visit, document::Document, place::FileError},
@@ -59,20 +59,20 @@ impl Unbuilt {
         if !kinds.into_iter().any(is) || builds == [Build::default()] {
             return visit(document);
         }
-        let (kind, name) = (
+        let (kind, own) = (
             &document.kind,
-            parse::<Named>(&document.json).unwrap_or_default().metadata.name,
+            parse::<Named>(&document.json).unwrap_or_default().metadata,
         );
         if is(ApiKind::NAMESPACE) {
-            return self.pass_namespace(&document, &name, builds, visit);
+            return self.pass_namespace(&document, &own.name, builds, visit);
         }
         if is(ApiKind::LIMIT_RANGE) {
-            return self.pass_limit_range(&document, builds, visit);
+            return self.pass_limit_range(&document, &own, builds, visit);
         }
         // kustomize does not rename a pool where a policy lists it.
         if builds
             .iter()
-            .any(|build| build.changes_spec_of(kind, &name) || (build.renames && is(ApiKind::POOL)))
+            .any(|build| build.changes_spec_of(kind, &own.name) || (build.renames && is(ApiKind::POOL)))
         {
             return Err(self.refusal(&document, format!("a kustomization may change this {kind}; {REMEDY}")));
         }
@@ -99,13 +99,11 @@ impl Unbuilt {
     fn pass_limit_range(
         &mut self,
         document: &Document<'_>,
+        own: &Identity,
         builds: &[Build],
         visit: &mut Visit<'_>,
     ) -> Result<(), FileError> {
-        let (kind, own) = (
-            &document.kind,
-            parse::<Named>(&document.json).unwrap_or_default().metadata,
-        );
+        let kind = &document.kind;
         let mut range = LimitRanges::default();
         let gives_devices = match range.add_in("", &document.json) {
             Ok(()) => range.default_devices("").values().any(|amount| amount.is_positive()),
