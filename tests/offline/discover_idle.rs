@@ -1,0 +1,208 @@
+//! What `discover` gives the workloads that have no running pod.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::{
+    discover::{proposed, run},
+    discover_groups::{GPU, gpu_node},
+    support::{each, items, node, pod, released::documents, workload, yaml},
+};
+
+#[test]
+fn a_workload_with_no_running_pod_earns_a_further_kind_of_gpu_only_if_it_needs_that() {
+    let of_model = |name: &str, taints| {
+        gpu_node(
+            name,
+            &format!("eks.amazonaws.com/nodegroup: {name}, nvidia.com/gpu.product: {name}"),
+            taints,
+        )
+    };
+    let mut mig = of_model("mig", &["nvidia.com/gpu"]);
+    mig["status"]["allocatable"] = json!({"cpu": "32", "pods": "110", "nvidia.com/mig-1g.5gb": "7"});
+    let nodes = [
+        of_model("t4", &["nvidia.com/gpu"]),
+        of_model("a100", &["nvidia.com/gpu"]),
+        mig,
+        of_model("v100", &[]),
+    ];
+    let tolerant = format!("tolerations: [{{key: nvidia.com/gpu, operator: Exists}}], {GPU}");
+    let running = pod("ml", "running", &format!("{{nodeName: t4, {tolerant}}}"));
+    for (is_on_t4, selector, granted, comment) in [
+        (true, "", 1, None),
+        (true, "nvidia.com/gpu.product: a100", 2, None),
+        (
+            true,
+            "nvidia.com/gpu.product: v100",
+            1,
+            Some("in no pool open to them: idle"),
+        ),
+        (false, "", 2, Some("each that they could use: idle")),
+    ] {
+        let idle = workload(
+            "CronJob",
+            "ml",
+            "idle",
+            &format!("{{nodeSelector: {{{selector}}}, {tolerant}}}"),
+        );
+        let objects: Vec<_> = nodes
+            .iter()
+            .chain([&idle])
+            .chain(is_on_t4.then_some(&running))
+            .cloned()
+            .collect();
+        assert_eq!(
+            items(&proposed(&objects)["Policy/ml"]["pools"]).len(),
+            granted,
+            "{selector}"
+        );
+        let proposal = run("discover", &objects, "").stdout.replace("\n#", "");
+        assert_eq!(proposal.contains("no running pod"), comment.is_some(), "{proposal}");
+        assert!(proposal.contains(comment.unwrap_or_default()), "{proposal}");
+    }
+}
+
+#[test]
+fn an_idle_workload_that_requests_no_gpu_earns_only_those_that_it_is_held_to() {
+    let of_model = |name: &str| {
+        let labels = format!("eks.amazonaws.com/nodegroup: {name}, nvidia.com/gpu.product: {name}");
+        let mut node = gpu_node(name, &labels, &["nvidia.com/gpu"]);
+        node["status"]["allocatable"][format!("example.com/{name}-link")] = "1".into();
+        node
+    };
+    let mut plain = yaml(&node("plain", "a: b", &[]));
+    plain["status"]["allocatable"] = json!({"cpu": "32"});
+    let claim = |name, class| {
+        yaml(&format!(
+            "{{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {{name: {name}, namespace: ml}},
+            spec: {{spec: {{devices: {{requests: [{{name: a, exactly: {{deviceClassName: {class}}}}}]}}}}}}}}"
+        ))
+    };
+    for (fields, granted) in [
+        ("nodeSelector: {}", 0),
+        ("nodeSelector: {nvidia.com/gpu.product: t4}", 1),
+        ("resourceClaims: [{name: a, resourceClaimTemplateName: unknown}]", 2),
+        ("resourceClaims: [{name: a, resourceClaimTemplateName: card}]", 2),
+        ("resourceClaims: [{name: a, resourceClaimTemplateName: network}]", 0),
+        ("runtimeClassName: t4", 1),
+        ("volumes: [{name: a, persistentVolumeClaim: {claimName: disk}}]", 1),
+        (
+            "containers: [{name: a, resources: {limits: {example.com/t4-link: 1}}}]",
+            1,
+        ),
+        (
+            "containers: [{name: a, resources: {limits: {example.com/unheard-of: 1}}}]",
+            0,
+        ),
+    ] {
+        let spec = format!("{{{fields}, tolerations: [{{key: nvidia.com/gpu, operator: Exists}}]}}");
+        let objects = [
+            of_model("t4"),
+            of_model("a100"),
+            plain.clone(),
+            workload("CronJob", "ml", "idle", &spec),
+            claim("card", "gpu.example.com"),
+            claim("network", "nic.example.com"),
+            yaml(
+                "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: t4}, handler: a,
+                scheduling: {nodeSelector: {nvidia.com/gpu.product: t4}}}",
+            ),
+            yaml(
+                "{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, status: {phase: Bound},
+                spec: {claimRef: {namespace: ml, name: disk}, local: {path: /disk}, nodeAffinity: {required: {nodeSelectorTerms: [
+                {matchExpressions: [{key: nvidia.com/gpu.product, operator: In, values: [t4]}]}]}}}}",
+            ),
+        ];
+        let proposal = run("discover", &objects, "").succeeded().stdout;
+        let entries = documents(&proposal)
+            .into_iter()
+            .map(|one| items(&one["spec"]["pools"]).len());
+        assert_eq!(entries.sum::<usize>(), granted, "{fields}\n{proposal}");
+        assert!(proposal.contains("idle"), "{proposal}");
+    }
+}
+
+#[test]
+fn an_idle_workload_earns_no_further_pool_if_nodes_that_its_namespace_uses_will_do() {
+    let running = |namespace, node, fields| pod(namespace, "p", &format!("{{nodeName: {node}, {fields}}}"));
+    let group = |name| format!("eks.amazonaws.com/nodegroup: {name}");
+    let tolerating = "tolerations: [{key: dedicated, value: db}]";
+    let objects = [
+        yaml(&node("sql", &group("sql"), &["dedicated=db"])),
+        yaml(&node("queue", &group("queue"), &["dedicated=db"])),
+        running("sql", "sql", tolerating),
+        running("queue", "queue", tolerating),
+        workload("CronJob", "sql", "idle", &format!("{{{tolerating}}}")),
+        gpu_node("large", &group("large"), &["nvidia.com/gpu"]),
+        gpu_node("untainted", &group("small"), &[]),
+        running("ml", "untainted", GPU),
+        workload("CronJob", "ml", "idle", &format!("{{{GPU}}}")),
+    ];
+    let proposal = run("discover", &objects, "").succeeded().stdout;
+    let policies = documents(&proposal)
+        .into_iter()
+        .filter(|one| one["kind"] == "PlacementPolicy");
+    let granted: Vec<_> = policies
+        .map(|one| json!([one["metadata"]["name"], one["spec"]["pools"]]))
+        .collect();
+    assert_eq!(
+        json!(granted),
+        json!([["queue", [{"name": "queue"}]], ["sql", [{"name": "sql"}]]])
+    );
+    assert!(
+        proposal.contains(r#"In namespace "sql", these have no running pod"#),
+        "{proposal}"
+    );
+    assert!(
+        proposal.contains("CronJob ml/idle: [no-pool-for-resource]"),
+        "{proposal}"
+    );
+}
+
+#[test]
+fn an_idle_workload_earns_the_pool_that_it_needs_if_those_in_use_are_too_small_or_lack_its_device() {
+    let of_group = |name: &str, room: Value| {
+        let mut node = yaml(&node(
+            name,
+            &format!("eks.amazonaws.com/nodegroup: {name}"),
+            &["dedicated=ml"],
+        ));
+        node["status"]["allocatable"] = room;
+        node
+    };
+    let tolerating = "tolerations: [{key: dedicated, value: ml}]";
+    for (fields, needed) in [
+        (
+            "containers: [{name: a, resources: {requests: {memory: 200Gi}}}]",
+            "large",
+        ),
+        ("resourceClaims: [{name: a, resourceClaimTemplateName: gpu}]", "cards"),
+    ] {
+        let objects = [
+            of_group("small", json!({"memory": "32Gi"})),
+            of_group("large", json!({"memory": "256Gi"})),
+            of_group("cards", json!({"memory": "32Gi", "nvidia.com/gpu": "1"})),
+            pod("ml", "p", &format!("{{nodeName: small, {tolerating}}}")),
+            pod("other", "p", &format!("{{nodeName: large, {tolerating}}}")),
+            workload("CronJob", "ml", "idle", &format!("{{{fields}, {tolerating}}}")),
+        ];
+        let all = documents(&run("discover", &objects, "").succeeded().stdout);
+        let policy = all.iter().find(|one| one["metadata"]["name"] == "ml").unwrap();
+        let granted: BTreeSet<_> = each(items(&policy["spec"]["pools"]), "/name").into_iter().collect();
+        assert_eq!(granted, BTreeSet::from(["small", needed]));
+    }
+}
+
+#[test]
+fn an_idle_gpu_workload_earns_no_other_teams_pool_with_the_same_taint() {
+    let tolerating = "tolerations: [{key: dedicated, value: ml}]";
+    let specs = proposed(&[
+        gpu_node("cards", "eks.amazonaws.com/nodegroup: cards", &["dedicated=ml"]),
+        yaml(&node("plain", "eks.amazonaws.com/nodegroup: plain", &["dedicated=ml"])),
+        pod("ml", "p", &format!("{{nodeName: cards, {GPU}, {tolerating}}}")),
+        pod("other", "p", &format!("{{nodeName: plain, {tolerating}}}")),
+        workload("CronJob", "ml", "idle", &format!("{{{GPU}, {tolerating}}}")),
+    ]);
+    assert_eq!(specs["Policy/ml"]["pools"], json!([{"name": "cards"}]));
+}
